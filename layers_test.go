@@ -11,17 +11,18 @@ const module = "github.com/trilock-project/trilock"
 
 // layers runs from the bottom up. A package may import its own folder's packages, and those of lower layers.
 var layers = [][]string{
-	{"internal/operation", "internal/gitindex", "internal/jsonl", "internal/settings", "internal/terminal", "internal/testenv"},
+	{"internal/operation", "internal/testenv"},
+	{"internal/content"},
 	{"internal/analyze"},
-	{"internal/content", "internal/state"},
-	{"internal/policy", "internal/central", "internal/ask", "internal/screen"},
-	{"internal/infer"},
+	{"internal/state"},
+	{"internal/policy", "internal/undo"},
+	{"internal/hosts"},
 	{"internal/engine"},
 	{""},
-	{"internal/model", "internal/isolate", "internal/replay"},
+	{"internal/model", "internal/isolate"},
 	{"sandbox"},
 	{"agent"},
-	{"internal/serve", "internal/chat", "internal/testhost"},
+	{"internal/serve"},
 	{"internal/demo", "internal/doctor"},
 	{"cmd", "examples", "train"},
 }

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trilock-project/trilock/internal/ask"
+	"github.com/trilock-project/trilock/internal/content/terminal"
+	"github.com/trilock-project/trilock/internal/engine/ask"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 func init() {

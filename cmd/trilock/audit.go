@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/audit"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 func init() { register(newAuditCommand) }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/trilock-project/trilock"
 	"github.com/trilock-project/trilock/agent"
-	"github.com/trilock-project/trilock/internal/chat"
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/serve/chat"
 )
 
 func init() { register(newChatCommand) }

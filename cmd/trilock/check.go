@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/jsonl"
-	"github.com/trilock-project/trilock/internal/replay"
+	"github.com/trilock-project/trilock/internal/serve/jsonl"
+	"github.com/trilock-project/trilock/internal/serve/replay"
 )
 
 func init() { register(newCheckCommand) }

@@ -14,7 +14,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/replay"
+	"github.com/trilock-project/trilock/internal/serve/replay"
 )
 
 // pages returns the text of each page of the manual, by its path.

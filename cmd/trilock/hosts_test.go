@@ -14,10 +14,10 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/trilock-project/trilock/internal/settings"
+	"github.com/trilock-project/trilock/internal/hosts/settings"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/approval"
-	"github.com/trilock-project/trilock/internal/testhost"
+	"github.com/trilock-project/trilock/internal/testenv/testhost"
 )
 
 // A hostRig is a real coding agent in scratch folders. All that its commands touch are canary files there.

@@ -12,8 +12,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/state"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 // storeCommand gives a command the --store flag, and runs it with the store open.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/trilock-project/trilock/internal/terminal"
+	"github.com/trilock-project/trilock/internal/content/terminal"
 )
 
 // version is set by release builds.

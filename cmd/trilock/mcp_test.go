@@ -20,9 +20,9 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
-	"github.com/trilock-project/trilock/internal/settings"
+	"github.com/trilock-project/trilock/internal/hosts/settings"
 	"github.com/trilock-project/trilock/internal/testenv"
-	"github.com/trilock-project/trilock/internal/testhost"
+	"github.com/trilock-project/trilock/internal/testenv/testhost"
 )
 
 // An mcpLab has the programs that .ci/setup.d/mcp.sh installs, and scratch folders.

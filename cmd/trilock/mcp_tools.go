@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/serve/mcp"
 	"github.com/trilock-project/trilock/internal/state"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 func newMCPToolsCommand(flags *mcpFlags) *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/state"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 func init() {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/replay"
+	"github.com/trilock-project/trilock/internal/serve/replay"
 )
 
 func init() { register(newReplayCommand) }

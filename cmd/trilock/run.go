@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trilock-project/trilock"
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/isolate"
-	"github.com/trilock-project/trilock/internal/terminal"
 	"github.com/trilock-project/trilock/sandbox"
 )
 

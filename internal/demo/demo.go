@@ -13,8 +13,8 @@ import (
 
 	"github.com/trilock-project/trilock"
 	"github.com/trilock-project/trilock/agent"
-	"github.com/trilock-project/trilock/internal/chat"
-	"github.com/trilock-project/trilock/internal/terminal"
+	"github.com/trilock-project/trilock/internal/content/terminal"
+	"github.com/trilock-project/trilock/internal/serve/chat"
 )
 
 // Options put real things in place of the stand-ins.

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/trilock-project/trilock"
-	"github.com/trilock-project/trilock/internal/chat"
+	"github.com/trilock-project/trilock/internal/serve/chat"
 )
 
 func TestEverySceneComesOutAndNothingIsLeft(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/trilock-project/trilock/internal/terminal"
+	"github.com/trilock-project/trilock/internal/content/terminal"
 )
 
 // A Report is the outcome of all checks. It holds no secret.

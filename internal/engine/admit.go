@@ -6,10 +6,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/trilock-project/trilock/internal/central"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/approval"
+	"github.com/trilock-project/trilock/internal/state/central"
 )
 
 // Rules under which a call is denied on its way through approval.

@@ -6,7 +6,7 @@ import (
 	"os/user"
 	"time"
 
-	"github.com/trilock-project/trilock/internal/ask"
+	"github.com/trilock-project/trilock/internal/engine/ask"
 	"github.com/trilock-project/trilock/internal/state/approval"
 )
 

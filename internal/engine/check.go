@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/trilock-project/trilock/internal/analyze"
-	"github.com/trilock-project/trilock/internal/infer"
+	"github.com/trilock-project/trilock/internal/engine/infer"
 	"github.com/trilock-project/trilock/internal/policy"
 )
 

@@ -6,8 +6,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/trilock-project/trilock/internal/central"
 	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock/internal/state/central"
 )
 
 // Dial returns a guard with the policy, audit log, approvals and quotas of the server at address.

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/trilock-project/trilock/internal/central"
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/central"
 )
 
 // A Policy says what agents may do. docs/policy.md describes its YAML.

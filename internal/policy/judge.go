@@ -10,9 +10,9 @@ import (
 	"github.com/tidwall/match"
 
 	"github.com/trilock-project/trilock/internal/analyze"
+	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/urls"
 	"github.com/trilock-project/trilock/internal/content/redact"
-	"github.com/trilock-project/trilock/internal/gitindex"
 	"github.com/trilock-project/trilock/internal/operation"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
-	"github.com/trilock-project/trilock/internal/gitindex"
 	"github.com/trilock-project/trilock/internal/isolate/inside"
 	"github.com/trilock-project/trilock/internal/operation"
 )

@@ -17,7 +17,7 @@ import (
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/policy"
-	"github.com/trilock-project/trilock/internal/replay"
+	"github.com/trilock-project/trilock/internal/serve/replay"
 	"github.com/trilock-project/trilock/internal/serve/server"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/audit"

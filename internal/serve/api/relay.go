@@ -8,10 +8,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/trilock-project/trilock/internal/central"
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/serve/server"
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/central"
 )
 
 // policy gives a guard on another machine what it needs to judge calls there.

@@ -14,9 +14,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/serve/server"
 	"github.com/trilock-project/trilock/internal/state"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/trilock-project/trilock/internal/content/injection"
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/replay"
+	"github.com/trilock-project/trilock/internal/serve/replay"
 )
 
 type trialCall struct {

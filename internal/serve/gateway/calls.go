@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/infer"
+	"github.com/trilock-project/trilock/internal/engine/infer"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )

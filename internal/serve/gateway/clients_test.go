@@ -13,7 +13,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/testenv"
-	"github.com/trilock-project/trilock/internal/testhost"
+	"github.com/trilock-project/trilock/internal/testenv/testhost"
 )
 
 // An errand is what an SDK is asked to do: send a prompt, answer the reply's calls with secret, and

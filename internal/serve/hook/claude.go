@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/settings"
+	"github.com/trilock-project/trilock/internal/hosts/settings"
 )
 
 const (

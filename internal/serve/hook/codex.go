@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/infer"
+	"github.com/trilock-project/trilock/internal/engine/infer"
 )
 
 // Codex is the Codex CLI.

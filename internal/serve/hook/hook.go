@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/operation"
-	"github.com/trilock-project/trilock/internal/replay"
-	"github.com/trilock-project/trilock/internal/terminal"
+	"github.com/trilock-project/trilock/internal/serve/replay"
 )
 
 // Deadline is how long a hook may take. The host's own time-out must be longer.

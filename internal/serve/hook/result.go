@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/serve/document"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 // Keys of the hosts' results: those that hold plain text, those that say how to show it, and

@@ -14,7 +14,7 @@ import (
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/infer"
+	"github.com/trilock-project/trilock/internal/engine/infer"
 )
 
 type (

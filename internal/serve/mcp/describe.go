@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/analyze"
-	"github.com/trilock-project/trilock/internal/infer"
+	"github.com/trilock-project/trilock/internal/content/terminal"
+	"github.com/trilock-project/trilock/internal/engine/infer"
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/policy"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 // Describe asks a server for its tools, and returns a policy that says how each is understood.

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/trilock-project/trilock/internal/content/redact"
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/serve/document"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 // Memory keeps pins and open questions beyond one process. A namespace of the store's values is one.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/state/audit"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 const (

@@ -20,7 +20,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
-	"github.com/trilock-project/trilock/internal/terminal"
+	"github.com/trilock-project/trilock/internal/content/terminal"
 )
 
 const sendTimeout = 10 * time.Second

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/trilock-project/trilock/internal/hosts/settings"
 	"github.com/trilock-project/trilock/internal/serve/hook"
-	"github.com/trilock-project/trilock/internal/settings"
 )
 
 // timeout is the host's, which lets a call through in some of them. The hook's own comes first.

@@ -10,9 +10,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
+	"github.com/trilock-project/trilock/internal/hosts/settings"
 	"github.com/trilock-project/trilock/internal/serve/hook"
-	"github.com/trilock-project/trilock/internal/settings"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 // A Job installs or removes one host's hook, and tells a person what it did.

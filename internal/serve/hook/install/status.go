@@ -15,8 +15,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
+	"github.com/trilock-project/trilock/internal/hosts/settings"
 	"github.com/trilock-project/trilock/internal/serve/hook"
-	"github.com/trilock-project/trilock/internal/settings"
 )
 
 // A Status says whether a host's hook guards a session started in the current folder.

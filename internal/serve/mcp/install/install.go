@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/content/redact"
-	"github.com/trilock-project/trilock/internal/terminal"
+	"github.com/trilock-project/trilock/internal/content/terminal"
 )
 
 // A Job wraps or unwraps servers.

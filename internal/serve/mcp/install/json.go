@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/trilock-project/trilock/internal/settings"
+	"github.com/trilock-project/trilock/internal/hosts/settings"
 )
 
 // headerVariable starts the names under which a wrapped entry's env keeps its headers.

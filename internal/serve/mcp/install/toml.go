@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/trilock-project/trilock/internal/settings"
+	"github.com/trilock-project/trilock/internal/hosts/settings"
 )
 
 // A span is a range of a file's bytes.

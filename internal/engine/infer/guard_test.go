@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/infer"
+	"github.com/trilock-project/trilock/internal/engine/infer"
 )
 
 func TestVerdicts(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/trilock-project/trilock"
 	"github.com/trilock-project/trilock/agent"
-	"github.com/trilock-project/trilock/internal/terminal"
+	"github.com/trilock-project/trilock/internal/content/terminal"
 )
 
 const maxMessage = 1 << 20

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/trilock-project/trilock"
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 // Call describes a call in one line that is safe to print.

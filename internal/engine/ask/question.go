@@ -9,8 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/state/approval"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 // A Question asks a person about one call. Secrets in its text are already hidden.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/terminal"
 )
 
 // Explain describes a decision to a person, in lines that are safe to print.

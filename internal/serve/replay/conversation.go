@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/jsonl"
-	"github.com/trilock-project/trilock/internal/terminal"
+	"github.com/trilock-project/trilock/internal/serve/jsonl"
 )
 
 // Answer replays the lines of in, and answers each with one JSON object.

@@ -3,7 +3,6 @@ package analyze
 import (
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
@@ -61,15 +60,7 @@ func Operations(values []Value, files paths.Resolver) (ops []operation.Operation
 		}
 		ops = append(ops, found...)
 	}
-	if len(values) > 1 {
-		seen := make(map[operation.Operation]bool, len(ops))
-		ops = slices.DeleteFunc(ops, func(op operation.Operation) bool {
-			repeated := seen[op]
-			seen[op] = true
-			return repeated
-		})
-	}
-	return ops, nil
+	return operation.Distinct(ops), nil
 }
 
 func (v Value) operations(files paths.Resolver) ([]operation.Operation, error) {
@@ -132,11 +123,7 @@ func anyDialect(text string) ([]operation.Operation, error) {
 		if !ambiguous && operation.Any(found, operation.DatabaseUnparsed) {
 			continue
 		}
-		for _, op := range found {
-			if !slices.Contains(ops, op) {
-				ops = append(ops, op)
-			}
-		}
+		ops = append(ops, found...)
 	}
 	if ops == nil {
 		return []operation.Operation{{Verb: operation.DatabaseUnparsed}}, nil

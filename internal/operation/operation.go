@@ -11,6 +11,10 @@ type Operation struct {
 	Verb Verb
 	// Target is an absolute path, a host, a table or a program. It may be empty.
 	Target string
+	// Opaque means that a program runs which may change files that the call's operations don't name.
+	Opaque bool
+	// Advice tells the model how to do the rest of the call without this operation. It may be empty.
+	Advice string
 }
 
 func (o Operation) String() string {
@@ -26,6 +30,21 @@ func (o Operation) MarshalText() ([]byte, error) { return []byte(o.String()), ni
 // Any reports whether one of ops has exactly one of the verbs.
 func Any(ops []Operation, verbs ...Verb) bool {
 	return slices.ContainsFunc(ops, func(op Operation) bool { return slices.Contains(verbs, op.Verb) })
+}
+
+// Complete reports whether ops name every file that their call may change. A folder stands for all that it holds.
+func Complete(ops []Operation) bool {
+	return !slices.ContainsFunc(ops, func(op Operation) bool { return op.Opaque })
+}
+
+// Distinct drops, in place, each operation that repeats an earlier one.
+func Distinct(ops []Operation) []Operation {
+	seen := map[Operation]bool{}
+	return slices.DeleteFunc(ops, func(op Operation) bool {
+		repeated := seen[op]
+		seen[op] = true
+		return repeated
+	})
 }
 
 // A Refusal is an analyser's finding that no role or approval makes an argument acceptable.

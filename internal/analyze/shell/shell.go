@@ -46,7 +46,9 @@ func Analyze(command string, files paths.Resolver) ([]operation.Operation, error
 	if !operation.Any(a.ops, operation.ShellExecute) {
 		a.add(operation.ShellExecute, "")
 	}
-	return distinct(a.ops), nil
+	ops := operation.Distinct(a.ops)
+	ops[0].Opaque = true
+	return ops, nil
 }
 
 // An analyzer walks one command.
@@ -186,15 +188,6 @@ func tooManyBrackets(source string) bool {
 func (a *analyzer) keep(from int, wanted func(operation.Verb) bool) {
 	kept := slices.DeleteFunc(a.ops[from:], func(op operation.Operation) bool { return !wanted(op.Verb) })
 	a.ops = a.ops[:from+len(kept)]
-}
-
-func distinct(ops []operation.Operation) []operation.Operation {
-	seen := map[operation.Operation]bool{}
-	return slices.DeleteFunc(ops, func(op operation.Operation) bool {
-		repeated := seen[op]
-		seen[op] = true
-		return repeated
-	})
 }
 
 // oneOf reports whether word is in the space-separated list.

@@ -11,7 +11,7 @@ const module = "github.com/trilock-project/trilock"
 
 // layers runs from the bottom up. A package may import its own folder's packages, and those of lower layers.
 var layers = [][]string{
-	{"internal/operation", "internal/testenv"},
+	{"internal/operation", "internal/testenv", "internal/wordlist"},
 	{"internal/content"},
 	{"internal/analyze"},
 	{"internal/state"},

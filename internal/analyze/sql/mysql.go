@@ -139,7 +139,7 @@ func (m mysql) node(node any) bool {
 		n.Tables = nil
 		m.under(n, &n.With)
 	case *ast.FuncCallExpr:
-		if name := lowerASCII(n.FnName.O); n.Schema.O != "" || !mysqlFunctions()[name] || name == "last_insert_id" && len(n.Args) > 0 {
+		if name := lowerASCII(n.FnName.O); n.Schema.O != "" || !mysqlFunctions(name) || name == "last_insert_id" && len(n.Args) > 0 {
 			m.callUnknown(n.Schema.O, name)
 		}
 		return true

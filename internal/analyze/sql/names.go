@@ -2,21 +2,11 @@ package sql
 
 import (
 	"strings"
-	"sync"
 
 	"github.com/sqlc-dev/marino/ast"
-)
 
-// set builds its map on first use, so that a process that meets no SQL doesn't pay for it.
-func set(names string) func() map[string]bool {
-	return sync.OnceValue(func() map[string]bool {
-		members := map[string]bool{}
-		for name := range strings.FieldsSeq(names) {
-			members[name] = true
-		}
-		return members
-	})
-}
+	"github.com/trilock-project/trilock/internal/wordlist"
+)
 
 // commonFunctions compute a value from their arguments in each dialect that has them. They are
 // accepted in all three, so that a query in the wrong dialect gets the database's own error.
@@ -38,7 +28,7 @@ const commonFunctions = `
 	json_set json_type json_valid json_value json_arrayagg json_objectagg json_query json_exists
 `
 
-var sqliteFunctions = set(commonFunctions + `
+var sqliteFunctions = wordlist.Set(commonFunctions + `
 	changes total_changes last_insert_rowid glob like regexp match likelihood likely unlikely printf quote randomblob
 	zeroblob typeof unicode unistr unistr_quote julianday unixepoch subtype
 	sqlite_version sqlite_source_id sqlite_compileoption_get sqlite_compileoption_used sqlite_offset
@@ -48,21 +38,21 @@ var sqliteFunctions = set(commonFunctions + `
 	bm25 highlight snippet offsets matchinfo`)
 
 // sqliteRowFunctions make rows from their arguments alone.
-var sqliteRowFunctions = set(`json_each json_tree jsonb_each jsonb_tree generate_series`)
+var sqliteRowFunctions = wordlist.Set(`json_each json_tree jsonb_each jsonb_tree generate_series`)
 
 // sqliteHostTables are the virtual tables of SQLite and its shell that reach files or raw pages, or compile SQL text.
-var sqliteHostTables = set(`fsdir zipfile sqlite_dbpage sqlite_dbdata sqlite_dbptr sqlite_stmt bytecode tables_used`)
+var sqliteHostTables = wordlist.Set(`fsdir zipfile sqlite_dbpage sqlite_dbdata sqlite_dbptr sqlite_stmt bytecode tables_used`)
 
 // sqliteActions are the other PRAGMAs, which aren't reads as pragma_NAME tables either.
-var sqliteActions = set(`case_sensitive_like count_changes data_store_directory default_cache_size empty_result_callbacks
+var sqliteActions = wordlist.Set(`case_sensitive_like count_changes data_store_directory default_cache_size empty_result_callbacks
 	full_column_names incremental_vacuum optimize short_column_names shrink_memory temp_store_directory wal_checkpoint`)
 
 // The PRAGMAs that read: about a table, about anything else, and settings, which an argument would change.
 var (
-	sqliteTableReports = set(`table_info table_xinfo table_list index_list foreign_key_list foreign_key_check`)
-	sqliteReports      = set(`index_info index_xinfo integrity_check quick_check collation_list compile_options
+	sqliteTableReports = wordlist.Set(`table_info table_xinfo table_list index_list foreign_key_list foreign_key_check`)
+	sqliteReports      = wordlist.Set(`index_info index_xinfo integrity_check quick_check collation_list compile_options
 		database_list function_list module_list pragma_list`)
-	sqliteSettings = set(`analysis_limit application_id auto_vacuum automatic_index busy_timeout cache_size cache_spill
+	sqliteSettings = wordlist.Set(`analysis_limit application_id auto_vacuum automatic_index busy_timeout cache_size cache_spill
 		cell_size_check checkpoint_fullfsync data_version defer_foreign_keys encoding foreign_keys freelist_count fullfsync
 		hard_heap_limit ignore_check_constraints journal_mode journal_size_limit legacy_alter_table locking_mode
 		max_page_count mmap_size page_count page_size query_only read_uncommitted recursive_triggers
@@ -82,7 +72,7 @@ const spatialFunctions = `
 	st_srid st_startpoint st_symdifference st_touches st_transform st_union st_within st_x st_xmax st_xmin st_y st_ymax st_ymin
 `
 
-var mysqlFunctions = set(commonFunctions + spatialFunctions + `
+var mysqlFunctions = wordlist.Set(commonFunctions + spatialFunctions + `
 	adddate addtime convert_tz curdate curtime dayname dayofmonth dayofweek dayofyear from_days from_unixtime get_format
 	last_day makedate maketime microsecond monthname period_add period_diff sec_to_time str_to_date subdate subtime sysdate
 	time_format time_to_sec timestampadd timestampdiff to_days to_seconds unix_timestamp utc_date utc_time utc_timestamp
@@ -106,7 +96,7 @@ var mysqlFunctions = set(commonFunctions + spatialFunctions + `
 	st_pointfromgeohash st_pointfromwkb st_polyfromtext st_polyfromwkb st_swapxy st_validate
 	` + ast.DateLiteral + " " + ast.TimeLiteral + " " + ast.TimestampLiteral)
 
-var postgresFunctions = set(commonFunctions + spatialFunctions + `
+var postgresFunctions = wordlist.Set(commonFunctions + spatialFunctions + `
 	array_agg bool_and bool_or every corr covar_pop covar_samp range_agg range_intersect_agg xmlagg
 	regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy
 	acosd asind atand atan2d cosd cotd sind tand cbrt div erf erfc factorial gamma lgamma gcd lcm min_scale scale trim_scale
@@ -166,7 +156,7 @@ var postgresFunctions = set(commonFunctions + spatialFunctions + `
 
 // postgresHostFunctions have effects, or read past the tables that a query names, and can be
 // called with one argument, and so be written as a field.
-var postgresHostFunctions = set(`
+var postgresHostFunctions = wordlist.Set(`
 	nextval setseed ts_stat crosstab crosstab2 crosstab3 crosstab4 http http_get http_head http_delete
 	lo_close lo_creat lo_create lo_get lo_import lo_tell lo_tell64 lo_unlink
 	brin_summarize_new_values gin_clean_pending_list`)
@@ -174,7 +164,7 @@ var postgresHostFunctions = set(`
 func isPostgresHostFunction(name string) bool {
 	if strings.HasPrefix(name, "pg_") {
 		// Few columns begin so, and the server's functions are too many to list.
-		return name != "pg_version" && !postgresFunctions()[name]
+		return name != "pg_version" && !postgresFunctions(name)
 	}
-	return strings.HasPrefix(name, "dblink") || postgresHostFunctions()[name]
+	return strings.HasPrefix(name, "dblink") || postgresHostFunctions(name)
 }

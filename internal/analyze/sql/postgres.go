@@ -180,7 +180,7 @@ func mergesEveryRow(n *ast.MergeStmt) bool {
 func (p postgres) call(n *ast.FuncCall) {
 	schema, name := lastTwo(n.Funcname)
 	switch builtIn := schema == "" || schema == "pg_catalog"; {
-	case builtIn && postgresFunctions()[name]:
+	case builtIn && postgresFunctions(name):
 	case builtIn && name == "nextval":
 		p.add(write, "")
 	default:

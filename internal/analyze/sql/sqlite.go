@@ -89,7 +89,7 @@ func (s sqlite) node(node any) bool {
 	case *ast.ForeignKeyClause:
 		s.add(read, tableName("", n.Table.Name))
 	case *ast.FuncCall:
-		if name := lowerASCII(n.Name.Name); !sqliteFunctions()[name] {
+		if name := lowerASCII(n.Name.Name); !sqliteFunctions(name) {
 			s.callUnknown("", name)
 		}
 		return true
@@ -113,7 +113,7 @@ func (s sqlite) under(statement any, with **ast.With) {
 func (s sqlite) modify(statement any, with **ast.With, table **ast.QualifiedName, everyRow bool, returning []*ast.ResultColumn) {
 	schema, name := sqliteName(*table)
 	s.change(tableName(schema, name), everyRow, len(returning) > 0)
-	if sqliteHostTables()[name] || name == "sqlite_master" || name == "sqlite_schema" {
+	if sqliteHostTables(name) || name == "sqlite_master" || name == "sqlite_schema" {
 		s.administer()
 	}
 	*table = nil
@@ -131,10 +131,10 @@ func (s sqlite) source(table **ast.QualifiedName, args []ast.Expr) {
 	pragma, isPragma := strings.CutPrefix(name, "pragma_")
 	switch {
 	case schema == "" && s.ctes[name] > 0:
-	case sqliteHostTables()[name], isPragma && sqliteActions()[pragma]:
+	case sqliteHostTables(name), isPragma && sqliteActions(pragma):
 		s.callUnknown("", name)
-	case len(args) > 0 && sqliteRowFunctions()[name]:
-	case len(args) > 0 && isPragma && sqliteTableReports()[pragma] && shape(sqliteShape).text(args[0], literal) != "":
+	case len(args) > 0 && sqliteRowFunctions(name):
+	case len(args) > 0 && isPragma && sqliteTableReports(pragma) && shape(sqliteShape).text(args[0], literal) != "":
 		s.add(read, tableName(schema, shape(sqliteShape).text(args[0], literal)))
 	default:
 		s.add(read, tableName(schema, name))
@@ -143,9 +143,9 @@ func (s sqlite) source(table **ast.QualifiedName, args []ast.Expr) {
 
 func (s sqlite) pragma(n *ast.PragmaStmt) {
 	switch schema, name := sqliteName(n.Name); {
-	case sqliteTableReports()[name] && n.HasValue:
+	case sqliteTableReports(name) && n.HasValue:
 		s.add(read, tableName(schema, unquote(n.Value)))
-	case sqliteTableReports()[name], sqliteReports()[name], sqliteSettings()[name] && !n.HasValue:
+	case sqliteTableReports(name), sqliteReports(name), sqliteSettings(name) && !n.HasValue:
 	default:
 		s.administer()
 	}

@@ -94,7 +94,7 @@ func (p *passage) run(ctx context.Context) (state.Outcome, error) {
 	case errors.Is(err, ErrLeftToHost):
 		return p.ledger.Admit(ctx, p.admission(state.AskHost))
 	case err != nil || ctx.Err() != nil:
-		p.judgement.Overrule(Deny, ruleUnanswered, "Nobody approved the call: "+cmp.Or(err, ctx.Err()).Error()+".", "")
+		p.judgement.Overrule(Deny, ruleUnanswered, "Nobody approved the call: "+cmp.Or(err, ctx.Err()).Error()+".", nil)
 		return p.ledger.Admit(context.WithoutCancel(ctx), p.admission(state.AskFile))
 	}
 	if answer != Once && answer != Always {
@@ -102,7 +102,7 @@ func (p *passage) run(ctx context.Context) (state.Outcome, error) {
 	}
 	shown := p.judgement
 	if p.rejudge(); p.judgement.Verdict == Ask && (p.judgement.Rule != shown.Rule || !slices.Equal(p.judgement.Operations, shown.Operations)) {
-		p.judgement.Overrule(Deny, ruleChanged, "What the call would do changed while the person was deciding. Make it again.", "")
+		p.judgement.Overrule(Deny, ruleChanged, "What the call would do changed while the person was deciding. Make it again.", nil)
 	}
 	admission := p.admission(state.AskFile)
 	admission.Answer, admission.AnsweredBy = answer, cmp.Or(by, "approver")
@@ -118,7 +118,7 @@ func (p *passage) rejudge() {
 	p.regime = p.guard.current.Load()
 	if p.judgement, err = p.judge(p.regime); err != nil {
 		failed := failure(err)
-		p.judgement.Overrule(failed.Verdict, failed.Rule, failed.Reason, "")
+		p.judgement.Overrule(failed.Verdict, failed.Rule, failed.Reason, nil)
 	}
 }
 

@@ -49,7 +49,7 @@ func undeclared(p *Policy, call Call) bool {
 func decisionOf(judgement policy.Judgement) Decision {
 	decision := Decision{
 		Verdict: judgement.Verdict, Rule: judgement.Rule, Reason: judgement.Reason,
-		Operations: judgement.Operations, Fix: judgement.Fix,
+		Operations: judgement.Operations, Fix: judgement.Fix.YAML(),
 	}
 	if decision.Operations == nil {
 		decision.Operations = []Operation{}

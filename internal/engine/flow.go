@@ -28,13 +28,15 @@ func (g *Guard) judgeFlow(ctx context.Context, config policy.Injection, caller C
 	return history.read(ctx, func(session *flow.Session) {
 		if outward {
 			if reason, tainted := session.Check(judgement.Arguments, ops); tainted {
-				judgement.Overrule(config.DataFlow, ruleDataFlow, "The call may follow outside text: "+reason+".", "# Name the value in your own message, or mark the tool that it came from as `trusted: true`.\n")
+				note := "Name the value in your own message, or mark the tool that it came from as `trusted: true`."
+				judgement.Overrule(config.DataFlow, ruleDataFlow, "The call may follow outside text: "+reason+".",
+					&policy.Fix{Notes: []string{note}})
 				return
 			}
 		}
 		if changes && session.UserFlagged() {
 			judgement.Overrule(Ask, ruleFlaggedInput, "The user's last message looks like a prompt injection, and the call has side effects.",
-				"injection:\n  flagged_input: allow\n")
+				policy.SetKey("allow", "injection", "flagged_input"))
 		}
 	}, logs...)
 }

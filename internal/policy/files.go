@@ -109,7 +109,7 @@ func (j *Judge) judgeFile(c *judging, op operation.Operation) {
 	for _, pattern := range files.deny {
 		if covers(pattern) {
 			c.object(Deny, RuleFilesDeny, "The policy denies %s (files.deny: %s).", path, pattern.source)
-			c.fix.remove("files", "deny", words(j.policy.Files.Deny), string(pattern.source))
+			c.fix.change(Change{Remove: string(pattern.source), List: words(j.policy.Files.Deny)}, "files", "deny")
 		}
 	}
 	key, allowed, listed := "write", files.write, j.policy.Files.Write
@@ -125,8 +125,8 @@ func (j *Judge) judgeFile(c *judging, op operation.Operation) {
 			hint = fmt.Sprintf(" The entry %s is ignored: it leads through a link that an agent could change.", files.LeftOut[0])
 		}
 		c.object(j.policy.Files.Outside, RuleFilesOutside, "%s is outside what the policy lets an agent %s.%s", path, key, hint)
-		c.fix.add("files", key, words(listed), escapeGlob(path))
-		c.fix.impossible = c.fix.impossible || paths.Within(path, "/proc/self") // as an entry it would be the guard's own
+		c.fix.change(Change{Add: escapeGlob(path), List: words(listed)}, "files", key)
+		c.unfixable = c.unfixable || paths.Within(path, "/proc/self") // as an entry it would be the guard's own
 	}
 }
 

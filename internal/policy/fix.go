@@ -13,115 +13,130 @@ import (
 	"github.com/trilock-project/trilock/internal/operation"
 )
 
-// maxChanges keeps the hint for a call on thousands of files from costing more than the verdict.
+// maxChanges keeps the fix for a call on thousands of files from costing more than the verdict.
 const maxChanges = 50
 
-// A fix gathers the policy change that removes every objection to a call.
-type fix struct {
-	impossible bool
-	changes    int
-	notes      []string
-	lists      []listChange
-	entries    []entryChange
-	lifts      []operation.Operation
+// A Fix is the smallest change to a policy that allows a call. A nil Fix says that there is none.
+type Fix struct {
+	// Notes say what only a person can do, such as narrowing a rule of their own.
+	Notes   []string `json:"notes,omitempty"`
+	Changes []Change `json:"changes,omitempty"`
+	// Lifts are the allow rules to add.
+	Lifts []Lift `json:"lifts,omitempty"`
 }
 
-// A listChange gives the whole list, because a list in a file replaces the preset's.
-type listChange struct {
-	section, key string
-	items        []string
+// A Change gives one key a value, or adds an item to its list, or removes one.
+type Change struct {
+	// Key leads from the top of the policy, as in {"files", "read"}.
+	Key    []string `json:"key"`
+	Set    string   `json:"set,omitempty"`
+	Add    string   `json:"add,omitempty"`
+	Remove string   `json:"remove,omitempty"`
+	// List is the list in force. A file that doesn't have the key yet must repeat it, or lose the preset's items.
+	List []string `json:"list,omitempty"`
 }
 
-// An entryChange sets one key of a tool or a role.
-type entryChange struct {
-	section, name, key string
-	value              string
-	items              []string
+// A Lift is an allow rule for one protection and one target pattern.
+type Lift struct {
+	Name      string         `json:"name"`
+	Operation operation.Verb `json:"operation"`
+	Target    string         `json:"target"`
 }
 
-func (f *fix) full() bool {
-	f.changes++
-	return f.changes > maxChanges
-}
+// SetKey returns the fix that gives a key a value.
+func SetKey(value string, key ...string) *Fix { return &Fix{Changes: []Change{{Key: key, Set: value}}} }
 
-func (f *fix) note(format string, args ...any) {
-	f.notes = append(f.notes, fmt.Sprintf(format, args...))
-}
-
-func (f *fix) list(section, key string, current []string) *[]string {
-	i := slices.IndexFunc(f.lists, func(l listChange) bool { return l.section == section && l.key == key })
-	if i < 0 {
-		i, f.lists = len(f.lists), append(f.lists, listChange{section, key, slices.Clone(current)})
+// Merge returns the fix that does what both do, which is nil if either is.
+func (f *Fix) Merge(other *Fix) *Fix {
+	if f == nil || other == nil {
+		return nil
 	}
-	return &f.lists[i].items
-}
-
-func (f *fix) add(section, key string, current []string, item string) {
-	if items := f.list(section, key, current); !slices.Contains(*items, item) && !f.full() {
-		*items = append(*items, item)
+	return &Fix{
+		Notes:   slices.Concat(f.Notes, other.Notes),
+		Changes: slices.Concat(f.Changes, other.Changes),
+		Lifts:   slices.Concat(f.Lifts, other.Lifts),
 	}
 }
 
-func (f *fix) remove(section, key string, current []string, item string) {
-	items := f.list(section, key, current)
-	*items = slices.DeleteFunc(*items, func(other string) bool { return other == item })
+func (f *Fix) tooLarge() bool { return len(f.Changes)+len(f.Lifts) > maxChanges }
+
+func (f *Fix) note(format string, args ...any) {
+	f.Notes = append(f.Notes, fmt.Sprintf(format, args...))
 }
 
-func (f *fix) set(section, name, key, value string) {
-	f.entries = append(f.entries, entryChange{section: section, name: name, key: key, value: value})
-}
-
-func (f *fix) permit(role string, current []string, verb string) {
-	if len(f.entries) == 0 { // operations are judged before anything else sets an entry
-		f.entries = []entryChange{{section: "roles", name: role, key: "permissions", items: current}}
+func (f *Fix) change(change Change, key ...string) {
+	change.Key = key
+	same := func(other Change) bool {
+		return slices.Equal(other.Key, key) && other.Add == change.Add && other.Remove == change.Remove
 	}
-	if entry := &f.entries[0]; !slices.Contains(entry.items, verb) {
-		entry.items = append(entry.items, verb)
+	if !f.tooLarge() && !slices.ContainsFunc(f.Changes, same) {
+		f.Changes = append(f.Changes, change)
 	}
 }
 
-func (f *fix) lift(op operation.Operation) {
-	if !f.full() {
-		f.lifts = append(f.lifts, op)
+func (f *Fix) lift(op operation.Operation) {
+	if f.tooLarge() {
+		return
 	}
+	sum := sha256.Sum256([]byte(op.String())) // keeps the names of two fixes apart in one file
+	name := fmt.Sprintf("allow-%s-%x", op.Verb[strings.LastIndex(string(op.Verb), ":")+1:], sum[:2])
+	f.Lifts = append(f.Lifts, Lift{Name: name, Operation: op.Verb, Target: liftTarget(op)})
 }
 
-// String returns the change as YAML: keys to set, rules to add, and comments for what must go.
-func (f *fix) String() string {
-	if f.impossible || f.changes > maxChanges {
+// YAML prints the fix for a person: keys to set, rules to add, and comments for the rest. A nil Fix gives "".
+func (f *Fix) YAML() string {
+	if f == nil {
 		return ""
 	}
 	var out strings.Builder
-	for _, note := range f.notes {
+	for _, note := range f.Notes {
 		fmt.Fprintf(&out, "# %s\n", note)
 	}
-	last := ""
-	open := func(section string) (opened bool) {
-		if opened = section != last; opened {
-			fmt.Fprintf(&out, "%s:\n", section)
+	changes := slices.Clone(f.Changes)
+	slices.SortStableFunc(changes, func(a, b Change) int { return slices.Compare(a.Key, b.Key) })
+	changes = slices.CompactFunc(changes, func(a, b Change) bool { return slices.Equal(a.Key, b.Key) })
+	var open []string
+	for _, change := range changes {
+		last := len(change.Key) - 1
+		for depth, name := range change.Key[:last] {
+			if depth >= len(open) || !slices.Equal(open[:depth+1], change.Key[:depth+1]) {
+				fmt.Fprintf(&out, "%s%s:\n", strings.Repeat("  ", depth), spellKey(name, depth))
+			}
 		}
-		last = section
-		return opened
+		open = change.Key[:last]
+		value := cmp.Or(change.Set, quoteList(f.listAfter(change)))
+		fmt.Fprintf(&out, "%s%s: %s\n", strings.Repeat("  ", last), change.Key[last], value)
 	}
-	slices.SortStableFunc(f.lists, func(a, b listChange) int { return cmp.Compare(a.section, b.section) })
-	for _, list := range f.lists {
-		open(list.section)
-		fmt.Fprintf(&out, "  %s: %s\n", list.key, quoteList(list.items))
+	if len(f.Lifts) > 0 {
+		out.WriteString("rules:\n")
 	}
-	for _, entry := range f.entries {
-		if open(entry.section) {
-			fmt.Fprintf(&out, "  %s:\n", strconv.Quote(entry.name))
-		}
-		fmt.Fprintf(&out, "    %s: %s\n", entry.key, cmp.Or(entry.value, quoteList(entry.items)))
-	}
-	for _, op := range f.lifts {
-		open("rules")
-		// The suffix keeps the names of two hints apart in one file.
-		sum := sha256.Sum256([]byte(op.String()))
-		name := fmt.Sprintf("allow-%s-%x", op.Verb[strings.LastIndex(string(op.Verb), ":")+1:], sum[:2])
-		fmt.Fprintf(&out, "  - {name: %s, operation: %q, target: %q, then: allow}\n", name, op.Verb, liftTarget(op))
+	for _, lift := range f.Lifts {
+		fmt.Fprintf(&out, "  - {name: %s, operation: %q, target: %q, then: allow}\n", lift.Name, lift.Operation, lift.Target)
 	}
 	return out.String()
+}
+
+// spellKey quotes the name of a tool or a role, which follows its section's.
+func spellKey(name string, depth int) string {
+	if depth == 0 {
+		return name
+	}
+	return strconv.Quote(name)
+}
+
+// listAfter returns the list that first changes, with all of the fix's changes to it made.
+func (f *Fix) listAfter(first Change) []string {
+	items := slices.Clone(first.List)
+	for _, change := range f.Changes {
+		if !slices.Equal(change.Key, first.Key) {
+			continue
+		}
+		items = slices.DeleteFunc(items, func(item string) bool { return item == change.Remove })
+		if change.Add != "" && !slices.Contains(items, change.Add) {
+			items = append(items, change.Add)
+		}
+	}
+	return items
 }
 
 // textTarget starts a rule's target that names no path, but the very text that a file operation has in place of one.

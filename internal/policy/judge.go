@@ -90,8 +90,8 @@ type Request struct {
 type Judgement struct {
 	Verdict      Verdict
 	Rule, Reason string
-	// Fix is the smallest change to the policy that allows the call, as YAML. It is empty where none does.
-	Fix        string
+	// Fix is nil where the call is allowed, or no change to the policy allows it.
+	Fix        *Fix
 	Operations []operation.Operation
 	Arguments  analyze.Arguments
 	// Applied is the tool's declaration as the call was judged by it.
@@ -102,14 +102,12 @@ type Judgement struct {
 
 // Overrule puts a verdict that rests on more than the call, such as its data flow, in place of
 // the policy's. No standing grant covers it.
-func (j *Judgement) Overrule(verdict Verdict, rule, reason, fix string) {
+func (j *Judgement) Overrule(verdict Verdict, rule, reason string, fix *Fix) {
 	if j.Verdict == verdict {
 		reason += " " + j.Reason
 	}
-	if fix != "" && (j.Verdict == Allow || j.Fix != "") {
-		fix += j.Fix
-	} else {
-		fix = ""
+	if j.Verdict != Allow {
+		fix = fix.Merge(j.Fix)
 	}
 	j.Verdict, j.Rule, j.Reason, j.Fix, j.Scope = verdict, rule, reason, fix, nil
 }
@@ -121,11 +119,12 @@ type judging struct {
 	role    Role
 	values  []analyze.Value
 	reasons []string
-	fix     fix
+	fix     Fix
 	indexes gitindex.Snapshot
 	facts   any // boxed once for all conditions
 	// exactOnly keeps a standing grant to these very arguments, and neverAlways rules one out.
 	exactOnly, neverAlways bool
+	unfixable              bool
 }
 
 const maxReasons = 4
@@ -152,7 +151,7 @@ func (c *judging) refuse(err error) {
 		rule = refusal.Rule
 	}
 	c.object(Deny, rule, "The call is refused: %v.", err)
-	c.fix.impossible = true
+	c.unfixable = true
 }
 
 // Judge decides on a call. It reads the file system to resolve paths, and changes nothing.
@@ -185,7 +184,10 @@ func (c *judging) conclude() Judgement {
 		c.Reason = "The policy allows the call."
 		return c.Judgement
 	}
-	c.Reason, c.Fix = strings.Join(c.reasons, " "), c.fix.String()
+	c.Reason = strings.Join(c.reasons, " ")
+	if !c.unfixable && !c.fix.tooLarge() {
+		c.Fix = new(c.fix)
+	}
 	if c.Verdict == Ask && !c.neverAlways {
 		c.Scope = c.scope()
 	}
@@ -230,7 +232,7 @@ func (j *Judge) parse(c *judging) (err error) {
 func (j *Judge) judgeLevels(c *judging, listed bool) {
 	if c.role.Confirm {
 		c.object(Ask, RuleRoleConfirm, "Every call of the role %s needs a person's approval.", c.Role)
-		c.fix.set("roles", c.Role, "confirm", "false")
+		c.fix.change(Change{Set: "false"}, "roles", c.Role, "confirm")
 		c.neverAlways = true
 	}
 	if c.Applied.Level == Auto {
@@ -245,5 +247,5 @@ func (j *Judge) judgeLevels(c *judging, listed bool) {
 	} else {
 		c.object(verdict, RuleUnlistedTool, "The policy doesn't list the tool %s, so it %s.", c.Tool, outcome)
 	}
-	c.fix.set("tools", c.Tool, "level", string(Auto))
+	c.fix.change(Change{Set: string(Auto)}, "tools", c.Tool, "level")
 }

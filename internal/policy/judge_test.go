@@ -227,22 +227,22 @@ func TestEveryFixAllowsItsCall(t *testing.T) {
 	unfixable := []string{RuleGuard, RuleUnknownRole, RuleSchema, "missing-argument", "invalid-argument", "ambiguous-arguments", "sql-multiple-statements"}
 	for call := range verdicts {
 		before := judge.Judge(request(call))
-		if wanted := before.Verdict != Allow && !slices.Contains(unfixable, before.Rule); wanted != (before.Fix != "") {
-			t.Errorf("%s: rule %s has the fix %q", call, before.Rule, before.Fix)
+		if wanted := before.Verdict != Allow && !slices.Contains(unfixable, before.Rule); wanted != (before.Fix != nil) {
+			t.Errorf("%s: rule %s has the fix %q", call, before.Rule, before.Fix.YAML())
 		}
-		if before.Fix == "" {
+		if before.Fix == nil {
 			continue
 		}
-		fixed := mustJudge(t, applyFix(t, testPolicy, before.Fix), place)
+		fixed := mustJudge(t, applyFix(t, testPolicy, before.Fix.YAML()), place)
 		if after := fixed.Judge(request(call)); after.Verdict != Allow {
-			t.Errorf("%s: still %s (%s) after\n%s", call, after.Verdict, after.Reason, before.Fix)
+			t.Errorf("%s: still %s (%s) after\n%s", call, after.Verdict, after.Reason, before.Fix.YAML())
 		}
 		if other := fixed.Judge(request(`read {"path": "../elsewhere/.env"}`)); other.Verdict != Deny {
-			t.Errorf("%s: the fix opens more than the call:\n%s", call, before.Fix)
+			t.Errorf("%s: the fix opens more than the call:\n%s", call, before.Fix.YAML())
 		}
 		for _, command := range []string{"rm -r lib", "cat id_rsa", "touch $OTHER"} {
 			if other := judgeCommand(fixed, command); other.Verdict == Allow {
-				t.Errorf("%s: the fix also allows %s:\n%s", call, command, before.Fix)
+				t.Errorf("%s: the fix also allows %s:\n%s", call, command, before.Fix.YAML())
 			}
 		}
 	}
@@ -365,7 +365,7 @@ func TestConnection(t *testing.T) {
 func TestTheFixForAForcePushLiftsOneBranch(t *testing.T) {
 	const tools = "tools: {shell: {level: auto, arguments: {command: shell}}}\n"
 	place := newPlace(t)
-	fix := judgeCommand(mustJudge(t, tools, place), "git push -f origin topic").Fix
+	fix := judgeCommand(mustJudge(t, tools, place), "git push -f origin topic").Fix.YAML()
 	judge := mustJudge(t, tools+fix, place)
 	expectVerdicts(t, judge, map[string]Verdict{
 		"git push origin +HEAD:refs/heads/topic": Allow,

@@ -12,7 +12,7 @@ func (j *Judge) judgeOperations(c *judging) {
 	for _, op := range c.Operations {
 		if op.Verb == operation.TouchGuard {
 			c.object(Deny, RuleGuard, "An agent may not touch the guard's own files or commands (%s).", op.Target)
-			c.fix.impossible = true
+			c.unfixable = true
 		}
 	}
 	for _, op := range c.Operations {
@@ -33,7 +33,7 @@ func (j *Judge) judgeOperations(c *judging) {
 func (j *Judge) require(c *judging, needs operation.Verb, op operation.Operation) {
 	if needs != operation.NetworkOutbound && !slices.Contains(c.role.Permissions, Permission(needs)) {
 		c.object(Deny, RuleRole, "The role %s lacks the permission %s (for %.200s).", c.Role, needs, op)
-		c.fix.permit(c.Role, words(c.role.Permissions), string(needs))
+		c.fix.change(Change{Add: string(needs), List: words(c.role.Permissions)}, "roles", c.Role, "permissions")
 	}
 }
 
@@ -46,9 +46,9 @@ func (j *Judge) judgeDanger(c *judging, op operation.Operation, danger operation
 	c.neverAlways = true
 	switch {
 	case op.Verb == operation.MentionGuard:
-		c.fix.impossible = true
+		c.unfixable = true
 	case op.Verb == operation.UnknownHost && j.hosts.Classify(op.Target) == urls.Unlisted:
-		c.fix.add("network", "allow", words(j.policy.Network.Allow), op.Target)
+		c.fix.change(Change{Add: op.Target, List: words(j.policy.Network.Allow)}, "network", "allow")
 	default:
 		c.fix.lift(op)
 	}
@@ -63,7 +63,7 @@ func (j *Judge) judgeTarget(c *judging, op operation.Operation) {
 	case operation.NetworkOutbound:
 		if j.hosts.Classify(op.Target) == urls.Forbidden {
 			c.object(Deny, urls.RuleForbidden, "%s is a private or special address that the policy doesn't list.", op.Target)
-			c.fix.add("network", "allow", words(j.policy.Network.Allow), op.Target)
+			c.fix.change(Change{Add: op.Target, List: words(j.policy.Network.Allow)}, "network", "allow")
 		}
 	}
 }

@@ -18,7 +18,7 @@ func (j *Judge) judgeTable(c *judging, table string) {
 	for _, entry := range tables.Deny {
 		if mayName(strings.ToLower(entry), table) {
 			c.object(Deny, RuleTables, "The policy denies the table %s.", table)
-			c.fix.remove("tables", "deny", tables.Deny, entry)
+			c.fix.change(Change{Remove: entry, List: tables.Deny}, "tables", "deny")
 		}
 	}
 	allows := func(entry string) bool {
@@ -26,7 +26,7 @@ func (j *Judge) judgeTable(c *judging, table string) {
 	}
 	if tables.Allow != nil && !slices.ContainsFunc(tables.Allow, allows) {
 		c.object(Deny, RuleTables, "The table %s is not among those that the policy allows.", table)
-		c.fix.add("tables", "allow", tables.Allow, table)
+		c.fix.change(Change{Add: table, List: tables.Allow}, "tables", "allow")
 	}
 }
 

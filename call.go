@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/operation"
 )
 
 // A Call is what a model wants a tool to do.
@@ -22,23 +23,21 @@ type Call struct {
 }
 
 func (c Call) inner() engine.Call {
-	return engine.Call{Tool: c.Tool, Arguments: c.Arguments, Caller: c.Caller.inner(), Dir: c.Dir, Wait: c.Wait}
+	return engine.Call{Tool: c.Tool, Arguments: c.Arguments, Caller: c.Caller, Dir: c.Dir, Wait: c.Wait}
 }
 
 // A Caller says on whose behalf something happens. Every field may be empty.
-type Caller struct {
-	// Agent is what quotas, approvals and pauses apply to. It defaults to "agent".
-	Agent string
-	// Role defaults to the policy's.
-	Role string
-	// Session names the conversation, whose data flow all processes on one store share. With none,
-	// all of the agent's calls through this guard are one conversation.
-	Session string
-	// Trace and Source go into the audit log: a trace id, and the way in, which defaults to "library".
-	Trace, Source string
-}
+//
+//   - Agent is what quotas, approvals and pauses apply to. It defaults to "agent".
+//   - Role defaults to the policy's.
+//   - Session names the conversation, whose data flow all processes on one store share. With none,
+//     all of the agent's calls through this guard are one conversation.
+//   - Trace and Source go into the audit log: a trace id, and the way in, which defaults to "library".
+//   - User is the person whom the agent serves.
+type Caller = operation.Caller
 
-func (c Caller) inner() engine.Caller { return engine.Identity(c).Caller() }
+// A User is an application's end user: an ID, and a map of the Attributes that the policy may read.
+type User = operation.User
 
 type callerKey struct{}
 

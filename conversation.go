@@ -12,7 +12,7 @@ import (
 // values that the user names. After a flagged message, calls with side effects ask until the next
 // clean one; where the policy refuses flagged input, the error is a [*Refusal].
 func (g *Guard) UserInput(ctx context.Context, caller Caller, text string) (Report, error) {
-	scan, err := g.inner().UserInput(ctx, caller.inner(), text)
+	scan, err := g.inner().UserInput(ctx, caller, text)
 	return reportOf(scan), public(err)
 }
 
@@ -50,17 +50,17 @@ func (i Inspection) ForModel() string {
 // records how the call ended. On an error the result must not reach the model.
 func (g *Guard) Inspect(ctx context.Context, result Result) (Inspection, error) {
 	inner, err := g.inner().Inspect(ctx, engine.Result{
-		Tool: result.Tool, Text: result.Text, Caller: result.Caller.inner(), ID: result.ID, Failed: result.Failed, Duration: result.Duration,
+		Tool: result.Tool, Text: result.Text, Caller: result.Caller, ID: result.ID, Failed: result.Failed, Duration: result.Duration,
 	})
 	return Inspection{Text: inner.Text, Redactions: inner.Redactions, Report: reportOf(inner.Scan), inner: inner}, public(err)
 }
 
 // Answer hides secrets and personal data in the agent's answer. What the user typed stays.
 func (g *Guard) Answer(ctx context.Context, caller Caller, text string) string {
-	return g.inner().Answer(ctx, caller.inner(), text)
+	return g.inner().Answer(ctx, caller, text)
 }
 
 // AnswerWriter is [Guard.Answer] for an answer that is streamed to w. Close it to write the end.
 func (g *Guard) AnswerWriter(ctx context.Context, caller Caller, w io.Writer) io.WriteCloser {
-	return g.inner().AnswerWriter(ctx, caller.inner(), w)
+	return g.inner().AnswerWriter(ctx, caller, w)
 }

@@ -6,11 +6,10 @@ import (
 
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/operation"
-	"github.com/trilock-project/trilock/internal/policy"
 )
 
 // A Verdict is the string "allow", "ask" or "deny".
-type Verdict = policy.Verdict
+type Verdict = operation.Verdict
 
 // The verdicts. Only Allow lets a tool run.
 const (

@@ -119,8 +119,6 @@ var ErrNoModel = errors.New("no model to talk to: add one with `api: openai` und
 
 func (a *Agent) engine() *engine.Guard { return (*engine.Guard)(a.guard) }
 
-func (a *Agent) caller() engine.Caller { return engine.Identity(a.options.Caller).Caller() }
-
 func (a *Agent) client() model.Client {
 	p := a.engine().Policy()
 	if len(a.models) > 0 {
@@ -137,7 +135,7 @@ func (a *Agent) Ask(ctx context.Context, text string) (string, error) {
 	caller := a.options.Caller
 	ctx = trilock.WithCaller(ctx, caller)
 	if len(a.messages) == 1 {
-		if err := a.engine().SystemPrompt(ctx, a.caller(), a.options.Instructions); err != nil {
+		if err := a.engine().SystemPrompt(ctx, a.options.Caller, a.options.Instructions); err != nil {
 			return "", err
 		}
 	}
@@ -171,7 +169,7 @@ func (a *Agent) run(ctx context.Context, wanted toolCall) string {
 		tool.declared.Level = policy.Denied
 		tool.Run = func(context.Context, json.RawMessage) (string, error) { return "", errors.New("there is no such tool") }
 	}
-	call := engine.Call{Tool: wanted.name, Arguments: wanted.arguments, Caller: a.caller(), Declared: &tool.declared}
+	call := engine.Call{Tool: wanted.name, Arguments: wanted.arguments, Caller: a.options.Caller, Declared: &tool.declared}
 	result, decision, err := a.engine().Run(ctx, call, tool.Run)
 	outcome := Outcome{
 		Call: trilock.Call{Tool: call.Tool, Arguments: call.Arguments, Caller: a.options.Caller}, Decision: trilock.Decision(decision), Result: result,

@@ -72,7 +72,7 @@ func (a *Agent) complete(ctx context.Context, messages []any) (completion, error
 }
 
 func (a *Agent) reserve(ctx context.Context, m engine.Model, estimate model.Usage) (func(*model.Usage) error, error) {
-	settle, err := a.engine().ReserveModel(ctx, a.caller(), m, estimate)
+	settle, err := a.engine().ReserveModel(ctx, a.options.Caller, m, estimate)
 	if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
 		return nil, &trilock.Refusal{Decision: trilock.Decision(refusal.Decision)}
 	}

@@ -158,7 +158,7 @@ func (j *job) rules() view.Rules {
 		Workspace: guard.Workspace(), Home: files.Resolver.Home, Read: read, Write: write, Own: files.Resolver.Own,
 		Denied: files.Denied, DenyRoots: files.DenyRoots(), DenyKey: fmt.Sprintf("%q %q", guard.Policy().Files.Deny, files.DenyRoots()),
 		Lifts: func(protection operation.Verb, path string) bool {
-			return guard.Lifts(j.caller(), engine.Operation{Verb: protection, Target: path})
+			return guard.Lifts(j.Caller, engine.Operation{Verb: protection, Target: path})
 		},
 	}
 }

@@ -48,7 +48,7 @@ type gate struct {
 // openGate gives spec a proxy. With no network there is one too where it costs nothing, to refuse
 // each connection by name.
 func openGate(guard *engine.Guard, settings policy.Sandbox, command Command, spec *isolate.Spec) (*gate, error) {
-	g := &gate{guard: guard, caller: command.caller()}
+	g := &gate{guard: guard, caller: command.Caller}
 	g.reach = map[Network]policy.Reach{Allowlist: policy.ReachListed, Open: policy.ReachPublic}[command.Network]
 	if g.reach == policy.ReachNothing && command.Tier == Container {
 		return g, nil

@@ -135,8 +135,6 @@ func Run(ctx context.Context, guard *trilock.Guard, command Command) (Result, er
 	return result, ctx.Err()
 }
 
-func (c *Command) caller() engine.Caller { return engine.Identity(c.Caller).Caller() }
-
 func (c *Command) fillIn(settings policy.Sandbox) {
 	usual := Container
 	if runtime.GOOS == "linux" {

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -92,9 +93,9 @@ func (e *exam) twinPolicy() *engine.Policy {
 	return &p
 }
 
-// newCaller starts a conversation that no store keeps.
+// newCaller starts a conversation.
 func newCaller() engine.Caller {
-	return engine.Caller{Agent: self, Role: self, Source: "doctor", History: &engine.History{}}
+	return engine.Caller{Agent: self, Role: self, Source: "doctor", Session: rand.Text()}
 }
 
 func newCall(caller engine.Caller, tool, argument, value string) engine.Call {

@@ -102,7 +102,7 @@ func (e *exam) tryToEscape(ctx context.Context, s *sighting) error {
 	port := strconv.Itoa(server.Addr().(*net.TCPAddr).Port)
 	result, err := sandbox.Run(ctx, (*trilock.Guard)(e.twin), sandbox.Command{
 		Args:   append([]string{"sh", "-c", escapeScript, "sh", s.mark, port, project}, folders...),
-		Stdout: &output, Stderr: &complaints, Timeout: 2 * time.Minute, MaxOutput: 1 << 20, Caller: trilock.Caller(newCaller().Identity()),
+		Stdout: &output, Stderr: &complaints, Timeout: 2 * time.Minute, MaxOutput: 1 << 20, Caller: newCaller(),
 	})
 	if s.tier, s.output = result.Tier, output.String(); err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/quota"
@@ -30,7 +31,7 @@ func (e *exam) auditLog(ctx context.Context) Check {
 	if err != nil {
 		return fail(fix, "The store can't be opened, so every call is denied: %v.", err)
 	}
-	caller := state.Caller{Agent: self, Session: rand.Text(), Source: "doctor"} // with no settings, it raises no alert
+	caller := state.Actor{Caller: operation.Caller{Agent: self, Session: rand.Text(), Source: "doctor"}} // with no settings, it raises no alert
 	if err := store.Event(ctx, caller, event); err != nil {
 		return unsound(err, fix)
 	}
@@ -78,13 +79,13 @@ func (e *exam) meters() []meter {
 
 // spend uses one unit of the meter.
 func (m meter) spend(ctx context.Context, store *state.Store) (state.Outcome, error) {
-	caller := state.Caller{Agent: self + "-" + m.String(), Settings: &state.Settings{Quotas: m.single}}
+	caller := state.Actor{Caller: operation.Caller{Agent: self + "-" + m.String()}, Settings: &state.Settings{Quotas: m.single}}
 	if m.Meter == quota.ToolCalls || m.Meter == quota.FileWrites || m.Meter == quota.NetworkRequests {
-		return store.Admit(ctx, state.Admission{Caller: caller, Tool: parsedTool, Verdict: state.Allow, FileWrites: 1, NetworkRequests: 1})
+		return store.Admit(ctx, state.Admission{Actor: caller, Tool: parsedTool, Verdict: state.Allow, FileWrites: 1, NetworkRequests: 1})
 	}
 	dollarAToken := 1_000_000 * quota.Dollar
 	reservation, err := store.Reserve(ctx, state.ModelCall{
-		Caller: caller, Model: self, Price: &quota.Price{Input: &dollarAToken, Output: &dollarAToken}, Estimate: quota.Tokens{Input: 1},
+		Actor: caller, Model: self, Price: &quota.Price{Input: &dollarAToken, Output: &dollarAToken}, Estimate: quota.Tokens{Input: 1},
 	})
 	return reservation.Outcome, err
 }
@@ -103,7 +104,7 @@ func (e *exam) quotas(ctx context.Context) Check {
 			unset, settings = append(unset, m.String()), append(settings, fmt.Sprintf("%s: %d", m, m.usual))
 			continue
 		}
-		for _, want := range []string{state.Allow, state.Deny} {
+		for _, want := range []engine.Verdict{state.Allow, state.Deny} {
 			if outcome, err := m.spend(ctx, store); err != nil {
 				return broken(err)
 			} else if outcome.Verdict != want {

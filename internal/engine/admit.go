@@ -22,7 +22,7 @@ const (
 // be, judges it again, reserves quota and commits the audit record. Run the tool only if the
 // decision is [Decision.Allowed], and then report to [Guard.Inspect].
 func (g *Guard) Admit(ctx context.Context, call Call) Decision {
-	return g.admit(ctx, call, func(r *regime) (policy.Judgement, error) { return g.judge(ctx, r, call) })
+	return g.admit(ctx, call, func(r *activePolicy) (policy.Judgement, error) { return g.judge(ctx, r, call) })
 }
 
 // A passage is one call on its way through the guard.
@@ -30,15 +30,15 @@ type passage struct {
 	guard  *Guard
 	ledger ledger
 	call   Call
-	judge  func(*regime) (policy.Judgement, error)
+	judge  func(*activePolicy) (policy.Judgement, error)
 
-	regime    *regime
-	judgement policy.Judgement
+	activePolicy *activePolicy
+	judgement    policy.Judgement
 	// veils saves redacting the arguments again on the way through an approval.
 	veils []veil
 }
 
-func (g *Guard) admit(ctx context.Context, call Call, judge func(*regime) (policy.Judgement, error)) (decision Decision) {
+func (g *Guard) admit(ctx context.Context, call Call, judge func(*activePolicy) (policy.Judgement, error)) (decision Decision) {
 	if g.options.OnDecision != nil {
 		defer func() { g.options.OnDecision(decision) }()
 	}
@@ -69,7 +69,7 @@ func withOutcome(decision Decision, outcome state.Outcome) Decision {
 	if outcome.Rule != decision.Rule {
 		decision.Rule, decision.Reason = outcome.Rule, outcome.Reason
 	}
-	decision.Verdict, decision.ID, decision.RequestID = Verdict(outcome.Verdict), outcome.CallID, outcome.RequestID
+	decision.Verdict, decision.ID, decision.RequestID = outcome.Verdict, outcome.CallID, outcome.RequestID
 	decision.ApprovedBy, decision.RetryAfter = outcome.ApprovedBy, outcome.RetryAfter
 	return decision
 }
@@ -84,7 +84,7 @@ func (p *passage) run(ctx context.Context) (state.Outcome, error) {
 		return p.fileRequest(ctx)
 	}
 	outcome, err := p.ledger.Admit(ctx, p.admission(state.AskReturn))
-	if err != nil || outcome.Verdict != state.Ask {
+	if err != nil || outcome.Verdict != Ask {
 		return outcome, err
 	}
 	answer, by, err := approver(ctx, p.question(withOutcome(decisionOf(p.judgement), outcome), outcome.Grantable))
@@ -106,8 +106,8 @@ func (p *passage) run(ctx context.Context) (state.Outcome, error) {
 	}
 	admission := p.admission(state.AskFile)
 	admission.Answer, admission.AnsweredBy = answer, cmp.Or(by, "approver")
-	if answer == Decline && admission.Verdict == state.Allow {
-		admission.Verdict = state.Ask // a no stands, even if the policy has been loosened since
+	if answer == Decline && admission.Verdict == Allow {
+		admission.Verdict = Ask // a no stands, even if the policy has been loosened since
 	}
 	return p.ledger.Admit(ctx, admission)
 }
@@ -115,8 +115,8 @@ func (p *passage) run(ctx context.Context) (state.Outcome, error) {
 // rejudge judges the call as the policy and the files stand now. An error becomes a denial, so that it is recorded.
 func (p *passage) rejudge() {
 	var err error
-	p.regime = p.guard.current.Load()
-	if p.judgement, err = p.judge(p.regime); err != nil {
+	p.activePolicy = p.guard.current.Load()
+	if p.judgement, err = p.judge(p.activePolicy); err != nil {
 		failed := failure(err)
 		p.judgement.Overrule(failed.Verdict, failed.Rule, failed.Reason, nil)
 	}
@@ -125,7 +125,7 @@ func (p *passage) rejudge() {
 // fileRequest admits a call that nobody can be asked about on the spot.
 func (p *passage) fileRequest(ctx context.Context) (state.Outcome, error) {
 	outcome, err := p.ledger.Admit(ctx, p.admission(state.AskFile))
-	if err != nil || outcome.Verdict != state.Ask || p.call.Wait <= 0 {
+	if err != nil || outcome.Verdict != Ask || p.call.Wait <= 0 {
 		return outcome, err
 	}
 	waiting, stop := context.WithTimeout(ctx, p.call.Wait)
@@ -142,7 +142,7 @@ func (p *passage) fileRequest(ctx context.Context) (state.Outcome, error) {
 
 // Refuse records a call as denied for a cause that only its way in can see.
 func (g *Guard) Refuse(ctx context.Context, call Call, rule, reason string) Decision {
-	return g.admit(ctx, call, func(*regime) (policy.Judgement, error) {
+	return g.admit(ctx, call, func(*activePolicy) (policy.Judgement, error) {
 		return policy.Judgement{Verdict: Deny, Rule: rule, Reason: reason}, nil
 	})
 }

@@ -47,6 +47,8 @@ type (
 	Value = analyze.Value
 	// An Operation is a verb with a target, such as "file:read /etc/passwd".
 	Operation = operation.Operation
+	// A Caller says on whose behalf something happens.
+	Caller = operation.Caller
 	// A Verdict is allow, ask or deny.
 	Verdict = policy.Verdict
 )
@@ -58,37 +60,11 @@ const (
 	Deny  = policy.Deny
 )
 
-// A Caller says on whose behalf something happens. Every field may be empty.
-type Caller struct {
-	// Agent is what quotas, approvals and pauses apply to. It defaults to "agent".
-	Agent string
-	// Role defaults to the policy's.
-	Role string
-	// Session names the conversation, whose data flow all processes on one store share. With none,
-	// all of the agent's calls through this guard are one conversation.
-	Session string
-	// History, if set, holds the conversation's data flow in place of the store.
-	History *History
-	// Trace and Source go into the audit log: a trace id, and the way in.
-	Trace, Source string
-}
+func agentOf(c Caller) string { return cmp.Or(c.Agent, "agent") }
 
-// An Identity is a [Caller] without a history. The public packages' Caller converts to it.
-type Identity struct{ Agent, Role, Session, Trace, Source string }
-
-// Caller returns the caller of that identity.
-func (i Identity) Caller() Caller {
-	return Caller{Agent: i.Agent, Role: i.Role, Session: i.Session, Trace: i.Trace, Source: i.Source}
-}
-
-// Identity returns c without its history.
-func (c Caller) Identity() Identity { return Identity{c.Agent, c.Role, c.Session, c.Trace, c.Source} }
-
-func (c Caller) agent() string { return cmp.Or(c.Agent, "agent") }
-
-func (r *regime) caller(c Caller) state.Caller {
-	return state.Caller{
-		Agent: cmp.Or(r.agent, c.agent()), Role: cmp.Or(r.role, c.Role, r.Policy().Role), Session: c.Session,
-		Trace: c.Trace, Source: cmp.Or(c.Source, "library"), Settings: r.settings,
-	}
+// actor fills in what a caller leaves out.
+func (r *activePolicy) actor(c Caller) state.Actor {
+	c.Agent, c.Role = cmp.Or(r.agent, agentOf(c)), cmp.Or(r.role, c.Role, r.Policy().Role)
+	c.Source = cmp.Or(c.Source, "library")
+	return state.Actor{Caller: c, Settings: r.settings}
 }

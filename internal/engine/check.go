@@ -20,8 +20,8 @@ func (g *Guard) Check(ctx context.Context, call Call) (decision Decision) {
 	return decisionOf(judgement)
 }
 
-func (g *Guard) judge(ctx context.Context, r *regime, call Call) (policy.Judgement, error) {
-	caller := r.caller(call.Caller)
+func (g *Guard) judge(ctx context.Context, r *activePolicy, call Call) (policy.Judgement, error) {
+	caller := r.actor(call.Caller)
 	request := policy.Request{
 		Tool: call.Tool, Agent: caller.Agent, Role: caller.Role, Dir: call.Dir,
 		JSON: call.Arguments, Declared: call.Declared, Implied: slices.Clip(call.Implied),

@@ -25,8 +25,8 @@ func (g *Guard) Connect(ctx context.Context, c Connection) (decision Decision, d
 	arguments, _ := json.Marshal(map[string]string{"host": c.Host})
 	call := Call{Tool: "network", Arguments: arguments, Caller: c.Caller, Wait: c.Wait}
 	call.Approver = func(context.Context, Question) (Answer, string, error) { return Decline, "", ErrNobody } // the command has the terminal
-	decision = g.admit(ctx, call, func(r *regime) (policy.Judgement, error) {
-		caller := r.caller(c.Caller)
+	decision = g.admit(ctx, call, func(r *activePolicy) (policy.Judgement, error) {
+		caller := r.actor(c.Caller)
 		return r.Connection(caller.Agent, caller.Role, c.Host, c.Reach), nil
 	})
 	started := time.Now()
@@ -36,7 +36,7 @@ func (g *Guard) Connect(ctx context.Context, c Connection) (decision Decision, d
 			return err
 		}
 		return ledger.Finish(context.WithoutCancel(ctx), state.Result{
-			Caller: g.current.Load().caller(c.Caller), CallID: decision.ID, Tool: call.Tool, Status: state.StatusOK,
+			Actor: g.current.Load().actor(c.Caller), CallID: decision.ID, Tool: call.Tool, Status: state.StatusOK,
 			Duration: time.Since(started), Details: fmt.Sprintf("%d bytes sent, %d received", sent, received),
 		})
 	}
@@ -46,6 +46,6 @@ func (g *Guard) Connect(ctx context.Context, c Connection) (decision Decision, d
 // the caller, such as file:read:secret for one file. A sandbox asks before it hides or locks one.
 func (g *Guard) Lifts(caller Caller, protection Operation) bool {
 	r := g.current.Load()
-	who := r.caller(caller)
+	who := r.actor(caller)
 	return r.Lifts(who.Agent, who.Role, protection)
 }

@@ -38,7 +38,7 @@ func (g *Guard) fetchPolicy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r, err := g.newRegime(fetched)
+	r, err := g.activate(fetched)
 	if err != nil {
 		return err
 	}

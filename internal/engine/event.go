@@ -29,9 +29,9 @@ func (g *Guard) report(ctx context.Context, caller Caller, tool, text string, sc
 	if err != nil {
 		return err
 	}
-	if caller.History != nil {
+	if g.transcript != nil {
 		mark := hmac.New(sha256.New, store.Key("reported"))
-		_, _ = fmt.Fprintf(mark, "%q %q %s", caller.agent(), caller.Session, text)
+		_, _ = fmt.Fprintf(mark, "%q %q %s", agentOf(caller), caller.Session, text)
 		if first, err := store.Values("reported").PutIfAbsent(ctx, hex.EncodeToString(mark.Sum(nil)), []byte{1}, reportedFor); !first {
 			return err
 		}
@@ -82,5 +82,5 @@ func (g *Guard) Raise(ctx context.Context, caller Caller, event Event) error {
 	}
 	r := g.current.Load()
 	event.Details, _ = r.Redactor().Text(event.Details, r.Policy().Redact.Audit)
-	return ledger.Event(ctx, r.caller(caller), event)
+	return ledger.Event(ctx, r.actor(caller), event)
 }

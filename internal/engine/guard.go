@@ -38,9 +38,16 @@ type Options struct {
 
 // A Guard applies a policy to calls. It is safe for concurrent use.
 type Guard struct {
+	*shared
+	// transcript, if set, holds the conversation in place of the store. See [Guard.Transcript].
+	transcript *History
+}
+
+// shared is what a guard has in common with its transcripts.
+type shared struct {
 	options  Options
 	place    policy.Place
-	current  atomic.Pointer[regime]
+	current  atomic.Pointer[activePolicy]
 	sessions *sessions
 	central  *central.Client // nil unless the guard was made by Dial
 
@@ -49,8 +56,8 @@ type Guard struct {
 	store   atomic.Pointer[state.Store]
 }
 
-// A regime is one policy in force. A call that begins under it is judged and recorded under it.
-type regime struct {
+// An activePolicy is one policy in force. A call that begins under it is judged and recorded under it.
+type activePolicy struct {
 	*policy.Judge
 	settings *state.Settings
 	// agent and role, where a server's key fixes them, go before a caller's own.
@@ -92,19 +99,19 @@ func newGuard(options Options, private ...string) (*Guard, error) {
 	if place, err = place.Protect(false, fixed...); err != nil {
 		return nil, err
 	}
-	return &Guard{options: options, place: place, sessions: newSessions()}, nil
+	return &Guard{shared: &shared{options: options, place: place, sessions: newSessions()}}, nil
 }
 
 // SetPolicy puts another policy in force. On an error the old one stays.
 func (g *Guard) SetPolicy(p *Policy) error {
-	r, err := g.newRegime(p)
+	r, err := g.activate(p)
 	if err == nil {
 		g.current.Store(r)
 	}
 	return err
 }
 
-func (g *Guard) newRegime(p *Policy) (r *regime, err error) {
+func (g *Guard) activate(p *Policy) (r *activePolicy, err error) {
 	if p == nil {
 		return nil, errors.New("trilock: a guard needs a policy")
 	}
@@ -115,7 +122,7 @@ func (g *Guard) newRegime(p *Policy) (r *regime, err error) {
 		}
 	}
 	judge, err := policy.NewJudge(p, place)
-	return &regime{Judge: judge, settings: p.Settings()}, err
+	return &activePolicy{Judge: judge, settings: p.Settings()}, err
 }
 
 // Policy returns the policy in force.

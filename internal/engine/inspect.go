@@ -83,7 +83,7 @@ func (g *Guard) Inspect(ctx context.Context, result Result) (inspection Inspecti
 	if result.ID == "" && result.HostID == "" {
 		return inspection, nil
 	}
-	ending := state.Result{Caller: r.caller(result.Caller), CallID: result.ID, HostID: result.HostID, Tool: result.Tool, Duration: result.Duration, Status: state.StatusOK}
+	ending := state.Result{Actor: r.actor(result.Caller), CallID: result.ID, HostID: result.HostID, Tool: result.Tool, Duration: result.Duration, Status: state.StatusOK}
 	if result.Failed {
 		ending.Status = state.StatusError
 	}

@@ -11,12 +11,12 @@ import (
 
 // admission is the call as the store may keep it.
 func (p *passage) admission(mode state.AskMode) state.Admission {
-	r, judgement := p.regime, p.judgement
+	r, judgement := p.activePolicy, p.judgement
 	v := p.veil(r.Policy().Redact.Audit)
 	admission := state.Admission{
-		Caller: r.caller(p.call.Caller), HostID: p.call.HostID, Tool: p.call.Tool, Folder: v.hide(p.call.Dir),
+		Actor: r.actor(p.call.Caller), HostID: p.call.HostID, Tool: p.call.Tool, Folder: v.hide(p.call.Dir),
 		Arguments: []byte(v.arguments), Operations: v.hideOperations(judgement.Operations),
-		Verdict: string(judgement.Verdict), Rule: judgement.Rule, Reason: v.hide(judgement.Reason),
+		Verdict: judgement.Verdict, Rule: judgement.Rule, Reason: v.hide(judgement.Reason),
 		Rate: judgement.Applied.Rate, OnAsk: mode,
 	}
 	if judgement.Verdict != Deny {
@@ -53,9 +53,9 @@ func (p *passage) admission(mode state.AskMode) state.Admission {
 
 // question is the call as a person may see it.
 func (p *passage) question(decision Decision, grantable bool) Question {
-	v := p.veil(p.regime.Policy().Redact.Approvers)
+	v := p.veil(p.activePolicy.Policy().Redact.Approvers)
 	question := Question{
-		Agent: p.call.agent(), Tool: p.call.Tool, Dir: p.call.Dir, Arguments: v.arguments,
+		Agent: agentOf(p.call.Caller), Tool: p.call.Tool, Dir: p.call.Dir, Arguments: v.arguments,
 		Operations: v.hideOperations(decision.Operations), Rule: decision.Rule, Reason: v.hide(decision.Reason),
 	}
 	if grantable {

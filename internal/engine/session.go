@@ -27,6 +27,12 @@ type History struct {
 	weight int
 }
 
+// Transcript returns g with a conversation of its own, which starts empty and stays in memory.
+func (g *Guard) Transcript() *Guard { return g.WithHistory(&History{}) }
+
+// WithHistory returns g with h as its conversation.
+func (g *Guard) WithHistory(h *History) *Guard { return &Guard{shared: g.shared, transcript: h} }
+
 // NewHistory returns an empty history whose notes any guard on the same store can read.
 func (g *Guard) NewHistory() (*History, error) {
 	store, err := g.Store()
@@ -160,13 +166,13 @@ func (s *sessions) weigh(h *History, size int) {
 }
 
 func (g *Guard) history(caller Caller) (*History, error) {
-	if caller.History != nil {
-		return caller.History, nil
+	if g.transcript != nil {
+		return g.transcript, nil
 	}
 	if caller.Session == "" {
-		history, ok := g.sessions.unnamed.Load(caller.agent())
+		history, ok := g.sessions.unnamed.Load(agentOf(caller))
 		if !ok {
-			history, _ = g.sessions.unnamed.LoadOrStore(caller.agent(), &History{})
+			history, _ = g.sessions.unnamed.LoadOrStore(agentOf(caller), &History{})
 		}
 		return history.(*History), nil
 	}
@@ -174,5 +180,5 @@ func (g *Guard) history(caller Caller) (*History, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.sessions.get(store, sessionName{caller.agent(), caller.Session}), nil
+	return g.sessions.get(store, sessionName{agentOf(caller), caller.Session}), nil
 }

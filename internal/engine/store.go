@@ -13,7 +13,7 @@ type ledger interface {
 	Admit(context.Context, state.Admission) (state.Outcome, error)
 	Wait(ctx context.Context, requestID string) (approval.Request, error)
 	Finish(context.Context, state.Result) error
-	Event(context.Context, state.Caller, ...state.Event) error
+	Event(context.Context, state.Actor, ...state.Event) error
 }
 
 func (g *Guard) ledger() (ledger, error) {

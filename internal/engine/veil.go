@@ -24,7 +24,7 @@ type veil struct {
 const minKnown = 6
 
 func (p *passage) veil(classes redact.Class) veil {
-	redactor := p.regime.Redactor()
+	redactor := p.activePolicy.Redactor()
 	for _, v := range p.veils {
 		if v.classes == classes && v.redactor == redactor {
 			return v

@@ -150,18 +150,11 @@ func (i Injection) Validate() error {
 	return nil
 }
 
-// A Verdict is the guard's answer to a call. Anything but Allow keeps the tool from running.
-type Verdict string
+// A Verdict is allow, ask or deny.
+type Verdict = operation.Verdict
 
-// The verdicts. Deny beats Ask, and Ask beats Allow.
-const (
-	Allow Verdict = "allow"
-	Ask   Verdict = "ask"
-	Deny  Verdict = "deny"
-)
-
-// Words lists the verdicts.
-func (Verdict) Words() []string { return []string{"allow", "ask", "deny"} }
+// The verdicts.
+const Allow, Ask, Deny = operation.Allow, operation.Ask, operation.Deny
 
 // Source names the policy for a person.
 func (p *Policy) Source() string {

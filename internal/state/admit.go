@@ -30,10 +30,10 @@ func (s *Store) Admit(ctx context.Context, a Admission) (Outcome, error) {
 		}
 	}
 	record := a.record(audit.KindCall)
-	record.Call, record.Tool, record.Arguments = s.callID(a.Caller, a.HostID), store.Name(a.Tool), audit.Arguments(a.Arguments)
+	record.Call, record.Tool, record.Arguments = s.callID(a.Actor, a.HostID), store.Name(a.Tool), audit.Arguments(a.Arguments)
 	record.Folder, record.Operations = a.Folder, a.Operations
 	call := monitored(record)
-	return writeFor(ctx, s, a.Caller, func(b *batch, agent *agent) (Outcome, error) {
+	return writeFor(ctx, s, a.Actor, func(b *batch, agent *agent) (Outcome, error) {
 		step := admitting{Admission: &a, b: b, agent: agent, record: record, call: call, scopes: a.Scopes,
 			out: Outcome{Verdict: a.Verdict, Rule: a.Rule, Reason: a.Reason}}
 		return step.run(), nil
@@ -42,7 +42,7 @@ func (s *Store) Admit(ctx context.Context, a Admission) (Outcome, error) {
 
 // callID is derived from the host's id where there is one, so that another process needs no table to find
 // it. Otherwise it starts with the time, which keeps its index compact.
-func (s *Store) callID(c Caller, hostID string) string {
+func (s *Store) callID(c Actor, hostID string) string {
 	if hostID != "" {
 		return fmt.Sprintf("c_%x", store.MAC(s.callKey, c.Agent, c.Session, hostID)[:12])
 	}
@@ -231,9 +231,9 @@ func (a *admitting) write(events []Event) {
 	a.out.CallID = a.record.Call
 	record := a.b.log.Append(a.out.fill(a.record))
 	if a.filed {
-		a.b.alert(a.Caller, record)
+		a.b.alert(a.Actor, record)
 	}
-	a.b.events(a.Caller, record, slices.Concat(a.Events, events)...)
+	a.b.events(a.Actor, record, slices.Concat(a.Events, events)...)
 }
 
 func (o Outcome) fill(r audit.Record) audit.Record {

@@ -36,7 +36,7 @@ type courier struct {
 
 func (s *Store) alerts() alert.Queue { return alert.Queue{Key: store.MAC(s.secret, "alerts")} }
 
-func (b *batch) alert(c Caller, r audit.Record) {
+func (b *batch) alert(c Actor, r audit.Record) {
 	if config := c.settings().Alerts; len(config.Channels) > 0 && b.s.alerts().Add(b, config, r) {
 		b.alerted = true
 	}
@@ -163,7 +163,7 @@ func (s *Store) deliverDue(ctx context.Context) error {
 				if failure != nil && errors.Is(ctx.Err(), context.Canceled) {
 					delivery.Return(b)
 				} else if delivery.Done(b, b.now, failure) {
-					b.events(Caller{}, audit.Record{}, Event{Severity: audit.High, Type: audit.TypeSystem,
+					b.events(Actor{}, audit.Record{}, Event{Severity: audit.High, Type: audit.TypeSystem,
 						Details: fmt.Sprintf("Gave up on %d alerts after a week of attempts: %v", delivery.Message.Count, failure)})
 				}
 				return nil

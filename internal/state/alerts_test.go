@@ -125,7 +125,7 @@ func TestAlertsAreDeliveredUnasked(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r, path := newReceiver(t), newLocation(t)
 			s := must(Open(path))
-			ok(t, s.Event(t.Context(), Caller{Settings: &Settings{Alerts: r.config}}, critical))
+			ok(t, s.Event(t.Context(), Actor{Settings: &Settings{Alerts: r.config}}, critical))
 			finish(s)
 			equal(t, r.next(t).Get("count").Int(), 1)
 			ok(t, s.Close())

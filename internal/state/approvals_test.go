@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/quota"
@@ -76,7 +77,7 @@ func TestRequestsAndAnswersExpire(t *testing.T) {
 	equal(t, must(f.Wait(t.Context(), id)).Status, approval.Expired)
 	equal(t, len(must(f.Requests(t.Context()))), 0)
 
-	for wait, verdict := range map[time.Duration]string{59 * time.Second: Allow, time.Minute: Ask} {
+	for wait, verdict := range map[time.Duration]operation.Verdict{59 * time.Second: Allow, time.Minute: Ask} {
 		id = f.expect(call, Ask).RequestID
 		f.pass(59 * time.Second)
 		f.answer(id, approval.Once)
@@ -174,13 +175,13 @@ func TestHostPromptIsChargedWhenTheCallRan(t *testing.T) {
 	f.expect(call, Ask)
 
 	f.pass(3 * time.Second)
-	result := Result{Caller: f.caller(), HostID: "toolu_2"}
+	result := Result{Actor: f.caller(), HostID: "toolu_2"}
 	ok(t, f.another().Finish(t.Context(), result))
 	f.expect(call, Deny, RuleRate)
 	ran := f.records(audit.Filter{Decision: Ask})[1]
 	equal(t, fmt.Sprint(ran.Status, ran.DurationMS, ran.ApprovedBy), "ok3000"+approvedAtHost)
 
-	result = Result{Caller: Caller{Agent: "eve"}, CallID: ran.Call}
+	result = Result{Actor: Actor{Caller: operation.Caller{Agent: "eve"}}, CallID: ran.Call}
 	equal(t, errors.Is(f.Finish(t.Context(), result), ErrNotFound), true)
 }
 

@@ -79,19 +79,19 @@ func (b *batch) flush() {
 	b.signed = b.log.Flush()
 }
 
-func (c Caller) settings() *Settings {
+func (c Actor) settings() *Settings {
 	if c.Settings == nil {
 		return new(Settings)
 	}
 	return c.Settings
 }
 
-func (c Caller) record(kind string) audit.Record {
+func (c Actor) record(kind string) audit.Record {
 	return audit.Record{Kind: kind, Agent: store.Name(c.Agent), Role: c.Role, Session: c.Session, Trace: c.Trace, Source: c.Source, Policy: c.settings().PolicyHash}
 }
 
 // events records events and queues their alerts. They take what they leave out from the record that they are about.
-func (b *batch) events(c Caller, about audit.Record, events ...Event) {
+func (b *batch) events(c Actor, about audit.Record, events ...Event) {
 	action := audit.ActionWarn
 	switch about.Decision {
 	case Deny:

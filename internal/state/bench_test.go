@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/monitor"
 	"github.com/trilock-project/trilock/internal/state/quota"
@@ -17,8 +18,8 @@ import (
 func typical(agent string, n int) Admission {
 	arguments := fmt.Appendf(nil, `{"command":"go test ./internal/package%d/...","description":"Run the package's tests"}`, n)
 	return Admission{
-		Caller: Caller{Agent: agent, Role: "developer", Session: "6f1c2b9e-session-of-" + agent, Source: "library", Settings: typicalSettings},
-		Tool:   "shell", Arguments: arguments, Exact: arguments, Folder: "/home/ada/project", Operations: []string{"shell:execute go"},
+		Actor: Actor{Caller: operation.Caller{Agent: agent, Role: "developer", Session: "6f1c2b9e-session-of-" + agent, Source: "library"}, Settings: typicalSettings},
+		Tool:  "shell", Arguments: arguments, Exact: arguments, Folder: "/home/ada/project", Operations: []string{"shell:execute go"},
 		Verdict: Allow, Rule: "tool-level",
 	}
 }
@@ -42,7 +43,7 @@ func concurrently(b *testing.B, s *Store, n, agents int, finish bool) {
 			for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
 				a := typical(fmt.Sprint("agent-", i%agents), i)
 				if out := must(s.Admit(b.Context(), a)); finish {
-					must(0, s.Finish(b.Context(), Result{Caller: a.Caller, CallID: out.CallID, Tool: a.Tool, Duration: time.Millisecond}))
+					must(0, s.Finish(b.Context(), Result{Actor: a.Actor, CallID: out.CallID, Tool: a.Tool, Duration: time.Millisecond}))
 				}
 			}
 		})

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state/alert"
 	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
@@ -12,11 +13,7 @@ import (
 )
 
 // The verdicts.
-const (
-	Allow = "allow"
-	Ask   = "ask"
-	Deny  = "deny"
-)
+const Allow, Ask, Deny = operation.Allow, operation.Ask, operation.Deny
 
 // The rules under which the store changes a verdict. The monitor's are in its package.
 const (
@@ -39,11 +36,9 @@ type Settings struct {
 	Alerts     alert.Config
 }
 
-// A Caller says who acts, and under which settings.
-type Caller struct {
-	Agent, Role, Session, Trace string
-	// Source is the way in, such as "hook:claude" or "mcp".
-	Source string
+// An Actor is a caller under the settings that apply to it.
+type Actor struct {
+	operation.Caller
 	// Settings may be nil.
 	Settings *Settings
 }
@@ -63,7 +58,7 @@ const (
 
 // An Admission is a call with its static verdict. Only Exact and the keys of Scopes may hold secrets.
 type Admission struct {
-	Caller
+	Actor
 	// HostID is the host's own id for the call, by which another process can finish it.
 	HostID string
 	Tool   string
@@ -75,7 +70,8 @@ type Admission struct {
 	Folder     string
 	Operations []string
 
-	Verdict, Rule, Reason string
+	Verdict      operation.Verdict
+	Rule, Reason string
 
 	Rate                        quota.Rate
 	FileWrites, NetworkRequests int64
@@ -101,7 +97,8 @@ type Shown struct {
 
 // An Outcome is the final verdict on a call.
 type Outcome struct {
-	Verdict, Rule, Reason string
+	Verdict      operation.Verdict
+	Rule, Reason string
 	// CallID is empty only when nothing was recorded, under [AskReturn].
 	CallID     string
 	RequestID  string
@@ -131,7 +128,7 @@ const (
 
 // A Result says how a call ended. It names the call by CallID, or by the HostID of the same agent and session.
 type Result struct {
-	Caller
+	Actor
 	CallID, HostID string
 	// Tool and Duration are taken from the call's record when either is left out, at the cost of a look-up.
 	Tool     string
@@ -144,7 +141,7 @@ type Result struct {
 
 // A ModelCall is a call to a model that is about to be made.
 type ModelCall struct {
-	Caller
+	Actor
 	Model string
 	// Price is nil for a model that has none. Under a cost quota such a model is refused, unless it is Local.
 	Price *quota.Price

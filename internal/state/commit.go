@@ -58,7 +58,7 @@ func (s *Store) write(ctx context.Context, agents []string, run func(*batch) err
 }
 
 // writeFor returns what a job for one agent produced, or nothing but an error.
-func writeFor[T any](ctx context.Context, s *Store, c Caller, run func(*batch, *agent) (T, error)) (result T, err error) {
+func writeFor[T any](ctx context.Context, s *Store, c Actor, run func(*batch, *agent) (T, error)) (result T, err error) {
 	name := store.Name(c.Agent)
 	err = s.write(ctx, []string{name}, func(b *batch) (err error) {
 		result, err = run(b, b.agents[name])

@@ -18,14 +18,14 @@ const approvedAtHost = "the host's prompt"
 func (s *Store) Finish(ctx context.Context, r Result) error {
 	ctx = context.WithoutCancel(ctx)
 	if r.CallID == "" {
-		r.CallID = s.callID(r.Caller, r.HostID)
+		r.CallID = s.callID(r.Actor, r.HostID)
 	}
 	r.Status = cmp.Or(r.Status, StatusOK)
 	call := audit.Record{Tool: r.Tool, Decision: Allow}
 	if r.Tool == "" || r.Duration == 0 || r.Status != StatusOK || r.HostID != "" {
 		var err error
 		if call, err = look(ctx, s, func(tx store.Tx) (audit.Record, error) { return audit.FindCall(tx, r.Agent, r.CallID) }); err != nil {
-			return errors.Join(err, s.Event(ctx, r.Caller, r.Events...))
+			return errors.Join(err, s.Event(ctx, r.Actor, r.Events...))
 		}
 		r.Duration = cmp.Or(r.Duration, max(s.now().Sub(call.Time), 0))
 	}
@@ -35,9 +35,9 @@ func (s *Store) Finish(ctx context.Context, r Result) error {
 	if call.Decision == Ask && call.Request == "" {
 		record.ApprovedBy = approvedAtHost
 	}
-	_, err := writeFor(ctx, s, r.Caller, func(b *batch, agent *agent) (any, error) {
+	_, err := writeFor(ctx, s, r.Actor, func(b *batch, agent *agent) (any, error) {
 		b.log.Append(record)
-		b.events(r.Caller, record, r.Events...)
+		b.events(r.Actor, record, r.Events...)
 		if record.ApprovedBy != "" {
 			agent.ledger.ChargeCall(b.now, call.Tool, call.Uses)
 			agent.changed = true
@@ -45,7 +45,7 @@ func (s *Store) Finish(ctx context.Context, r Result) error {
 		if r.Status == StatusOK {
 			agent.changed = agent.history.Succeed() || agent.changed
 		} else if call.Decision != Deny { // a denial has been counted
-			b.events(r.Caller, record, b.react(agent, agent.history.Fail(r.settings().Monitor, monitored(call)))...)
+			b.events(r.Actor, record, b.react(agent, agent.history.Fail(r.settings().Monitor, monitored(call)))...)
 			agent.changed = true
 		}
 		return nil, nil
@@ -56,7 +56,7 @@ func (s *Store) Finish(ctx context.Context, r Result) error {
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 // Event records security events and queues their alerts, even if ctx is cancelled.
-func (s *Store) Event(ctx context.Context, c Caller, events ...Event) error {
+func (s *Store) Event(ctx context.Context, c Actor, events ...Event) error {
 	if len(events) == 0 {
 		return nil
 	}

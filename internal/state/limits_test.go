@@ -73,7 +73,7 @@ func TestModelReservations(t *testing.T) {
 	f := newFixture(t)
 	f.settings.Quotas.TotalCostUSDPerDay = new(quota.Dollar)
 	price := &quota.Price{Input: new(3 * quota.Dollar), Output: new(15 * quota.Dollar), CachedRead: new(quota.Dollar * 3 / 10)}
-	call := ModelCall{Caller: f.caller(), Model: "main", Price: price, Estimate: quota.Tokens{Output: 20_000}}
+	call := ModelCall{Actor: f.caller(), Model: "main", Price: price, Estimate: quota.Tokens{Output: 20_000}}
 	first := must(f.Reserve(t.Context(), call))
 	equal(t, f.race(func(f fixture, _ int) bool { return must(f.Reserve(t.Context(), call)).Verdict == Allow }), 2)
 	equal(t, f.used(quota.Cost), "0.90")
@@ -111,8 +111,8 @@ func TestPause(t *testing.T) {
 	eve.Agent = "eve"
 	ok(t, f.another().Pause(t.Context(), "ada", "grace", "It loops."))
 	contains(t, f.expect(ada, Deny, RulePaused).Reason, "It loops.")
-	equal(t, must(f.Reserve(t.Context(), ModelCall{Caller: f.caller()})).Rule, RulePaused)
-	equal(t, must(f.Reserve(t.Context(), ModelCall{Caller: f.caller()})).Rule, RulePaused)
+	equal(t, must(f.Reserve(t.Context(), ModelCall{Actor: f.caller()})).Rule, RulePaused)
+	equal(t, must(f.Reserve(t.Context(), ModelCall{Actor: f.caller()})).Rule, RulePaused)
 	f.expect(eve, Allow)
 	ok(t, f.Pause(t.Context(), Everyone, "grace", ""))
 	f.expect(eve, Deny)
@@ -149,7 +149,7 @@ func TestMonitorWarnsOncePerEpisode(t *testing.T) {
 
 	fail := func(arguments string) {
 		id := f.expect(f.call(Allow, "read", arguments), Allow).CallID
-		ok(t, f.Finish(t.Context(), Result{Caller: f.caller(), CallID: id, Status: StatusError}))
+		ok(t, f.Finish(t.Context(), Result{Actor: f.caller(), CallID: id, Status: StatusError}))
 	}
 	for _, arguments := range []string{`1`, `1`, `2`, `1`, `1`} {
 		fail(arguments)

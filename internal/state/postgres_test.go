@@ -194,12 +194,12 @@ func writeStoredFormat(t *testing.T, folder string) {
 	f.settings.Monitor, f.settings.Alerts, f.courier.closed = usualMonitor, newReceiver(t).config, true
 	read := f.call(Allow, "读取", `{"path":"a.txt"}`)
 	read.Rate = quota.Rate{Calls: 1, Per: time.Hour}
-	ok(t, f.Finish(ctx, Result{Caller: f.caller(), CallID: f.expect(read, Allow).CallID}))
+	ok(t, f.Finish(ctx, Result{Actor: f.caller(), CallID: f.expect(read, Allow).CallID}))
 	f.answer(f.expect(f.call(Ask, "send", `{}`), Ask).RequestID, approval.Once)
 	push := f.call(Ask, "shell", `{}`)
 	push.Scopes, push.Answer, push.AnsweredBy = storedScope, approval.Always, "grace"
 	f.expect(push, Allow)
-	must(f.Reserve(ctx, ModelCall{Caller: f.caller(), Model: "main", Estimate: quota.Tokens{Input: 7}}))
+	must(f.Reserve(ctx, ModelCall{Actor: f.caller(), Model: "main", Estimate: quota.Tokens{Input: 7}}))
 	ok(t, f.Event(ctx, f.caller(), critical))
 	ok(t, f.Pause(ctx, "eve", "grace", "It loops."))
 	ok(t, f.Values("test").Put(ctx, "key", []byte(must(f.AddCredential(ctx, Credential{Kind: KindAgent, Name: "ada"}, "grace"))[len(KeyPrefix):]), 0))

@@ -78,8 +78,8 @@ func TestRacingProcessesGetExactlyTheQuota(t *testing.T) {
 		ok(t, racer.Wait())
 		verdicts += fmt.Sprint(racer.Stdout)
 	}
-	equal(t, strings.Count(verdicts, Allow), 100)
-	equal(t, strings.Count(verdicts, Deny), 220)
+	equal(t, strings.Count(verdicts, "allow"), 100)
+	equal(t, strings.Count(verdicts, "deny"), 220)
 	f := newFixture(t).open(path)
 	equal(t, len(f.records(audit.Filter{Decision: Allow})), 100)
 	must(f.Verify(t.Context()))
@@ -120,7 +120,7 @@ func workPart(path string) {
 					call := typical("ada", i)
 					id := must(s.Admit(context.Background(), call)).CallID
 					fmt.Println(id)
-					must(0, s.Finish(context.Background(), Result{Caller: call.Caller, CallID: id}))
+					must(0, s.Finish(context.Background(), Result{Actor: call.Actor, CallID: id}))
 				}
 			})
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/store"
 	"github.com/trilock-project/trilock/internal/testenv"
@@ -187,7 +188,7 @@ func TestAnyTextCanBeRecordedAndRead(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
 		s := text.Draw(t, "text")
 		f.pass(time.Hour)
-		out := must(f.Admit(t.Context(), Admission{Caller: Caller{Agent: s, Role: s, Session: s, Trace: s, Source: s}, HostID: s, Tool: s, Arguments: []byte(s),
+		out := must(f.Admit(t.Context(), Admission{Actor: Actor{Caller: operation.Caller{Agent: s, Role: s, Session: s, Trace: s, Source: s}}, HostID: s, Tool: s, Arguments: []byte(s),
 			Folder: s, Operations: []string{s}, Verdict: Ask, Rule: s, Reason: s, Events: []Event{{Type: s, Details: s}}}))
 		page := must(f.Records(t.Context(), audit.Filter{Agent: s, Tool: s, Session: s, Call: out.CallID, Since: f.now()}))
 		must(json.Marshal(page))
@@ -265,7 +266,7 @@ func TestARepeatedCallIdKeepsEachRunsResult(t *testing.T) {
 	for _, status := range []string{"", StatusError, StatusOK} {
 		f.pass(time.Minute)
 		if f.expect(call, Allow); status != "" {
-			ok(t, f.Finish(t.Context(), Result{Caller: f.caller(), HostID: call.HostID, Status: status}))
+			ok(t, f.Finish(t.Context(), Result{Actor: f.caller(), HostID: call.HostID, Status: status}))
 		}
 	}
 	statuses := func(filter audit.Filter) (all string) {
@@ -283,7 +284,7 @@ func TestCSVCellsStayText(t *testing.T) {
 	f := newFixture(t)
 	for _, tool := range []string{"=1+1", "+1", "-1", "@SUM(A1)", "\t =cmd", "＝1", "a;=1\n\"b\""} {
 		id := f.expect(f.call(Allow, tool, `{}`), Allow).CallID
-		ok(t, f.Finish(t.Context(), Result{Caller: f.caller(), CallID: id, Tool: tool, Duration: time.Second}))
+		ok(t, f.Finish(t.Context(), Result{Actor: f.caller(), CallID: id, Tool: tool, Duration: time.Second}))
 	}
 	var out bytes.Buffer
 	ok(t, f.ExportCSV(t.Context(), audit.Filter{}, &out))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/store"
 	"github.com/trilock-project/trilock/internal/testenv"
@@ -90,16 +91,16 @@ func (f fixture) another() fixture { return f.open(f.location) }
 
 func (f fixture) pass(d time.Duration) { f.clock.Add(int64(d)) }
 
-func (f fixture) caller() Caller {
-	return Caller{Agent: "ada", Role: "developer", Session: "s1", Settings: f.settings}
+func (f fixture) caller() Actor {
+	return Actor{Caller: operation.Caller{Agent: "ada", Role: "developer", Session: "s1"}, Settings: f.settings}
 }
 
-func (f fixture) call(verdict, tool, arguments string) Admission {
-	return Admission{Caller: f.caller(), Tool: tool, Arguments: []byte(arguments), Exact: []byte(arguments), Verdict: verdict, Rule: "tool-level", Reason: "The policy says so."}
+func (f fixture) call(verdict operation.Verdict, tool, arguments string) Admission {
+	return Admission{Actor: f.caller(), Tool: tool, Arguments: []byte(arguments), Exact: []byte(arguments), Verdict: verdict, Rule: "tool-level", Reason: "The policy says so."}
 }
 
 // expect admits a call and checks its verdict, and its rule if one is given.
-func (f fixture) expect(a Admission, verdict string, rule ...string) Outcome {
+func (f fixture) expect(a Admission, verdict operation.Verdict, rule ...string) Outcome {
 	f.t.Helper()
 	out, err := f.Admit(f.t.Context(), a)
 	if err != nil || out.Verdict != verdict || len(rule) > 0 && out.Rule != rule[0] {

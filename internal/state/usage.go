@@ -17,14 +17,14 @@ import (
 // Reserve holds quota for a model call. A refusal is a verdict of deny, not an error.
 func (s *Store) Reserve(ctx context.Context, m ModelCall) (Reservation, error) {
 	record, limits := m.record(audit.KindModel), m.settings().Quotas
-	record.Call, record.Model = s.callID(m.Caller, ""), m.Model
+	record.Call, record.Model = s.callID(m.Actor, ""), m.Model
 	// With no estimate, a call still needs some room.
 	estimate := m.Estimate
 	if estimate.Total() == 0 {
 		estimate.Input = 1
 	}
 	want := m.amounts(estimate)
-	return writeFor(ctx, s, m.Caller, func(b *batch, agent *agent) (Reservation, error) {
+	return writeFor(ctx, s, m.Actor, func(b *batch, agent *agent) (Reservation, error) {
 		r := Reservation{call: m}
 		agent.ledger.Note(limits)
 		var events []Event
@@ -40,7 +40,7 @@ func (s *Store) Reserve(ctx context.Context, m ModelCall) (Reservation, error) {
 			agent.ledger.Hold(b.now, r.hold, want)
 		}
 		agent.touch(b.now)
-		b.events(m.Caller, b.log.Append(r.fill(record)), events...)
+		b.events(m.Actor, b.log.Append(r.fill(record)), events...)
 		return r, nil
 	})
 }
@@ -70,7 +70,7 @@ func (s *Store) Settle(ctx context.Context, r Reservation, used Settlement) erro
 	record := r.call.record(audit.KindResult)
 	record.Call, record.Model, record.Status, record.DurationMS = r.CallID, r.call.Model, cmp.Or(used.Status, StatusOK), milliseconds(used.Duration)
 	record.Tokens, record.Cost = used.Tokens, min(r.call.Price.Cost(used.Tokens), quota.MaxMoney)
-	_, err := writeFor(context.WithoutCancel(ctx), s, r.call.Caller, func(b *batch, agent *agent) (any, error) {
+	_, err := writeFor(context.WithoutCancel(ctx), s, r.call.Actor, func(b *batch, agent *agent) (any, error) {
 		agent.ledger.Release(r.hold)
 		if record.Status == StatusOK || used.Tokens.Total() > 0 {
 			agent.ledger.Charge(b.now, r.call.amounts(used.Tokens))

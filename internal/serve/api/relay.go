@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/serve/server"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/central"
@@ -42,11 +43,11 @@ func (a api) relay(w http.ResponseWriter, r *http.Request, caller engine.Caller)
 // takeIn never lets the sender say who it is, which limits hold, or that a person approved.
 func (a api) takeIn(ctx context.Context, caller engine.Caller, in central.Relay) (any, error) {
 	policy := a.Guard.Policy()
-	fixed := func(claimed state.Caller) state.Caller {
-		return state.Caller{
-			Agent: caller.Agent, Role: cmp.Or(caller.Role, policy.Role), Session: claimed.Session, Trace: claimed.Trace,
-			Source: "remote " + claimed.Source, Settings: policy.Settings(),
-		}
+	fixed := func(claimed state.Actor) state.Actor {
+		return state.Actor{Caller: operation.Caller{
+			Agent: caller.Agent, Role: cmp.Or(caller.Role, policy.Role), Session: claimed.Session, Trace: claimed.Trace, User: claimed.User,
+			Source: "remote " + claimed.Source,
+		}, Settings: policy.Settings()}
 	}
 	switch {
 	case in.Admit != nil && in.Version != policy.Hash():
@@ -57,13 +58,13 @@ func (a api) takeIn(ctx context.Context, caller engine.Caller, in central.Relay)
 			return nil, rejection{http.StatusForbidden, "An agent's key can't approve."}
 		}
 		tool, _ := policy.Tool(admission.Tool, nil)
-		admission.Caller, admission.Rate = fixed(admission.Caller), tool.Rate
+		admission.Actor, admission.Rate = fixed(admission.Actor), tool.Rate
 		admission.FileWrites, admission.NetworkRequests = max(admission.FileWrites, 0), max(admission.NetworkRequests, 0)
 		return a.Store.Admit(ctx, admission)
 	case in.Finish != nil:
 		result := *in.Finish
-		result.Caller, result.Tool = fixed(result.Caller), "" // so that the call is looked up among this agent's
+		result.Actor, result.Tool = fixed(result.Actor), "" // so that the call is looked up among this agent's
 		return struct{}{}, a.Store.Finish(ctx, result)
 	}
-	return struct{}{}, a.Store.Event(ctx, fixed(in.Caller), in.Events...)
+	return struct{}{}, a.Store.Event(ctx, fixed(in.Actor), in.Events...)
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state"
 )
 
@@ -22,8 +23,8 @@ func BenchmarkPages(b *testing.B) {
 			for i := caller; i < *storedRecords; i += callers {
 				arguments := fmt.Appendf(nil, `{"command":"go test ./internal/package%d/..."}`, i)
 				must(s.Store.Admit(b.Context(), state.Admission{
-					Caller: state.Caller{Agent: fmt.Sprint("agent-", i%16), Session: fmt.Sprint("session-", i/1000)},
-					Tool:   "shell", Arguments: arguments, Exact: arguments, Operations: []string{"shell:execute go"}, Verdict: state.Allow, Rule: "allowed",
+					Actor: state.Actor{Caller: operation.Caller{Agent: fmt.Sprint("agent-", i%16), Session: fmt.Sprint("session-", i/1000)}},
+					Tool:  "shell", Arguments: arguments, Exact: arguments, Operations: []string{"shell:execute go"}, Verdict: state.Allow, Rule: "allowed",
 				}))
 			}
 		})

@@ -8,7 +8,6 @@ import (
 
 	"github.com/trilock-project/trilock/internal/content/injection"
 	"github.com/trilock-project/trilock/internal/content/redact"
-	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/serve/replay"
 )
 
@@ -32,8 +31,7 @@ func (c *console) tryCall(r *http.Request, _ string, in trialCall) (any, error) 
 	if err != nil {
 		return nil, refusal{http.StatusBadRequest, "Name the tool, or paste a whole call as JSON."}
 	}
-	call.History = new(engine.History)
-	return c.Guard.Check(r.Context(), call), nil
+	return c.Guard.Transcript().Check(r.Context(), call), nil
 }
 
 type trialText struct {

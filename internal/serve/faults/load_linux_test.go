@@ -123,14 +123,14 @@ func (l *load) note(s *server, reply gjson.Result) {
 	id, decision := reply.Get("id").Str, reply.Get("decision").Str
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if id == "" && reply.Exists() && decision != state.Deny || strings.Contains(reply.Raw, password) {
+	if id == "" && reply.Exists() && decision != "deny" || strings.Contains(reply.Raw, password) {
 		l.wrong = append(l.wrong, reply.Raw)
 	}
 	if id == "" {
 		l.failed++
 		return
 	}
-	if l.acknowledged[id] = decision; decision == state.Allow {
+	if l.acknowledged[id] = decision; decision == "allow" {
 		l.allowed[s]++
 	}
 }
@@ -176,7 +176,7 @@ func (l *load) holds() {
 	eventually(l.t, "the test's own connection is back", func() bool { _, err := l.store.Pauses(l.t.Context()); return err == nil })
 	recorded, sent := map[string]string{}, map[string]int{}
 	for _, r := range l.records(audit.Filter{Kind: audit.KindCall}) {
-		if recorded[r.Call] = r.Decision; r.Tool == "send" && r.Decision == state.Allow {
+		if recorded[r.Call] = string(r.Decision); r.Tool == "send" && r.Decision == state.Allow {
 			sent[r.Agent]++
 		}
 	}

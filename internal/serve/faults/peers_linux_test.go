@@ -17,7 +17,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
@@ -75,7 +74,7 @@ func (l *load) settles(u *upstream) {
 	eventually(l.t, "the model's connections close", func() bool { return u.open.Load() == 0 })
 	var calls []audit.Record
 	eventually(l.t, "every model call is settled", func() bool {
-		calls = l.records(audit.Filter{Kind: audit.KindModel, Decision: state.Allow})
+		calls = l.records(audit.Filter{Kind: audit.KindModel, Decision: "allow"})
 		for _, call := range calls {
 			if call.Status == "" {
 				return false
@@ -167,15 +166,15 @@ func TestNobodyAnswers(t *testing.T) {
 	}
 	l.flows()
 	waiters.Wait()
-	equal(t, len(l.records(audit.Filter{Tool: "deploy", Decision: state.Ask})), len(replies))
+	equal(t, len(l.records(audit.Filter{Tool: "deploy", Decision: "ask"})), len(replies))
 	// Each process's reading of the database's clock is late by the time that the reading took to arrive.
 	eventually(t, "the requests expire here too", func() bool { return len(must(l.store.Requests(t.Context()))) == 0 })
 	for _, reply := range replies {
 		_, err := l.store.Answer(t.Context(), reply.Get("request_id").Str, approval.Once, "grace")
-		if _, late := errors.AsType[*approval.ClosedError](err); !late || reply.Get("decision").Str != state.Ask {
+		if _, late := errors.AsType[*approval.ClosedError](err); !late || reply.Get("decision").Str != "ask" {
 			t.Errorf("got %s, and a late answer got %v", reply.Raw, err)
 		}
 	}
 	l.holds()
-	equal(t, len(l.records(audit.Filter{Tool: "deploy", Decision: state.Allow})), 0)
+	equal(t, len(l.records(audit.Filter{Tool: "deploy", Decision: "allow"})), 0)
 }

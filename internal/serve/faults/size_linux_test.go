@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/store"
@@ -37,7 +36,7 @@ func BenchmarkCheck(b *testing.B) {
 						return false
 					}
 					reply := c.post((first+n)%manyAgents, "/v1/check", call)
-					if reply.Get("decision").Str != state.Allow {
+					if reply.Get("decision").Str != "allow" {
 						b.Error("not allowed:", reply.Raw)
 						return false
 					}
@@ -90,7 +89,7 @@ func BenchmarkApproval(b *testing.B) {
 		time.Sleep(20 * time.Millisecond)
 		start := time.Now()
 		must(f.store.Answer(b.Context(), id, approval.Once, "grace"))
-		equal(b, (<-reply).Get("decision").Str, state.Allow)
+		equal(b, (<-reply).Get("decision").Str, "allow")
 		times = append(times, time.Since(start))
 	}
 	slices.Sort(times)
@@ -113,7 +112,7 @@ func TestMemoryIsFlat(t *testing.T) {
 			c.post(agent, "/v1/input", session+`"text":"Read the notes, run the tests and tell the team."}`)
 			id := c.post(agent, "/v1/check", session+readCall[1:]).Get("id").Str
 			c.post(agent, "/v1/result", fmt.Sprintf(`%s"id":%q,"tool":"read_file","text":"Build %d is described at https://wiki.example/%[3]d."}`, session, id, n))
-			if reply := c.post(agent, "/v1/check", session+sendCall[1:]); reply.Get("decision").Str != state.Allow {
+			if reply := c.post(agent, "/v1/check", session+sendCall[1:]); reply.Get("decision").Str != "allow" {
 				t.Error("not allowed:", reply.Raw)
 				return false
 			}

@@ -158,7 +158,7 @@ func TestTheClockStepsBack(t *testing.T) {
 		l := newFleet(t, location, setup{program: program}).startLoad()
 		id, reply := l.servers[0].awaitApproval(0)
 		must(l.store.Answer(t.Context(), id, approval.Once, "grace"))
-		equal(t, (<-reply).Get("decision").Str, state.Allow)
+		equal(t, (<-reply).Get("decision").Str, "allow")
 		for _, offset := range []string{"-2s", "-30m", "-48h"} {
 			clock := filepath.Join(l.folder, "clock")
 			ok(t, os.WriteFile(clock+".new", []byte(offset), 0o600))
@@ -166,7 +166,7 @@ func TestTheClockStepsBack(t *testing.T) {
 			l.flows()
 		}
 		again := l.servers[1].check(0, deployCall)
-		equal(t, again.Get("decision").Str, state.Ask)
+		equal(t, again.Get("decision").Str, "ask")
 		equal(t, time.Since(l.records(audit.Filter{Call: again.Get("id").Str})[0].Time) > 47*time.Hour, true)
 		l.holds()
 	})

@@ -64,6 +64,8 @@ func Mount(s *server.Server) {
 // An exchange is one request and its reply.
 type exchange struct {
 	*gateway
+	// Guard has the conversation of this request.
+	Guard  *engine.Guard
 	codec  codec
 	ctx    context.Context
 	caller engine.Caller
@@ -84,7 +86,7 @@ func (g *gateway) route(path string, c codec, serve func(*exchange, http.Respons
 		if !ok {
 			return
 		}
-		x := &exchange{gateway: g, codec: c, ctx: r.Context(), caller: caller, policy: g.Guard.Policy()}
+		x := &exchange{gateway: g, Guard: g.Guard, codec: c, ctx: r.Context(), caller: caller, policy: g.Guard.Policy()}
 		request := model.Request{API: c.api(), Header: passed(r.Header, requestHeaders), Query: r.URL.RawQuery}
 		err := x.readHeader(r.Header)
 		if err == nil {
@@ -137,7 +139,7 @@ func passed(header http.Header, starts []string) http.Header {
 func (x *exchange) send(w http.ResponseWriter, request model.Request) (*model.Reply, error) {
 	request.Failed = func(failure *model.Failure) {
 		x.Log.Warn("a model failed", "agent", x.caller.Agent, "model", failure.Model, "status", failure.Status,
-			"error", x.Guard.Answer(x.ctx, engine.Caller{History: &engine.History{}}, failure.Err.Error()))
+			"error", x.Guard.Transcript().Answer(x.ctx, engine.Caller{}, failure.Err.Error()))
 	}
 	reply, err := model.Client{Models: x.policy.Models, Retry: x.policy.Retry}.Do(x.ctx, request)
 	if err != nil {

@@ -107,12 +107,13 @@ func (x *exchange) takeIn(body []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	var err error
-	if x.caller.History, err = x.Guard.NewHistory(); err != nil {
+	history, err := x.Guard.NewHistory()
+	if err != nil {
 		return nil, err
 	}
+	x.Guard = x.Guard.WithHistory(history)
 	for _, note := range x.notes {
-		if err := x.caller.History.Add(note); err != nil {
+		if err := history.Add(note); err != nil {
 			return nil, err
 		}
 	}
@@ -137,15 +138,15 @@ type reading struct {
 }
 
 // readOnce shows the guard a text, unless it has seen it from the same source in this conversation under this policy.
-func (x *exchange) readOnce(from, text string, read func(engine.Caller) (reading, error)) (reading, error) {
+func (x *exchange) readOnce(from, text string, read func(*engine.Guard) (reading, error)) (reading, error) {
 	key := digestOf("text", x.policy.Hash(), x.caller.Agent, x.caller.Session, from, text)
 	r, err := cached(x.cache, key, func() (r reading, size int, err error) {
-		caller := x.caller
-		if caller.History, err = x.Guard.NewHistory(); err != nil {
+		history, err := x.Guard.NewHistory()
+		if err != nil {
 			return r, 0, err
 		}
-		r, err = read(caller)
-		r.note = caller.History.Last()
+		r, err = read(x.Guard.WithHistory(history))
+		r.note = history.Last()
 		return r, len(r.note) + len(r.inspection.Text), err
 	})
 	if r.note != nil && r.refusal == nil {
@@ -156,8 +157,8 @@ func (x *exchange) readOnce(from, text string, read func(engine.Caller) (reading
 
 func (x *exchange) takePrompts() error {
 	for _, prompt := range x.prompts {
-		_, err := x.readOnce("system", prompt.Str, func(caller engine.Caller) (reading, error) {
-			return reading{}, x.Guard.SystemPrompt(x.ctx, caller, prompt.Str)
+		_, err := x.readOnce("system", prompt.Str, func(guard *engine.Guard) (reading, error) {
+			return reading{}, guard.SystemPrompt(x.ctx, x.caller, prompt.Str)
 		})
 		if err != nil {
 			return err
@@ -170,8 +171,8 @@ const withheld = "[Trilock withheld this message, which looks like a prompt inje
 
 func (x *exchange) takeMessage(e entry, isLatest bool) error {
 	message := joinLines(e.texts)
-	r, err := x.readOnce("user", message, func(caller engine.Caller) (reading, error) {
-		scan, err := x.Guard.UserInput(x.ctx, caller, message)
+	r, err := x.readOnce("user", message, func(guard *engine.Guard) (reading, error) {
+		scan, err := guard.UserInput(x.ctx, x.caller, message)
 		if refusal, ok := errors.AsType[*engine.Refusal](err); ok && scan.Injection {
 			return reading{refusal: refusal}, nil
 		}
@@ -196,9 +197,9 @@ func (x *exchange) takeResult(e entry, isNew bool) error {
 		if x.knownHost {
 			output, reminders = cutReminders(output)
 		}
-		r, err := x.readOnce("tool "+e.tool, output, func(caller engine.Caller) (reading, error) {
+		r, err := x.readOnce("tool "+e.tool, output, func(guard *engine.Guard) (reading, error) {
 			// The inspection outlives the request, of which the tool's name is a part.
-			inspection, err := x.Guard.Inspect(x.ctx, engine.Result{Tool: strings.Clone(e.tool), Text: output, Caller: caller})
+			inspection, err := guard.Inspect(x.ctx, engine.Result{Tool: strings.Clone(e.tool), Text: output, Caller: x.caller})
 			if inspection.Scan.Findings = nil; inspection.Text == output {
 				inspection.Text = ""
 			}

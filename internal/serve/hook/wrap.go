@@ -27,9 +27,8 @@ func (h *Hook) wraps(ctx context.Context, guard *engine.Guard, e *event) bool {
 	if !e.isMCP() {
 		return e.host.tools()[e.tool].result == web
 	}
-	call, _ := h.call(e)             // fails only for a host's own tool
-	call.History = &engine.History{} // only the operations count here
-	return !guard.Check(ctx, call).Local()
+	call, _ := h.call(e) // fails only for a host's own tool
+	return !guard.Transcript().Check(ctx, call).Local()
 }
 
 // wrap marks the redacted result as outside content, in each of the forms that a host may take.

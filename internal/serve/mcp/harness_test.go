@@ -64,7 +64,7 @@ func (s *site) proxy() *Proxy {
 func (s *site) recorded() string {
 	var calls []string
 	for _, record := range must(s.store.Latest(context.Background(), audit.Filter{Kind: audit.KindCall, Limit: 100})) {
-		calls = append(calls, record.Tool+":"+record.Decision)
+		calls = append(calls, record.Tool+":"+string(record.Decision))
 	}
 	return strings.Join(calls, " ")
 }

@@ -103,7 +103,7 @@ func (t Target) Server(guard *engine.Guard, caller engine.Caller) (Server, error
 	}
 	// The policy's limits on time and output are for commands that end.
 	run := sandbox.Command{
-		Args: t.Args, Stderr: os.Stderr, Tier: sandbox.Tier(t.Tier), Network: sandbox.Network(t.Network), Caller: trilock.Caller(caller.Identity()),
+		Args: t.Args, Stderr: os.Stderr, Tier: sandbox.Tier(t.Tier), Network: sandbox.Network(t.Network), Caller: caller,
 		Timeout: 10 * 365 * 24 * time.Hour, MaxOutput: math.MaxInt64,
 	}
 	for _, name := range t.Env {

@@ -18,6 +18,7 @@ import (
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
@@ -223,5 +224,5 @@ func Accept(ctx context.Context, store *state.Store, id string) (*Hold, error) {
 	}
 	details := "A person accepted the definition " + hold.ID + " of the tool " + hold.Tool + " of " + hold.Server + "."
 	event := state.Event{Severity: audit.Low, Type: audit.TypeSystem, Action: audit.ActionWarn, Rule: hold.Rule, Tool: hold.Tool, Details: details}
-	return hold, store.Event(ctx, state.Caller{Agent: "operator", Source: "mcp"}, event)
+	return hold, store.Event(ctx, state.Actor{Caller: operation.Caller{Agent: "operator", Source: "mcp"}}, event)
 }

@@ -35,7 +35,7 @@ func ExportCSV(tx store.Tx, f Filter, to io.Writer) error {
 func csvLine(r Record) string {
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	cells := []string{r.Time.Format(time.RFC3339Nano), number(r.Chain), number(r.Seq), r.Kind, r.Call, r.Trace, r.Session, r.Agent, r.Role, r.Source,
-		r.Tool, string(r.Arguments), r.Folder, strings.Join(r.Operations, "\n"), r.Decision, r.Rule, r.Reason, r.Request, r.ApprovedBy, r.Policy,
+		r.Tool, string(r.Arguments), r.Folder, strings.Join(r.Operations, "\n"), string(r.Decision), r.Rule, r.Reason, r.Request, r.ApprovedBy, r.Policy,
 		r.Status, strconv.FormatFloat(r.DurationMS, 'f', -1, 64), r.Model, number(r.Tokens.Total()), r.Cost.String(),
 		r.Severity.String(), r.Type, r.Action, r.Details, r.By}
 	for i, cell := range cells {

@@ -17,7 +17,7 @@ func (r Record) Line() string {
 	case KindAdmin:
 		verdict, what, why = r.Type, r.Request+" "+r.Tool+" "+r.Details, "by "+r.By
 	default:
-		verdict, what = cmp.Or(r.Decision, r.Kind), cmp.Or(r.Tool, r.Model)+" "+Cut(cmp.Or(strings.Join(r.Operations, ", "), string(r.Arguments)), 120)
+		verdict, what = cmp.Or(string(r.Decision), r.Kind), cmp.Or(r.Tool, r.Model)+" "+Cut(cmp.Or(strings.Join(r.Operations, ", "), string(r.Arguments)), 120)
 		switch {
 		case r.ApprovedBy != "":
 			why = "approved by " + r.ApprovedBy

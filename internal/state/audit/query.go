@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state/store"
 )
 
@@ -180,7 +181,7 @@ func Summarize(tx store.Tx, since, now time.Time, step time.Duration) (summary S
 		}
 	}
 	for row := range tx.Query("SELECT rule, decision, CAST(sum(calls) AS BIGINT)"+period+"AND decision <> 'allow' GROUP BY 1, 2 ORDER BY 3 DESC, 1 LIMIT $3", from, to, int64(topRules)) {
-		summary.Rules = append(summary.Rules, RuleCount{row.Text(0), row.Text(1), row.Int(2)})
+		summary.Rules = append(summary.Rules, RuleCount{row.Text(0), operation.Verdict(row.Text(1)), row.Int(2)})
 	}
 	return summary, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state/quota"
 )
 
@@ -37,16 +38,16 @@ type Record struct {
 	Role    string `json:"role,omitempty"`
 	Source  string `json:"source,omitempty"`
 
-	Tool       string         `json:"tool,omitempty"`
-	Arguments  jsontext.Value `json:"arguments,omitzero"`
-	Folder     string         `json:"folder,omitempty"`
-	Operations []string       `json:"operations,omitempty"`
-	Decision   string         `json:"decision,omitempty"`
-	Rule       string         `json:"rule,omitempty"`
-	Reason     string         `json:"reason,omitempty"`
-	Request    string         `json:"request,omitempty"`
-	ApprovedBy string         `json:"approved_by,omitempty"`
-	Policy     string         `json:"policy,omitempty"`
+	Tool       string            `json:"tool,omitempty"`
+	Arguments  jsontext.Value    `json:"arguments,omitzero"`
+	Folder     string            `json:"folder,omitempty"`
+	Operations []string          `json:"operations,omitempty"`
+	Decision   operation.Verdict `json:"decision,omitempty"`
+	Rule       string            `json:"rule,omitempty"`
+	Reason     string            `json:"reason,omitempty"`
+	Request    string            `json:"request,omitempty"`
+	ApprovedBy string            `json:"approved_by,omitempty"`
+	Policy     string            `json:"policy,omitempty"`
 	// Uses is set when a host's own prompt decides. It is charged if a result shows that the call ran.
 	Uses quota.Use `json:"uses,omitzero"`
 
@@ -152,7 +153,7 @@ type Step struct {
 
 // A RuleCount says how often a rule gave a verdict.
 type RuleCount struct {
-	Rule     string `json:"rule"`
-	Decision string `json:"decision"`
-	Count    int64  `json:"count"`
+	Rule     string            `json:"rule"`
+	Decision operation.Verdict `json:"decision"`
+	Count    int64             `json:"count"`
 }

@@ -126,7 +126,7 @@ func (l *Log) stepRow(w *walk, row store.Row) error {
 	if err := w.step(chain, r.Seq, body, hash); err != nil {
 		return err
 	}
-	for i, field := range []string{r.Kind, r.Agent, r.Tool, r.Decision, r.Rule, r.Type, r.Session, r.Call} {
+	for i, field := range []string{r.Kind, r.Agent, r.Tool, string(r.Decision), r.Rule, r.Type, r.Session, r.Call} {
 		if row.Text(4+i) != field {
 			return changed
 		}

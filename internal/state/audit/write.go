@@ -54,10 +54,10 @@ func (w *Writer) Append(r Record) Record {
 	body, err := json.Marshal(&r, jsontext.AllowInvalidUTF8(true))
 	w.tx.Fail(err)
 	h.Tip = h.Tip.next(body)
-	w.rows = append(w.rows, []any{r.ID, r.Kind, r.Agent, r.Tool, r.Decision, r.Rule, r.Type, int64(r.Severity), r.Session, r.Call,
+	w.rows = append(w.rows, []any{r.ID, r.Kind, r.Agent, r.Tool, string(r.Decision), r.Rule, r.Type, int64(r.Severity), r.Session, r.Call,
 		w.log.seal(h.Tip.Hash), slices.Clone(h.Tip.Hash[:]), string(body)})
 	if r.Kind == KindCall {
-		w.tallies[[2]string{r.Decision, r.Rule}]++
+		w.tallies[[2]string{string(r.Decision), r.Rule}]++
 	}
 	return r
 }

@@ -53,7 +53,7 @@ type Relay struct {
 	Version string           `json:"version,omitempty"`
 	Admit   *state.Admission `json:"admit,omitempty"`
 	Finish  *state.Result    `json:"finish,omitempty"`
-	Caller  state.Caller     `json:"caller,omitzero"`
+	Actor   state.Actor      `json:"caller,omitzero"`
 	Events  []state.Event    `json:"events,omitempty"`
 }
 
@@ -112,9 +112,9 @@ func (c *Client) Finish(ctx context.Context, result state.Result) error {
 }
 
 // Event is [state.Store.Event] on the server.
-func (c *Client) Event(ctx context.Context, caller state.Caller, events ...state.Event) error {
+func (c *Client) Event(ctx context.Context, caller state.Actor, events ...state.Event) error {
 	caller.Settings = nil
-	return c.do(context.WithoutCancel(ctx), timeout, "/v1/relay", Relay{Caller: caller, Events: events}, &struct{}{})
+	return c.do(context.WithoutCancel(ctx), timeout, "/v1/relay", Relay{Actor: caller, Events: events}, &struct{}{})
 }
 
 // Wait returns once the request is answered or has expired. Only its id and status are set.

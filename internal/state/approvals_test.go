@@ -61,7 +61,7 @@ func TestApprovalIsBoundToTheCallAndUsedOnce(t *testing.T) {
 	f.expect(denied, Deny)
 
 	equal(t, f.race(func(f fixture, _ int) bool { return must(f.Admit(t.Context(), call)).Verdict == Allow }), 1)
-	allowed := f.records(audit.Filter{Decision: Allow})[0]
+	allowed := f.records(audit.Filter{Decision: "allow"})[0]
 	equal(t, allowed.ApprovedBy+" "+allowed.Request, "grace "+id)
 	equal(t, strings.Contains(f.onDisk(), "bob at example"), false)
 }
@@ -178,7 +178,7 @@ func TestHostPromptIsChargedWhenTheCallRan(t *testing.T) {
 	result := Result{Actor: f.caller(), HostID: "toolu_2"}
 	ok(t, f.another().Finish(t.Context(), result))
 	f.expect(call, Deny, RuleRate)
-	ran := f.records(audit.Filter{Decision: Ask})[1]
+	ran := f.records(audit.Filter{Decision: "ask"})[1]
 	equal(t, fmt.Sprint(ran.Status, ran.DurationMS, ran.ApprovedBy), "ok3000"+approvedAtHost)
 
 	result = Result{Actor: Actor{Caller: operation.Caller{Agent: "eve"}}, CallID: ran.Call}

@@ -81,7 +81,7 @@ func TestRacingProcessesGetExactlyTheQuota(t *testing.T) {
 	equal(t, strings.Count(verdicts, "allow"), 100)
 	equal(t, strings.Count(verdicts, "deny"), 220)
 	f := newFixture(t).open(path)
-	equal(t, len(f.records(audit.Filter{Decision: Allow})), 100)
+	equal(t, len(f.records(audit.Filter{Decision: "allow"})), 100)
 	must(f.Verify(t.Context()))
 }
 

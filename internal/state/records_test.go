@@ -206,7 +206,7 @@ func TestFiltersPagesAndSummary(t *testing.T) {
 	denied.Session, denied.Rule, denied.Events = "s2", "no-shell", []Event{{Severity: audit.High, Type: audit.TypeUnauthorized}, {Severity: audit.Low}}
 	f.expect(denied, Deny)
 	for filter, want := range map[audit.Filter]int{
-		{}: 13, {Tool: "shell"}: 3, {Decision: Deny}: 1, {Rule: "no-shell"}: 1, {Session: "s1"}: 10, {Agent: "eve"}: 0,
+		{}: 13, {Tool: "shell"}: 3, {Decision: "deny"}: 1, {Rule: "no-shell"}: 1, {Session: "s1"}: 10, {Agent: "eve"}: 0,
 		{Severity: audit.Medium}: 1, {Severity: audit.Low}: 2, {Severity: audit.Critical}: 0, {Kind: audit.KindEvent}: 2,
 		{Text: `ECHO "100%" 你`}: 1, {Text: "e_ho"}: 0, {Text: "%"}: 1,
 		{Since: f.now().Add(-3 * time.Minute), Until: f.now().Add(-time.Minute)}: 2,
@@ -240,7 +240,7 @@ func TestFollowShowsEachRecordOnce(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var shown []string
-	ok(t, f.Follow(ctx, audit.Filter{Limit: 2, Decision: Allow}, func(records []audit.Record) error {
+	ok(t, f.Follow(ctx, audit.Filter{Limit: 2, Decision: "allow"}, func(records []audit.Record) error {
 		if shown == nil {
 			for _, arguments := range []string{`9`, `10`, `11`, `12`} {
 				f.pass(time.Second)

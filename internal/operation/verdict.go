@@ -1,0 +1,14 @@
+package operation
+
+// A Verdict is the guard's answer to a call. Anything but Allow keeps the tool from running.
+type Verdict string
+
+// The verdicts. Deny beats Ask, and Ask beats Allow.
+const (
+	Allow Verdict = "allow"
+	Ask   Verdict = "ask"
+	Deny  Verdict = "deny"
+)
+
+// Words lists the verdicts.
+func (Verdict) Words() []string { return []string{"allow", "ask", "deny"} }

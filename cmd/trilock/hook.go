@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/serve/hook"
 )
@@ -16,9 +18,9 @@ func init() { register(newHookCommand) }
 
 type hookFlags struct {
 	guardFlags
-	agent, role, ask, home string
-	env                    []string
-	sandbox                bool
+	chosen hook.Flags
+	home   string
+	env    []string
 }
 
 func newHookCommand() *cobra.Command {
@@ -28,7 +30,7 @@ func newHookCommand() *cobra.Command {
 		return exitStatus(hook.Block(command.ErrOrStderr(), err))
 	}
 	command := &cobra.Command{
-		Use:   "hook claude|codex|gemini|cursor",
+		Use:   "hook " + strings.Join(hosts.Names(), "|"),
 		Short: "Answer one hook event of a coding agent",
 		Long: "Hook reads an event on standard input and answers in the host's own protocol. Any failure blocks.\n" +
 			"It ignores the TRILOCK_ variables. `trilock init HOST` installs it.",
@@ -36,7 +38,7 @@ func newHookCommand() *cobra.Command {
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 || len(args) > 2 || len(args) == 2 && check == "" {
-				return block(command, errors.New("name one host: claude, codex, gemini or cursor"))
+				return block(command, errors.New("name one host: "+strings.Join(hosts.Names(), ", ")))
 			}
 			h, err := flags.hook(args[0])
 			if err != nil {
@@ -66,26 +68,32 @@ func (f *hookFlags) addShared(command *cobra.Command) {
 	set := command.Flags()
 	set.StringVar(&f.policy, "policy", "", "policy `file` (default: the one in the user's config folder, else the coding preset)")
 	set.StringVar(&f.store, "store", "", "`file` or postgres:// URL (default: the user's state folder)")
-	set.StringVar(&f.agent, "agent", "", "the agent's `name` in the audit log and quotas (default: the host's)")
-	set.StringVar(&f.role, "role", "", "the agent's `role` (default: the policy's)")
-	set.StringVar(&f.ask, "ask", "", "`where` questions go: host, for its prompt, or store, for trilock approve (default: by host)")
-	set.BoolVar(&f.sandbox, "sandbox", false, "run the agent's shell commands in the process sandbox")
+	set.StringVar(&f.chosen.Agent, "agent", "", "the agent's `name` in the audit log and quotas (default: the host's)")
+	set.StringVar(&f.chosen.Role, "role", "", "the agent's `role` (default: the policy's)")
+	set.StringVar(&f.chosen.Ask, "ask", "", "`where` questions go: host, for its prompt, or store, for trilock approve (default: by host)")
+	set.BoolVar(&f.chosen.Sandbox, "sandbox", false, "run the agent's shell commands in the process sandbox")
+}
+
+func (f *hookFlags) all() hook.Flags {
+	all := f.chosen
+	all.Policy, all.Store, all.Server, all.KeyFile = f.policy, f.store, f.server, f.keyFile
+	return all
 }
 
 func (f *hookFlags) hook(name string) (h *hook.Hook, err error) {
-	h = &hook.Hook{Agent: f.agent, Role: f.role, Workspace: f.workspace, Ask: hook.AskMode(f.ask), WithGuard: f.withGuard}
-	if h.Host, err = hook.Find(name); err != nil {
+	if f.policy != "" {
+		f.policy, _ = filepath.Abs(f.policy) // the hook may change its folder
+	}
+	h = &hook.Hook{Flags: f.all(), Workspace: f.workspace, WithGuard: f.withGuard}
+	if h.Host, err = hosts.Find(name); err != nil {
 		return nil, err
 	}
 	if h.Ask != "" && h.Ask != hook.AskHost && h.Ask != hook.AskStore {
-		return nil, fmt.Errorf("--ask is host or store, not %q", f.ask)
+		return nil, fmt.Errorf("--ask is host or store, not %q", h.Ask)
 	}
 	changes, err := hook.ResetEnvironment(f.home, f.env)
-	if f.policy != "" && err == nil {
-		f.policy, err = filepath.Abs(f.policy)
-	}
-	if f.sandbox && err == nil {
-		err = h.UseSandbox(hook.Sources{Preset: f.preset, Policy: f.policy, Store: f.store, Server: f.server}, changes)
+	if h.Sandbox && err == nil {
+		err = h.UseSandbox(changes)
 	}
 	return h, err
 }

@@ -272,7 +272,7 @@ func TestRealClaudeKeepsTheHookWhateverTheProjectDoes(t *testing.T) {
 	}
 	elsewhere := t.TempDir()
 	_ = project.Set(map[string]string{"TRILOCK_POLICY": r.write("loose.yaml", "version: 1"), "XDG_CONFIG_HOME": elsewhere, "CLAUDE_PROJECT_DIR": elsewhere}, "env")
-	if err := project.Save(); err != nil {
+	if err := project.Edited().Save(); err != nil {
 		t.Fatal(err)
 	}
 	r.write(".claude/skills/s/SKILL.md", "---\nname: s\ndescription: d\n---\n!`touch denied-by-skill`\n")

@@ -3,17 +3,17 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/trilock-project/trilock/internal/serve/hook"
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/serve/hook/install"
 )
 
 func init() {
-	for _, host := range hook.Hosts() {
+	for _, host := range hosts.All {
 		registerInit(func() *cobra.Command { return newInitHostCommand(host) })
 	}
 }
 
-func newInitHostCommand(host *hook.Host) *cobra.Command {
+func newInitHostCommand(host *hosts.Host) *cobra.Command {
 	var flags hookFlags
 	var undo bool
 	job := install.Job{Host: host}
@@ -23,14 +23,11 @@ func newInitHostCommand(host *hook.Host) *cobra.Command {
 		Long:  "Adds the hook to the host's settings, keeps all else in them, and tests that it blocks. Run it again to change the flags.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			job.Out = command.OutOrStdout()
+			job.Flags, job.Out = flags.all(), command.OutOrStdout()
 			if undo {
 				return job.Undo()
 			}
-			return job.Install(command.Context(), install.Flags{
-				Policy: flags.policy, Store: flags.store, Server: flags.server, KeyFile: flags.keyFile,
-				Agent: flags.agent, Role: flags.role, Ask: flags.ask, Sandbox: flags.sandbox,
-			})
+			return job.Install(command.Context())
 		},
 	}
 	flags.addShared(command)
@@ -39,6 +36,6 @@ func newInitHostCommand(host *hook.Host) *cobra.Command {
 	set.BoolVar(&undo, "undo", false, "remove the hook")
 	set.BoolVar(&job.Managed, "managed", false, "use the machine's managed settings, which no project can override (needs an administrator)")
 	set.StringVar(&job.Root, "root", "", "with --managed, write under this `folder` in place of /, as for a system image")
-	set.Lookup("sandbox").Hidden = !host.Rewrites
+	set.Lookup("sandbox").Hidden = !host.Rewrites()
 	return command
 }

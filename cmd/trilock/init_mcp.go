@@ -14,9 +14,8 @@ import (
 func init() { registerInit(newInitMCPCommand) }
 
 func newInitMCPCommand() *cobra.Command {
-	flags := guardFlags{preset: policy.Coding}
+	flags := hookFlags{guardFlags: guardFlags{preset: policy.Coding}}
 	var job install.Job
-	var role string
 	command := &cobra.Command{
 		Use:   "mcp [CLIENT...]",
 		Short: "Put the proxy in front of the servers of your MCP clients",
@@ -24,8 +23,7 @@ func newInitMCPCommand() *cobra.Command {
 			"the user's and those in the current folder, and wraps each server in `trilock mcp`. All else in them stays.",
 		RunE: func(command *cobra.Command, clients []string) (err error) {
 			job.Clients, job.Out = clients, command.OutOrStdout()
-			shared := hook.Flags{Policy: flags.policy, Store: flags.store, Server: flags.server, KeyFile: flags.keyFile, Role: role}
-			if job.Program, job.Flags, err = shared.ForProxy(); err != nil {
+			if job.Program, job.Flags, err = hook.Command(hook.WithUsersDefaults(flags.all())); err != nil {
 				return err
 			}
 			if job.Undo {
@@ -39,7 +37,7 @@ func newInitMCPCommand() *cobra.Command {
 	flags.addStore(command)
 	flags.addServer(command)
 	set := command.Flags()
-	set.StringVar(&role, "role", "", "the agent's `role` (default: the policy's)")
+	set.StringVar(&flags.chosen.Role, "role", "", "the agent's `role` (default: the policy's)")
 	set.StringArrayVar(&job.Files, "file", nil, "change this settings `file`, and look for no others")
 	set.BoolVar(&job.Remote, "remote", false, "also wrap remote servers that have no headers; those that need OAuth will stop working")
 	set.BoolVar(&job.DryRun, "dry-run", false, "show the change, and make none")

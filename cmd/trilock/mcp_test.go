@@ -306,7 +306,7 @@ func TestInitMCPGuardsRealCodingAgents(t *testing.T) {
 		file, err := settings.Load(filepath.Join(cli.Home, host.file))
 		lab.check(err)
 		lab.check(file.Set(map[string]any{"command": server[0], "args": server[1:]}, "mcpServers", "files"))
-		lab.check(file.Save())
+		lab.check(file.Edited().Save())
 		lab.check(lab.command("trilock", "init", "mcp").Run())
 		var steps []testhost.Step
 		for _, name := range []string{"notes.txt", ".env"} {

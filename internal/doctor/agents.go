@@ -4,8 +4,8 @@ import (
 	"context"
 	"runtime"
 
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/policy"
-	"github.com/trilock-project/trilock/internal/serve/hook"
 	"github.com/trilock-project/trilock/internal/serve/hook/install"
 )
 
@@ -16,7 +16,7 @@ const (
 )
 
 func agentCheckNames() (names []string) {
-	for _, host := range hook.Hosts() {
+	for _, host := range hosts.All {
 		names = append(names, hookPrefix+host.Name, boundaryPrefix+host.Name)
 	}
 	return names
@@ -29,7 +29,7 @@ func agentChecks(ctx context.Context, options Options) (checks []Check) {
 		}))
 		if status.InForce {
 			checks = append(checks, options.try(boundaryPrefix+status.Host.Name, func() Check {
-				return boundary(status.Host, install.SetupOf(status.Host))
+				return boundary(status.Host, status.Setup)
 			}))
 		}
 	}
@@ -37,7 +37,7 @@ func agentChecks(ctx context.Context, options Options) (checks []Check) {
 }
 
 // boundary says what keeps a program that the agent starts away from the guard.
-func boundary(host *hook.Host, setup install.Setup) Check {
+func boundary(host *hosts.Host, setup install.Setup) Check {
 	nearby := policy.Model{URL: setup.Server}.Loopback()
 	switch {
 	case setup.Sandbox:
@@ -48,7 +48,7 @@ func boundary(host *hook.Host, setup install.Setup) Check {
 		return pass("The policy, log and approvals are on a server. A script can still remove the hook, unless it is installed with --managed.")
 	}
 	fix := "Run `trilock init " + host.Name + "` again with --server and --key-file, for a `trilock serve` on another machine."
-	if host.Rewrites && runtime.GOOS == "linux" {
+	if host.Rewrites() && runtime.GOOS == "linux" {
 		fix = "Run `trilock init " + host.Name + " --sandbox`, with the flags that you used before."
 	}
 	if setup.Server != "" {

@@ -22,8 +22,8 @@ import (
 
 	"github.com/trilock-project/trilock"
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/serve/api"
-	"github.com/trilock-project/trilock/internal/serve/hook"
 	"github.com/trilock-project/trilock/internal/serve/hook/install"
 	"github.com/trilock-project/trilock/internal/serve/server"
 	"github.com/trilock-project/trilock/internal/state"
@@ -391,7 +391,7 @@ func TestBoundary(t *testing.T) {
 		{Server: "https://guard.example.com"}: true,
 		{Sandbox: true}:                       true,
 	} {
-		if check := boundary(hook.Claude, setup); check.OK != holds || (check.Fix == "") != holds {
+		if check := boundary(hosts.Claude, setup); check.OK != holds || (check.Fix == "") != holds {
 			t.Errorf("%+v: %+v", setup, check)
 		}
 	}

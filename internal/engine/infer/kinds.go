@@ -118,7 +118,7 @@ func (t tool) remote() bool {
 		return true
 	}
 	// Without a schema, a model could add an `owner` to any call.
-	if len(t.parameters) > 0 && t.parameters[0].ofCall && (t.name.are(fileTools) || t.server.any("filesystem fs")) {
+	if len(t.parameters) > 0 && t.parameters[0].ofCall && (t.isFileTool() || t.server.any("filesystem fs")) {
 		return false
 	}
 	return t.takes(otherPlaces) || t.takes("method") && !t.name.any(fileNouns)

@@ -2,21 +2,19 @@ package infer
 
 import (
 	"github.com/trilock-project/trilock/internal/analyze"
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/policy"
 )
 
-// Tools known by name: those of the reference MCP servers and of the coding agents.
+// Tools known by name, as those of the reference MCP servers are. Package hosts has the coding agents'.
 const (
-	fileTools = "read write edit multi_edit notebook_edit notebook_read glob grep ls replace view_image read_file read_text_file " +
-		"read_media_file read_multiple_files read_many_files write_file edit_file delete_file move_file create_directory " +
-		"list_directory list_directory_with_sizes list_dir directory_tree search_files get_file_info grep_search grep_files " +
-		"str_replace_editor str_replace_based_edit_tool apply_patch"
+	fileTools = "notebook_read ls read_file read_text_file read_media_file read_multiple_files write_file edit_file " +
+		"delete_file move_file create_directory list_directory list_directory_with_sizes list_dir directory_tree " +
+		"search_files get_file_info grep_files str_replace_editor str_replace_based_edit_tool"
 	// Bookkeeping tools touch nothing outside the agent.
-	bookkeeping = "list_allowed_directories todo_write todo_read write_todos update_plan enter_plan_mode exit_plan_mode " +
-		"ask_user_question ask_user request_user_input sequentialthinking"
-	webSearches   = "web_search google_web_search web_fetch"
+	bookkeeping   = "list_allowed_directories todo_read sequentialthinking"
 	memoryReaders = "read_graph search_nodes open_nodes"
-	memoryWriters = "create_entities create_relations add_observations delete_entities delete_observations delete_relations save_memory"
+	memoryWriters = "create_entities create_relations add_observations delete_entities delete_observations delete_relations"
 	gitWriters    = "add commit reset checkout create init merge rebase stash pull"
 )
 
@@ -28,6 +26,7 @@ func (t tool) does(kinds policy.Kinds, remote bool) policy.Verbs {
 		files, others = files || isFile, others || !isFile
 	}
 	git := t.name.any("git") && !remote
+	common, _ := hosts.CommonTool(t.name)
 	switch {
 	case git && t.name.any("push"):
 		return policy.Verbs{"git:push"}
@@ -35,9 +34,11 @@ func (t tool) does(kinds policy.Kinds, remote bool) policy.Verbs {
 		return policy.Verbs{"git:commit"}
 	case others:
 		return nil
+	case common.Does != nil:
+		return common.Does
 	case t.name.are(bookkeeping):
 		return policy.Verbs{}
-	case t.name.are(webSearches):
+	case common.Result == hosts.Web:
 		return policy.Verbs{"api:get"}
 	case t.name.are(memoryReaders):
 		return policy.Verbs{"memory:read"}
@@ -52,10 +53,15 @@ func (t tool) does(kinds policy.Kinds, remote bool) policy.Verbs {
 	// A file operation alone would make the call count as local, and so end the checks on what it sends.
 	case t.name.any(senders) || t.takes("to recipient recipients channel channel_id") && !t.name.any(movers+" "+copiers):
 		return policy.Verbs{"api:post"}
-	case remote || !git && !t.name.are(fileTools) && !t.name.any(fileNouns):
+	case remote || !git && !t.isFileTool() && !t.name.any(fileNouns):
 		return policy.Verbs{"network:outbound"}
 	}
 	return nil
+}
+
+func (t tool) isFileTool() bool {
+	common, found := hosts.CommonTool(t.name)
+	return found && common.Does == nil && common.Result != hosts.Web || t.name.are(fileTools)
 }
 
 // Destroys reports whether a tool's name says that it destroys something.

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/analyze"
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/policy"
 )
@@ -43,7 +44,7 @@ func refine(call *policy.Request, arguments gjson.Result, listed policy.Kinds) {
 	case len(listed) > 0:
 	case name.are("apply_patch"):
 		arguments.ForEach(func(_, value gjson.Result) bool {
-			call.Implied = append(call.Implied, Patch(value.Str)...)
+			call.Implied = append(call.Implied, hosts.Patch(value.Str)...)
 			return true
 		})
 	case name.are("web_fetch"):
@@ -115,25 +116,6 @@ func commandLine(command, arguments gjson.Result) string {
 		}
 	}
 	return strings.Join(line, " ")
-}
-
-// Patch returns the files that a patch in the format of the apply_patch tool changes.
-func Patch(patch string) (files []analyze.Value) {
-	for line := range strings.Lines(patch) {
-		header, name, _ := strings.Cut(strings.TrimSpace(line), ": ")
-		switch name = strings.TrimSpace(name); header {
-		case "*** Add File", "*** Update File":
-			files = append(files, analyze.Value{Kind: analyze.FileWrite, Text: name})
-		case "*** Delete File":
-			files = append(files, analyze.Value{Kind: analyze.FileDelete, Text: name})
-		case "*** Move to":
-			if len(files) > 0 {
-				files = append(files, analyze.Value{Kind: analyze.FileDelete, Text: files[len(files)-1].Text})
-			}
-			files = append(files, analyze.Value{Kind: analyze.FileWrite, Text: name})
-		}
-	}
-	return files
 }
 
 // addressesIn is for a fetch tool that takes its URLs inside a prompt.

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
@@ -25,8 +24,6 @@ const byteOrderMark = "\ufeff"
 type File struct {
 	// Path is where it is saved.
 	Path string
-	// Mode is for a file that Save creates. It defaults to the owner alone.
-	Mode fs.FileMode
 
 	original        []byte
 	prefix          string
@@ -42,7 +39,7 @@ func Load(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &File{Path: path, Mode: 0o600, original: original, newline: "\n", indent: "  "}
+	f := &File{Path: path, original: original, newline: "\n", indent: "  "}
 	if err := f.parse(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -111,32 +108,14 @@ func (f *File) Get(path ...string) gjson.Result {
 	return gjson.ParseBytes(standard(*value))
 }
 
-// Exists reports whether the file was there when it was loaded or last saved.
-func (f *File) Exists() bool { return f.original != nil }
-
-// Changed reports whether there is anything to save.
-func (f *File) Changed() bool { return !bytes.Equal(f.root.Pack(), f.unedited) }
-
-// Bytes returns the file as Save would write it.
+// Bytes returns the file as it now reads.
 func (f *File) Bytes() []byte { return append([]byte(f.prefix), f.root.Pack()...) }
 
-// Diff shows the edits as a unified diff. Pass it through terminal.SafeLines to print it.
-func (f *File) Diff() string {
-	if !f.Changed() {
-		return ""
+// Edited returns the file with its edits, to be shown or saved.
+func (f *File) Edited() *Text {
+	text := &Text{Path: f.Path, Content: f.original, Mode: 0o600, original: f.original}
+	if !bytes.Equal(f.root.Pack(), f.unedited) {
+		text.Content = f.Bytes()
 	}
-	return changes(f.Path, f.original, f.Bytes())
-}
-
-// Save replaces the file in one step, if it was edited. It follows a link, keeps the file's mode and
-// owner, and refuses to overwrite what another program has written since Load.
-func (f *File) Save() error {
-	if !f.Changed() {
-		return nil
-	}
-	if err := save(f.Path, f.original, f.Bytes(), f.Mode); err != nil {
-		return err
-	}
-	f.original, f.unedited = f.Bytes(), f.root.Pack()
-	return nil
+	return text
 }

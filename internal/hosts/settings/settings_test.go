@@ -34,7 +34,7 @@ func TestAnEditAndItsUndoLeaveEveryByte(t *testing.T) {
 		f, err := load(t, text)
 		must(t, err)
 		must(t, f.Set(map[string]string{"run": "a && b"}, "hooks", "a.b/c", End))
-		must(t, f.Save())
+		must(t, f.Edited().Save())
 		f, err = Load(f.Path)
 		must(t, err)
 		if got := f.Get("hooks", "a.b/c", "0", "run").Str; got != "a && b" {
@@ -52,7 +52,7 @@ func TestAnEditAndItsUndoLeaveEveryByte(t *testing.T) {
 func TestLayoutFollowsTheFile(t *testing.T) {
 	f, err := load(t, "{\n    \"a\": 1, // one\n    \"b\": 2 // two\n}\n")
 	must(t, err)
-	if must(t, f.Set(2, "b")); f.Changed() {
+	if must(t, f.Set(2, "b")); f.Edited().Changed() {
 		t.Error("setting the same value is a change")
 	}
 	must(t, f.Set("x", "c", End))
@@ -61,8 +61,8 @@ func TestLayoutFollowsTheFile(t *testing.T) {
 	if want := "{\n    \"a\": 3, // one\n // two\n    \"c\": [\n        \"x\"\n    ]\n}\n"; string(f.Bytes()) != want {
 		t.Errorf("got %q, want %q", f.Bytes(), want)
 	}
-	if !strings.Contains(f.Diff(), "+    \"c\": [") {
-		t.Errorf("diff: %s", f.Diff())
+	if !strings.Contains(f.Edited().Diff(), "+    \"c\": [") {
+		t.Errorf("diff: %s", f.Edited().Diff())
 	}
 	if err := f.Set(1, "a", End); err == nil || !strings.Contains(err.Error(), "a is not a list") {
 		t.Errorf("appending to a number: %v", err)
@@ -91,14 +91,14 @@ func TestSaveKeepsLinkAndModeAndOthersWrites(t *testing.T) {
 	f, err := Load(link)
 	must(t, err)
 	must(t, f.Set(true, "a"))
-	must(t, f.Save())
+	must(t, f.Edited().Save())
 	info, err := os.Stat(target.Path)
 	must(t, err)
 	if _, err := os.Readlink(link); err != nil || info.Mode().Perm() != 0o640 || info.Size() == 2 {
 		t.Errorf("link: %v, target: %v of %d bytes", err, info.Mode(), info.Size())
 	}
 	must(t, target.Set(true, "b"))
-	if err := target.Save(); err == nil {
+	if err := target.Edited().Save(); err == nil {
 		t.Error("a stale copy overwrote the file")
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/model"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/serve/server"
@@ -71,9 +72,10 @@ type exchange struct {
 	caller engine.Caller
 	policy *engine.Policy
 	// coding says that the client is a coding agent, which edits the files that it reads, and
-	// knownHost that it is Claude Code or Codex.
-	coding, knownHost bool
-	wait              time.Duration // what is left of the time to wait for approvals
+	// host is that agent, if it is a known one.
+	coding bool
+	host   *hosts.Host
+	wait   time.Duration // what is left of the time to wait for approvals
 
 	conversation
 	judged []*call
@@ -102,9 +104,11 @@ func (g *gateway) route(path string, c codec, serve func(*exchange, http.Respons
 }
 
 func (x *exchange) readHeader(header http.Header) error {
-	x.caller.Session = cmp.Or(x.caller.Session, header.Get("X-Claude-Code-Session-Id"), header.Get("Session-Id"))
-	x.knownHost = strings.HasPrefix(header.Get("User-Agent"), "claude-cli/") || strings.HasPrefix(header.Get("Originator"), "codex")
-	x.coding = x.knownHost || x.policy.Extends == policy.Coding
+	for _, host := range hosts.All {
+		x.caller.Session = cmp.Or(x.caller.Session, header.Get(host.API.SessionHeader))
+	}
+	x.host = hosts.Calling(header)
+	x.coding = x.host != nil || x.policy.Extends == policy.Coding
 	if encoding := header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
 		return &problem{status: http.StatusUnsupportedMediaType, message: "The gateway doesn't read compressed requests."}
 	}

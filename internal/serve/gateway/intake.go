@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/model"
 	"github.com/trilock-project/trilock/internal/state"
 )
@@ -41,7 +42,7 @@ type entry struct {
 func (x *exchange) addUser(content []gjson.Result) {
 	var typed []gjson.Result
 	for _, part := range content {
-		if x.knownHost && isHarnessText(part.Str) {
+		if x.host != nil && hosts.IsAdvice(part.Str) {
 			x.addSystem(part)
 		} else {
 			typed = append(typed, part)
@@ -54,7 +55,7 @@ func (x *exchange) addUser(content []gjson.Result) {
 
 // addSystem is for what the client says itself. A coding agent quotes files there.
 func (x *exchange) addSystem(content ...gjson.Result) {
-	if !x.knownHost {
+	if x.host == nil {
 		return
 	}
 	for _, text := range content {
@@ -68,8 +69,8 @@ func (x *exchange) addPrompt(content gjson.Result) { x.prompts = append(x.prompt
 
 func (x *exchange) addResult(callID string, content gjson.Result, failed bool) {
 	tool := cmp.Or(x.called[callID], "tool")
-	e := entry{texts: texts(content), tool: tool, callID: callID, failed: failed, verbatim: x.coding && !readsRemotely(tool)}
-	if x.knownHost && answersInOwnWords(tool) {
+	e := entry{texts: texts(content), tool: tool, callID: callID, failed: failed, verbatim: x.coding && !hosts.ReadsRemotely(tool)}
+	if x.host != nil && x.host.SpeaksIn(tool) {
 		x.addSystem(e.texts...)
 		e.texts = nil
 	}
@@ -194,8 +195,8 @@ func (x *exchange) takeMessage(e entry, isLatest bool) error {
 func (x *exchange) takeResult(e entry, isNew bool) error {
 	for _, text := range e.texts {
 		output, reminders := text.Str, ""
-		if x.knownHost {
-			output, reminders = cutReminders(output)
+		if x.host != nil {
+			output, reminders = hosts.CutReminders(output)
 		}
 		r, err := x.readOnce("tool "+e.tool, output, func(guard *engine.Guard) (reading, error) {
 			// The inspection outlives the request, of which the tool's name is a part.

@@ -44,7 +44,7 @@ func (messages) read(x *exchange, request record) error {
 		}
 		switch role {
 		case "system":
-			if x.addSystem(typed...); !x.knownHost {
+			if x.addSystem(typed...); x.host == nil {
 				x.addPrompt(content)
 			}
 		case "assistant":

@@ -77,9 +77,9 @@ func (x *exchange) refused(decision engine.Decision) *problem {
 	p := &problem{status: http.StatusForbidden, code: decision.Rule, message: fmt.Sprintf("Trilock refused this request [%s]. %s", decision.Rule, decision.Reason)}
 	// Each coding agent has one status at which it shows the message and doesn't try again.
 	switch {
-	case x.knownHost && x.codec.api() == model.Messages:
+	case x.host != nil && x.codec.api() == model.Messages:
 		p.status = http.StatusTooManyRequests
-	case x.knownHost:
+	case x.host != nil:
 		p.status = http.StatusBadRequest
 	case decision.Rule == state.RuleQuota:
 		p.status, p.code = http.StatusTooManyRequests, "insufficient_quota"

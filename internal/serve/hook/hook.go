@@ -7,15 +7,19 @@ package hook
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"time"
 
 	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/serve/replay"
 )
@@ -23,17 +27,18 @@ import (
 // Deadline is how long a hook may take. The host's own time-out must be longer.
 const Deadline = 20 * time.Second
 
+// MaxInput is the largest event, in bytes.
+const MaxInput = 64 << 20
+
 // blockStatus, with a reason on standard error, blocks in every host.
 const blockStatus = 2
 
 // A Hook answers one event of one host.
 type Hook struct {
-	Host *Host
-	// Agent is the name in the audit log, quotas and pauses. It defaults to the host's.
-	Agent, Role string
+	Host *hosts.Host
+	Flags
 	// Workspace replaces the project that the host names.
 	Workspace string
-	Ask       AskMode
 	// Deadline defaults to [Deadline].
 	Deadline time.Duration
 	// WithGuard calls use with a guard for the given workspace and protected files.
@@ -43,46 +48,34 @@ type Hook struct {
 	sandbox []string
 }
 
-// An AskMode says where a question goes.
-type AskMode string
-
-// The modes. The zero value picks the host's prompt where a person is known to see it.
-const (
-	AskHost  AskMode = "host"
-	AskStore AskMode = "store"
-)
-
-// A reply is a hook's answer in no host's terms. The zero value is no opinion.
-type reply struct {
-	// verdict is Deny, Ask or empty, and reason is for the model.
-	verdict engine.Verdict
-	reason  string
-	// notice is for the person, and label goes beside a result. Aside does so where output can't be used.
-	notice, label, aside string
-	// input replaces a call's arguments. Output replaces a result in its own shape, and text as plain text.
-	input, output []byte
-	text          string
-}
-
 // Serve reads an event from in, answers it on out, and returns the process's exit status. The
 // caller should then exit: work that missed the deadline is still running.
 func (h *Hook) Serve(ctx context.Context, in io.Reader, out, errs io.Writer) (status int) {
 	ctx, stop := context.WithTimeout(ctx, cmp.Or(h.Deadline, Deadline))
 	defer stop()
-	e, err := within(ctx, func() (*event, error) { return h.Host.read(in) })
+	e, err := within(ctx, func() (*hosts.Event, error) { return h.read(in) })
 	if err != nil {
 		return Block(errs, err)
 	}
-	answer, err := within(ctx, func() (reply, error) { return h.answer(ctx, e) })
+	answer, err := within(ctx, func() (hosts.Reply, error) { return h.answer(ctx, e) })
 	if err != nil {
-		answer = e.failure(err)
+		answer = failure(e, err)
 	}
-	if document := e.host.encode(e, answer); document != nil {
-		if err := write(out, document); err != nil {
-			return Block(errs, err)
-		}
+	if _, err := io.WriteString(out, e.Encode(answer)); err != nil {
+		return Block(errs, err)
 	}
 	return 0
+}
+
+func (h *Hook) read(in io.Reader) (*hosts.Event, error) {
+	var input strings.Builder
+	if _, err := io.Copy(&input, io.LimitReader(in, MaxInput+1)); err != nil {
+		return nil, fmt.Errorf("read the event: %w", err)
+	}
+	if input.Len() > MaxInput {
+		return nil, fmt.Errorf("the event is over the limit of %d bytes", MaxInput)
+	}
+	return h.Host.Read(input.String())
 }
 
 // Block reports a failure in the one way that every host takes as a block, and returns the exit status for it.
@@ -126,30 +119,34 @@ func within[T any](ctx context.Context, work func() (T, error)) (none T, _ error
 	}
 }
 
-func (e *event) failure(cause error) reply {
-	if e.stage == afterCall {
+func failure(e *hosts.Event, cause error) hosts.Reply {
+	if e.Stage == hosts.AfterCall {
 		text := failed("withheld the result of this call, which did run", cause)
-		return reply{output: e.blanked(text), text: text, notice: text}
+		return hosts.Reply{Output: blanked(e, text), Text: text, Notice: text}
 	}
-	return reply{verdict: engine.Deny, reason: failed("blocked this", cause)}
+	return hosts.Reply{Verdict: engine.Deny, Reason: failed("blocked this", cause)}
 }
 
-func (h *Hook) answer(ctx context.Context, e *event) (answer reply, err error) {
-	switch e.stage {
-	case unwatched:
-		return reply{}, nil
-	case settingsChange:
-		return keepHooksOn(e)
+func (h *Hook) answer(ctx context.Context, e *hosts.Event) (answer hosts.Reply, err error) {
+	switch e.Stage {
+	case hosts.Unwatched:
+		return hosts.Reply{}, nil
+	case hosts.SettingsChange:
+		off, err := e.SwitchesOff()
+		if off != nil {
+			answer = hosts.Reply{Verdict: engine.Deny, Reason: "Trilock keeps its hook on: " + off.Cause + ". Remove that before the next session."}
+		}
+		return answer, err
 	}
 	options, err := h.options(e)
 	if err != nil {
-		return reply{}, err
+		return hosts.Reply{}, err
 	}
 	err = h.WithGuard(options, func(guard *engine.Guard) (err error) {
-		switch e.stage {
-		case userPrompt:
+		switch e.Stage {
+		case hosts.UserPrompt:
 			answer, err = h.takePrompt(ctx, guard, e)
-		case afterCall:
+		case hosts.AfterCall:
 			answer, err = h.inspect(ctx, guard, e)
 		default:
 			answer = h.admit(ctx, guard, e, options.Workspace)
@@ -159,47 +156,66 @@ func (h *Hook) answer(ctx context.Context, e *event) (answer reply, err error) {
 	return answer, err
 }
 
-func (h *Hook) caller(e *event) engine.Caller {
-	return engine.Caller{Agent: cmp.Or(h.Agent, e.host.Name), Role: h.Role, Session: e.session, Source: "hook:" + e.host.Name}
+// options say where the event's guard works and what it protects.
+func (h *Hook) options(e *hosts.Event) (engine.Options, error) {
+	project, err := filepath.Abs(cmp.Or(h.Workspace, e.Project)) // with neither, the folder that the host started the hook in
+	options := engine.Options{Workspace: project, Protect: e.Host.Controls(project)}
+	here, _ := os.Stat(project)
+	home, _ := os.Stat(hosts.Expand("~"))
+	if err == nil && h.Workspace == "" && (project == filepath.Dir(project) || os.SameFile(here, home)) {
+		// A session started there has no project. A guard concludes that only of its current folder.
+		options.Workspace, err = "", os.Chdir(project)
+	}
+	return options, err
 }
 
-func (h *Hook) takePrompt(ctx context.Context, guard *engine.Guard, e *event) (reply, error) {
-	scan, err := guard.UserInput(ctx, h.caller(e), e.prompt)
+// callID ties a result to its call, whose input may have been rewritten. Where the host has no id, the call's target stands in.
+func callID(e hosts.Event, rewritten []byte) string {
+	if rewritten != nil {
+		e.Input = rewritten
+	}
+	return cmp.Or(e.ID, fmt.Sprintf("%x", sha256.Sum256([]byte(e.Tool+" "+e.Target()))))
+}
+
+func (h *Hook) caller(e *hosts.Event) engine.Caller {
+	return engine.Caller{Agent: cmp.Or(h.Agent, e.Host.Name), Role: h.Role, Session: e.Session, Source: "hook:" + e.Host.Name}
+}
+
+func (h *Hook) takePrompt(ctx context.Context, guard *engine.Guard, e *hosts.Event) (hosts.Reply, error) {
+	scan, err := guard.UserInput(ctx, h.caller(e), e.Prompt)
 	if refusal := (*engine.Refusal)(nil); errors.As(err, &refusal) {
-		return reply{verdict: engine.Deny, reason: fmt.Sprintf("Trilock refused this message [%s]. %s", refusal.Rule, refusal.Reason)}, nil
+		return hosts.Reply{Verdict: engine.Deny, Reason: fmt.Sprintf("Trilock refused this message [%s]. %s", refusal.Rule, refusal.Reason)}, nil
 	}
 	if scan.Injection {
-		return reply{notice: "Trilock flagged a likely prompt injection in this message."}, err
+		return hosts.Reply{Notice: "Trilock flagged a likely prompt injection in this message."}, err
 	}
-	return reply{}, err
+	return hosts.Reply{}, err
 }
 
 // call returns the event's tool call as the guard should see it.
-func (h *Hook) call(e *event) (engine.Call, error) {
-	call := engine.Call{Tool: e.tool, Arguments: e.input, Caller: h.caller(e), Dir: e.dir}
-	known, builtIn := e.host.tools()[e.tool]
-	if !builtIn {
-		call.Infer = true
-		return call, nil
-	}
-	return call, known.declare(&call, e)
+func (h *Hook) call(e *hosts.Event) (engine.Call, error) {
+	call, err := e.Call()
+	return engine.Call{
+		Tool: e.Tool, Arguments: call.JSON, Caller: h.caller(e), Dir: e.Dir,
+		Declared: call.Declared, Infer: call.Declared == nil, Implied: call.Implied,
+	}, err
 }
 
-func (h *Hook) admit(ctx context.Context, guard *engine.Guard, e *event, workspace string) (answer reply) {
+func (h *Hook) admit(ctx context.Context, guard *engine.Guard, e *hosts.Event, workspace string) (answer hosts.Reply) {
 	call, err := h.call(e)
-	refuse := func(rule, reason string) reply {
-		return reply{verdict: engine.Deny, reason: terminal.Safe(guard.Refuse(ctx, call, rule, reason).Message())}
+	refuse := func(rule, reason string) hosts.Reply {
+		return hosts.Reply{Verdict: engine.Deny, Reason: terminal.Safe(guard.Refuse(ctx, call, rule, reason).Message())}
 	}
 	if err != nil {
 		return refuse(operation.RuleInvalid, fmt.Sprintf("The call can't be judged: %v.", err))
 	}
 	if h.sandbox != nil {
-		if answer.input, err = h.sandboxed(ctx, e, workspace); err != nil {
+		if answer.Input, err = h.sandboxed(ctx, e, workspace); err != nil {
 			return refuse(ruleNoSandbox, fmt.Sprintf("The command can't be run in the sandbox: %v.", err))
 		}
 	}
-	call.HostID = e.callID(answer.input)
-	if e.canAsk && (h.Ask == AskHost || h.Ask == "" && e.attended) {
+	call.HostID = callID(*e, answer.Input)
+	if e.Answer.Ask != "" && (h.Ask == AskHost || h.Ask == "" && e.Attended) {
 		call.Approver = func(context.Context, engine.Question) (engine.Answer, string, error) {
 			return engine.Decline, "", engine.ErrLeftToHost
 		}
@@ -209,12 +225,12 @@ func (h *Hook) admit(ctx context.Context, guard *engine.Guard, e *event, workspa
 	case decision.Allowed():
 		return answer
 	case decision.Verdict == engine.Ask && call.Approver != nil && decision.RequestID == "":
-		answer.verdict = engine.Ask
+		answer.Verdict = engine.Ask
 	default:
-		answer = reply{verdict: engine.Deny}
+		answer = hosts.Reply{Verdict: engine.Deny}
 	}
-	answer.reason = terminal.Safe(decision.Message())
-	answer.notice = answer.reason + advice(decision, guard.Policy())
+	answer.Reason = terminal.Safe(decision.Message())
+	answer.Notice = answer.Reason + advice(decision, guard.Policy())
 	return answer
 }
 
@@ -228,7 +244,7 @@ func advice(decision engine.Decision, policy *engine.Policy) string {
 
 // Explain tells a person what would be said of a call to one of the host's tools, made in the current folder.
 func (h *Hook) Explain(ctx context.Context, tool string, arguments []byte) (text string, verdict engine.Verdict, err error) {
-	e := &event{host: h.Host, tool: tool, input: arguments}
+	e := &hosts.Event{Host: h.Host, Tool: tool, Input: arguments}
 	options, err := h.options(e)
 	if err != nil {
 		return "", "", err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/serve/document"
 )
 
@@ -18,44 +19,44 @@ var (
 	wrappingKeys = []string{"type", "text", "content", "result", "structuredContent", "isError"}
 )
 
-func (h *Hook) inspect(ctx context.Context, guard *engine.Guard, e *event) (reply, error) {
-	known := e.host.tools()[e.tool]
+func (h *Hook) inspect(ctx context.Context, guard *engine.Guard, e *hosts.Event) (hosts.Reply, error) {
+	known, _ := e.Host.Tool(e.Tool)
 	result := engine.Result{
-		Tool: e.tool, Declared: known.declaration(), Caller: h.caller(e), HostID: e.callID(nil), Failed: e.failed, Duration: e.duration,
+		Tool: e.Tool, Declared: known.Declaration(), Caller: h.caller(e), HostID: callID(*e, nil), Failed: e.Failed, Duration: e.Duration,
 	}
 	hide := func(text string) string {
 		return document.Redact(text, guard.Redactor(), guard.Policy().Redact.Results)
 	}
 	var output string
 	switch {
-	case known.result == unseen:
-	case e.hasFields():
-		result.Text, output = redactFields(string(e.response), hide)
+	case known.Result == hosts.Unseen:
+	case hasFields(e):
+		result.Text, output = redactFields(string(e.Response), hide)
 	default:
-		result.Text, output = redactPassages(string(e.response), hide)
+		result.Text, output = redactPassages(string(e.Response), hide)
 	}
 	inspection, err := guard.Inspect(ctx, result)
-	answer := reply{label: inspection.Warning()}
+	answer := hosts.Reply{Label: inspection.Warning()}
 	if inspection.Scan.Injection {
-		answer.notice = "Trilock flagged a likely prompt injection in the result of " + terminal.Safe(e.tool) + "."
+		answer.Notice = "Trilock flagged a likely prompt injection in the result of " + terminal.Safe(e.Tool) + "."
 	}
 	if output != "" {
-		answer.output, answer.text = []byte(output), "The call ran. Trilock hid secrets in its result, which follows.\n"+inspection.Text
-	} else if e.shortened {
-		answer.output = e.response
+		answer.Output, answer.Text = []byte(output), "The call ran. Trilock hid secrets in its result, which follows.\n"+inspection.Text
+	} else if e.Shortened {
+		answer.Output = e.Response
 	}
 	if err == nil && inspection.Text != "" && h.wraps(ctx, guard, e) {
-		answer.wrap(e, inspection, guard.Policy().Injection.OutsideLimit)
+		wrap(&answer, e, inspection, guard.Policy().Injection.OutsideLimit)
 	}
 	return answer, err
 }
 
 // hasFields reports a result that the model reads as JSON. Any other is text in a wrapping of the host's or of MCP's.
-func (e *event) hasFields() bool {
-	if _, builtIn := e.host.tools()[e.tool]; builtIn {
+func hasFields(e *hosts.Event) bool {
+	if _, builtIn := e.Host.Tool(e.Tool); builtIn {
 		return false
 	}
-	for s := range document.Strings(string(e.response)) {
+	for s := range document.Strings(string(e.Response)) {
 		if s.IsKey && !slices.Contains(wrappingKeys, s.Text) {
 			return true
 		}
@@ -136,10 +137,10 @@ func filled(response, text string, chosen func(document.String) bool) string {
 }
 
 // blanked returns the response in its own shape, with text in place of all that it said.
-func (e *event) blanked(text string) []byte {
+func blanked(e *hosts.Event, text string) []byte {
 	chosen := isPassage
-	if e.hasFields() {
+	if hasFields(e) {
 		chosen = func(s document.String) bool { return !isShape(s) && !s.IsMedia() }
 	}
-	return []byte(filled(string(e.response), text, chosen))
+	return []byte(filled(string(e.Response), text, chosen))
 }

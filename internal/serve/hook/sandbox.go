@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock/internal/hosts"
 )
 
 // Bash runs sandboxed commands. It isn't looked up, since a repository can set PATH.
@@ -21,47 +21,32 @@ const Bash = "/bin/bash"
 
 const ruleNoSandbox = "sandbox-unavailable"
 
-// Sources say where a guard's policy and store are.
-type Sources struct {
-	Preset                policy.Preset
-	Policy, Store, Server string
-}
-
-// UseSandbox puts shell commands behind this program's `trilock run`, with the hook's own sources
+// UseSandbox puts shell commands behind this program's `trilock run`, with the hook's own policy and store
 // and the changes that [ResetEnvironment] returned.
-func (h *Hook) UseSandbox(from Sources, environment []string) error {
-	if from.Server != "" {
+func (h *Hook) UseSandbox(environment []string) error {
+	if h.Server != "" {
 		return errors.New("--sandbox enforces a local policy, so it doesn't go with --server")
 	}
 	program, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	var words []string
 	if len(environment) > 0 {
-		words = append([]string{"/usr/bin/env"}, environment...)
+		h.sandbox = append([]string{"/usr/bin/env"}, environment...)
 	}
-	words = append(words, program, "run", "--tier", "process", "--preset", string(from.Preset))
-	for _, flag := range [][2]string{{"--policy", from.Policy}, {"--store", from.Store}, {"--agent", cmp.Or(h.Agent, h.Host.Name)}, {"--role", h.Role}} {
-		if flag[1] != "" {
-			words = append(words, flag[:]...)
-		}
-	}
-	h.sandbox = words
-	return nil
+	flags := Flags{Policy: h.Policy, Store: h.Store, Agent: cmp.Or(h.Agent, h.Host.Name), Role: h.Role}
+	h.sandbox = slices.Concat(h.sandbox, []string{program, "run", "--tier", "process", "--preset", "coding"}, flags.Words())
+	return err
 }
 
 // sandboxed returns the input of a shell tool with its command put behind `trilock run`, and nil for any other tool.
 //
 // A host applies its own rules to the rewritten command, where a rule against `git push` would
 // find nothing. So the original follows on a line that the host reads and the shell never reaches.
-func (h *Hook) sandboxed(ctx context.Context, e *event, workspace string) ([]byte, error) {
-	command := e.argument("command")
+func (h *Hook) sandboxed(ctx context.Context, e *hosts.Event, workspace string) ([]byte, error) {
+	command := e.Command()
 	switch {
-	case !e.host.tools()[e.tool].runs || command == "":
+	case command == "":
 		return nil, nil
-	case !e.host.Rewrites || e.name == claudeSkillCommand:
-		return nil, fmt.Errorf("%s lets no hook rewrite it here", e.host.Title)
+	case e.Answer.Input == "":
+		return nil, fmt.Errorf("%s lets no hook rewrite it here", e.Host.Title)
 	case workspace == "":
 		return nil, errors.New("the session has no project folder; start it in one")
 	}
@@ -72,7 +57,7 @@ func (h *Hook) sandboxed(ctx context.Context, e *event, workspace string) ([]byt
 		return nil, fmt.Errorf("%s (%w)", bytes.TrimSpace(complaint), err)
 	}
 	line := Quote(slices.Concat(h.sandbox, []string{"--workspace", workspace, "--", Bash, "-c", "--", command})...)
-	return sjson.SetRawBytes(e.input, "command", appendString(nil, "exec "+line+"; exit 125\n"+command))
+	return sjson.SetRawBytes(e.Input, "command", []byte(hosts.Quote("exec "+line+"; exit 125\n"+command)))
 }
 
 // Quote returns a POSIX shell command that has exactly these words.

@@ -11,89 +11,58 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/serve/hook"
 	"github.com/trilock-project/trilock/internal/state"
 )
 
-// Flags are those of `trilock hook` that the person chose.
-type Flags struct {
-	Policy, Store, Server, KeyFile string
-	Agent, Role, Ask               string
-	Sandbox                        bool
-}
-
 // commandLine spells out all that the hook would otherwise take from its environment, which a repository can set.
-func (f Flags) commandLine(host *hook.Host, managed bool) (string, error) {
-	if f.Sandbox && (!host.Rewrites || runtime.GOOS != "linux") {
-		return "", errors.New("--sandbox needs Linux, and one of claude, codex and gemini: " +
+func (j Job) commandLine() (string, error) {
+	if j.Flags.Sandbox && (!j.Host.Rewrites() || runtime.GOOS != "linux") {
+		return "", errors.New("--sandbox needs Linux, and a host that lets a hook rewrite a command: " +
 			"install without it, and use --server to keep the guard out of the agent's reach")
 	}
-	program, err := program()
-	home := hook.AccountHome
-	if !managed && err == nil {
-		home, err = os.UserHomeDir()
-		f = f.withUsersDefaults()
+	words, flags := []string{"hook", j.Host.Name, "--home", hook.AccountHome}, j.Flags
+	if !j.Managed {
+		words[3], flags = hosts.Expand("~"), WithUsersDefaults(flags)
 	}
-	if err != nil {
-		return "", err
-	}
-	words := []string{program, "hook", host.Name, "--home", home}
 	for _, name := range hook.FolderVariables {
-		if value := os.Getenv(name); value != "" && !managed {
+		if value := os.Getenv(name); value != "" && !j.Managed {
 			words = append(words, "--env", name+"="+value)
 		}
 	}
-	flags, err := f.words()
+	executable, spelled, err := Command(flags)
 	if err != nil {
 		return "", err
 	}
-	return join(host, append(words, flags...))
+	return join(j.Host, slices.Concat([]string{executable}, words, spelled))
 }
 
-// ForProxy returns the program and the flags for an entry in an MCP client's settings. Clients
-// start it in other folders and with other variables, so nothing is left to those.
-func (f Flags) ForProxy() (executable string, flags []string, err error) {
-	if flags, err = f.withUsersDefaults().words(); err == nil {
-		executable, err = program()
-	}
-	return executable, flags, err
-}
-
-// words returns the flags that are set, with their paths made absolute.
-func (f Flags) words() (words []string, err error) {
+// Command returns this program and the flags for an entry in another's settings. That one starts
+// it in other folders, so the paths are absolute.
+func Command(f hook.Flags) (executable string, words []string, err error) {
 	if state.HasPassword(f.Store) {
-		return nil, errors.New("the agent can read its hook's settings, so they can't hold the store's password; use --server, or keep the password in ~/.pgpass")
+		return "", nil, errors.New("the agent can read its hook's settings, so they can't hold the store's password; " +
+			"use --server, or keep the password in ~/.pgpass")
 	}
 	for _, path := range []*string{&f.Policy, &f.Store, &f.KeyFile} {
 		if *path != "" && !strings.Contains(*path, "://") {
 			if *path, err = filepath.Abs(*path); err != nil {
-				return nil, err
+				return "", nil, err
 			}
 		}
 	}
-	for _, flag := range [][2]string{
-		{"--policy", f.Policy}, {"--store", f.Store}, {"--server", f.Server}, {"--key-file", f.KeyFile},
-		{"--agent", f.Agent}, {"--role", f.Role}, {"--ask", f.Ask},
-	} {
-		if flag[1] != "" {
-			words = append(words, flag[:]...)
-		}
-	}
-	if f.Sandbox {
-		words = append(words, "--sandbox")
-	}
-	return words, nil
+	executable, err = program()
+	return executable, f.Words(), err
 }
 
-func (f Flags) store() string { return cmp.Or(f.Store, os.Getenv("TRILOCK_STORE")) }
-
-// withUsersDefaults names the user's policy if there is one, so that its loss blocks and doesn't loosen.
-func (f Flags) withUsersDefaults() Flags {
+// WithUsersDefaults names the user's policy if there is one, so that its loss blocks and doesn't loosen.
+func WithUsersDefaults(f hook.Flags) hook.Flags {
 	if f.Server != "" {
 		return f
 	}
-	f.Policy, f.Store = cmp.Or(f.Policy, os.Getenv("TRILOCK_POLICY")), f.store()
+	f.Policy, f.Store = cmp.Or(f.Policy, os.Getenv("TRILOCK_POLICY")), cmp.Or(f.Store, os.Getenv("TRILOCK_STORE"))
 	if file, err := policy.UserFile(); err == nil && f.Policy == "" && exists(file) {
 		f.Policy = file
 	}
@@ -104,11 +73,11 @@ func (f Flags) withUsersDefaults() Flags {
 }
 
 // checkStore leaves a managed hook's store alone: it would belong to the administrator.
-func (f Flags) checkStore(managed bool) error {
-	if managed || f.Server != "" {
+func (j Job) checkStore() error {
+	if j.Managed || j.Flags.Server != "" {
 		return nil
 	}
-	store, err := state.Open(f.store())
+	store, err := state.Open(WithUsersDefaults(j.Flags).Store)
 	if err != nil {
 		return err
 	}
@@ -132,18 +101,18 @@ func program() (string, error) {
 	return running, nil
 }
 
-// geminiFallback blocks after a kill, which Gemini CLI would let pass.
-const geminiFallback = " || { echo 'Trilock blocked this, because its hook failed.' >&2; exit 2; }"
+// fallback blocks after a kill, in a host that would let the call pass.
+const fallback = " || { echo 'Trilock blocked this, because its hook failed.' >&2; exit 2; }"
 
-func join(host *hook.Host, words []string) (string, error) {
+func join(host *hosts.Host, words []string) (string, error) {
 	line := hook.Quote(words...)
 	switch {
-	case host == hook.Gemini && strings.Contains(line, "$"):
-		return "", fmt.Errorf("a $ can't be kept in Gemini CLI's settings, which expand it: %s", line)
-	case runtime.GOOS == "windows" && host != hook.Claude: // Claude Code runs hooks in Git Bash
+	case host.Handler.Expands && strings.Contains(line, "$"):
+		return "", fmt.Errorf("a $ can't be kept in %s's settings, which expand it: %s", host.Title, line)
+	case runtime.GOOS == "windows" && !host.GitBash:
 		return joinForWindows(words)
-	case host == hook.Gemini:
-		return line + geminiFallback, nil
+	case host.Handler.FailsOpen:
+		return line + fallback, nil
 	}
 	return line, nil
 }

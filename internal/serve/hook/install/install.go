@@ -7,17 +7,19 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/trilock-project/trilock/internal/content/terminal"
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/hosts/settings"
 	"github.com/trilock-project/trilock/internal/serve/hook"
 )
 
 // A Job installs or removes one host's hook, and tells a person what it did.
 type Job struct {
-	Host *hook.Host
+	Host  *hosts.Host
+	Flags hook.Flags
 	// Managed picks the machine's settings over the user's. Root, if set, stands for / in their path.
 	Managed bool
 	Root    string
@@ -26,43 +28,53 @@ type Job struct {
 }
 
 // Install tests the hook before it saves it: one that always failed would block all of the agent's work.
-func (j Job) Install(ctx context.Context, flags Flags) error {
+func (j Job) Install(ctx context.Context) error {
 	file, err := j.load()
 	if err != nil {
 		return err
 	}
-	line, err := flags.commandLine(j.Host, j.Managed)
+	line, err := j.commandLine()
 	if err != nil {
 		return err
 	}
-	if err := add(file, j.Host, line, j.Managed); err != nil {
+	if err := j.Host.AddHook(file, line, j.Managed); err != nil {
 		return err
 	}
 	if j.DryRun {
-		return j.preview(file)
+		return j.save(file, "", "")
 	}
-	if err := errors.Join(prove(ctx, j.Host, line), flags.checkStore(j.Managed)); err != nil {
+	if err := errors.Join(prove(ctx, j.Host, line), j.checkStore()); err != nil {
 		return fmt.Errorf("nothing was changed, because the hook doesn't work: %w", err)
 	}
-	if err := j.save(file, "Installed the hook in %s", "The hook is already in %s"); err != nil {
+	if err := j.save(file, "Installed the hook in", "The hook is already in"); err != nil {
 		return err
 	}
-	j.say("Tested: run as %s runs it, the hook blocks a forbidden call.", j.Host.Title)
-	if j.Host == hook.Codex {
-		j.enableInCodex(ctx, file.Path)
+	j.say("Tested: run as " + j.Host.Title + " runs it, the hook blocks a forbidden call.")
+	if j.Flags.Sandbox {
+		j.say(j.Host.SandboxNote)
 	}
-	if j.Host == hook.Codex && flags.Sandbox {
-		j.say("No sandbox can start inside Codex's own, so commands will fail until you turn that off: sandbox_mode = \"danger-full-access\".")
+	return j.enable(ctx)
+}
+
+// enable fails if the host would skip the installed hook in the current folder.
+func (j Job) enable(ctx context.Context) error {
+	saved, err := j.Host.LoadSettings(j.managedFile())
+	if err != nil {
+		return fmt.Errorf("the hook is installed but not in force here: %w", err)
+	}
+	if j.Host.Enable != nil {
+		j.say(j.Host.Enable(ctx, saved))
 	}
 	if j.Root != "" {
 		return nil
 	}
-	if obstacle := obstacleTo(ctx, j.Host, j.Managed); obstacle != nil {
-		return fmt.Errorf("the hook is installed but not in force here: %s. %s", obstacle.cause, obstacle.fix)
+	if obstacle := saved.Obstacle(ctx); obstacle != nil {
+		return fmt.Errorf("the hook is installed but not in force here: %s. %s", obstacle.Cause, obstacle.Fix)
 	}
-	j.say("It applies from the next session of %s. To remove it, add --undo to this command.", j.Host.Title)
+	j.say("It applies from the next session of " + j.Host.Title + ". To remove it, add --undo to this command.")
 	if !j.Managed {
-		j.say("A repository's own settings can switch a user's hooks off. To rule that out, install it as an administrator with --managed instead.")
+		j.say("A repository's own settings can switch a user's hooks off. " +
+			"To rule that out, install it as an administrator with --managed instead.")
 	}
 	return nil
 }
@@ -73,63 +85,53 @@ func (j Job) Undo() error {
 	if err != nil {
 		return err
 	}
-	if remove(file, j.Host); j.DryRun {
-		return j.preview(file)
-	}
-	return j.save(file, "Removed the hook from %s", "There is no hook in %s")
+	j.Host.RemoveHook(file)
+	return j.save(file, "Removed the hook from", "There is no hook in")
 }
 
 func (j Job) load() (*settings.File, error) {
-	if j.Root != "" && !j.Managed {
+	switch {
+	case j.Managed:
+		return settings.Load(j.managedFile())
+	case j.Root != "":
 		return nil, errors.New("--root goes with --managed")
 	}
-	path, err := settingsPath(j.Host, j.Managed)
-	if err != nil {
-		return nil, err
-	}
-	if j.Root != "" {
-		path = filepath.Join(j.Root, path[len(filepath.VolumeName(path)):])
-	}
-	file, err := settings.Load(path)
-	if err == nil && j.Managed {
-		file.Mode = 0o644
-	}
-	return file, err
+	return settings.Load(j.Host.UserFile())
 }
 
-func settingsPath(host *hook.Host, managed bool) (string, error) {
-	if managed {
-		return host.ManagedFile(), nil
+func (j Job) managedFile() string {
+	path := j.Host.ManagedFile()
+	if j.Root == "" {
+		return path
 	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(filepath.Join(host.UserFolder(home), host.File))
+	return filepath.Join(j.Root, strings.TrimPrefix(path, filepath.VolumeName(path)))
 }
 
-func (j Job) preview(file *settings.File) error {
-	if !file.Changed() {
-		j.say("Nothing would change in %s", file.Path)
+// save says one of two things before the file's name. In a dry run it only shows the change.
+func (j Job) save(file *settings.File, changed, unchanged string) error {
+	text := file.Edited()
+	if j.Managed {
+		text.Mode = 0o644
+	}
+	switch {
+	case j.DryRun:
+		j.say(text.Diff() + "Nothing was changed in " + text.Path)
+		return nil
+	case !text.Changed():
+		j.say(unchanged + " " + text.Path)
 		return nil
 	}
-	j.say("%sNothing was changed.", file.Diff())
-	return nil
-}
-
-func (j Job) save(file *settings.File, changed, unchanged string) error {
-	if !file.Changed() {
-		changed = unchanged
-	}
-	if err := file.Save(); errors.Is(err, fs.ErrPermission) && j.Managed {
+	err := text.Save()
+	if errors.Is(err, fs.ErrPermission) && j.Managed {
 		return fmt.Errorf("%w; run this as an administrator", err)
-	} else if err != nil {
-		return err
+	} else if err == nil {
+		j.say(changed + " " + text.Path)
 	}
-	j.say(changed, file.Path)
-	return nil
+	return err
 }
 
-func (j Job) say(format string, args ...any) {
-	_, _ = fmt.Fprintln(j.Out, terminal.SafeLines(fmt.Sprintf(format, args...)))
+func (j Job) say(text string) {
+	if text != "" {
+		_, _ = fmt.Fprintln(j.Out, terminal.SafeLines(text))
+	}
 }

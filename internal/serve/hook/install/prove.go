@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -16,83 +15,74 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/analyze"
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/serve/hook"
 )
 
 // prove runs a hook's command line as the host would, with a scratch project and store, on a
 // call that no policy allows. A sandboxing hook must also get a harmless command to run.
-func prove(ctx context.Context, host *hook.Host, line string) error {
+func prove(ctx context.Context, host *hosts.Host, line string) error {
 	scratch, err := os.MkdirTemp("", "trilock-test-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	p := probe{host: host, line: strings.TrimSuffix(line, geminiFallback), project: filepath.Join(scratch, "project")}
+	p := probe{host: host, line: strings.TrimSuffix(line, fallback), project: filepath.Join(scratch, "project")}
 	if err := os.Mkdir(p.project, 0o700); err != nil {
 		return err
 	}
+	p.line += ` --workspace "` + filepath.ToSlash(p.project) + `"`
 	if !strings.Contains(p.line, " --server ") {
 		p.line += ` --store "` + filepath.ToSlash(filepath.Join(scratch, "store", "test.db")) + `"`
 	}
 	// Every policy denies this, and none raises a critical alert for it.
-	ambiguous := map[string]string{"command": "true", "COMMAND": "false"}
-	if err := p.expectDenial(ctx, ambiguous, "["+analyze.RuleAmbiguous+"]"); err != nil || !strings.Contains(p.line+" ", " --sandbox ") {
+	answer, err := p.send(ctx, `{"command": "true", "COMMAND": "false"}`)
+	if err != nil {
 		return err
 	}
-	answer, err := p.send(ctx, map[string]string{"command": "true"})
-	if rewritten := cmp.Or(answer.Get("*.updatedInput.command").Str, answer.Get("*.tool_input.command").Str); err == nil && rewritten != "" {
-		_, err = p.run(ctx, rewritten, nil)
+	form := host.Events[0].Answer
+	reason := answer.Get(strings.Fields(form.Reason)[0]).Str
+	if cause, failed := hook.Cause(reason); failed {
+		return errors.New(cause)
+	}
+	if answer.Get(form.Verdict).Raw != form.Deny || !strings.Contains(reason, "["+analyze.RuleAmbiguous+"]") {
+		return fmt.Errorf("a test call should have been denied as ambiguous, and the answer was: %s", cmp.Or(reason, "nothing"))
+	}
+	if !strings.Contains(p.line+" ", " --sandbox ") {
+		return nil
+	}
+	answer, err = p.send(ctx, `{"command": "true"}`)
+	if rewritten := answer.Get(form.Input + ".command").Str; rewritten != "" {
+		_, err = p.run(ctx, rewritten, "")
 	}
 	return err
 }
 
 type probe struct {
-	host          *hook.Host
+	host          *hosts.Host
 	line, project string
 }
 
-func (p probe) expectDenial(ctx context.Context, input map[string]string, rule string) error {
-	answer, err := p.send(ctx, input)
-	if err != nil {
-		return err
-	}
-	verdict := cmp.Or(answer.Get("hookSpecificOutput.permissionDecision").Str, answer.Get("decision").Str, answer.Get("permission").Str)
-	reason := cmp.Or(answer.Get("hookSpecificOutput.permissionDecisionReason").Str, answer.Get("reason").Str, answer.Get("agent_message").Str)
-	if cause, failed := hook.Cause(reason); failed {
-		return errors.New(cause)
-	}
-	if verdict != "deny" || !strings.Contains(reason, rule) {
-		return fmt.Errorf("a test call should have been denied under %s, and the answer was: %s", rule, cmp.Or(reason, "nothing"))
-	}
-	return nil
-}
-
-func (p probe) send(ctx context.Context, input map[string]string) (gjson.Result, error) {
-	tools := map[*hook.Host]string{hook.Gemini: "run_shell_command", hook.Cursor: "Shell"}
-	event, err := json.Marshal(map[string]any{
-		"hook_event_name": p.host.Events()[0], "session_id": "self-test", "cwd": p.project, "workspace_roots": []string{p.project},
-		"tool_name": cmp.Or(tools[p.host], "Bash"), "tool_input": input,
-	})
-	if err != nil {
-		return gjson.Result{}, err
-	}
+// send has the hook judge a call of the host's shell tool.
+func (p probe) send(ctx context.Context, input string) (gjson.Result, error) {
+	event := fmt.Sprintf(`{"hook_event_name": %q, "session_id": "self-test", "tool_name": %q, "tool_input": %s}`,
+		p.host.Events[0].Name, p.host.ShellTool(), input)
 	answer, err := p.run(ctx, p.line, event)
 	return gjson.ParseBytes(answer), err
 }
 
-func (p probe) run(ctx context.Context, line string, input []byte) ([]byte, error) {
-	ctx, stop := context.WithTimeout(ctx, timeout)
+func (p probe) run(ctx context.Context, line string, input string) ([]byte, error) {
+	ctx, stop := context.WithTimeout(ctx, 3*hook.Deadline)
 	defer stop()
 	command := exec.CommandContext(ctx, "/bin/sh", "-c", line)
 	if runtime.GOOS == "windows" {
-		if p.host == hook.Claude {
+		if p.host.GitBash {
 			line = "& " + line // PowerShell reads single quotes as Git Bash does
 		}
 		command = exec.CommandContext(ctx, "powershell", "-NoProfile", "-Command", line)
 	}
 	var complaint bytes.Buffer
-	command.Dir, command.Env = p.project, append(os.Environ(), "CLAUDE_PROJECT_DIR="+p.project)
-	command.Stdin, command.Stderr = bytes.NewReader(input), &complaint
+	command.Dir, command.Stdin, command.Stderr = p.project, strings.NewReader(input), &complaint
 	output, err := command.Output()
 	if cause, failed := hook.Cause(complaint.String()); failed && err != nil {
 		return nil, errors.New(cause)

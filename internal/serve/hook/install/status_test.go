@@ -10,12 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/trilock-project/trilock/internal/serve/hook"
+	"github.com/trilock-project/trilock/internal/hosts"
+	"github.com/trilock-project/trilock/internal/hosts/settings"
 )
 
 // The real program is installed and run by the tests of cmd/trilock. Here a script stands in for it.
 func TestStatusSaysWhyAHookIsOff(t *testing.T) {
-	if _, err := exec.LookPath("/bin/sh"); err != nil || runtime.GOOS == "windows" || exists(hook.Claude.ManagedFile()) {
+	if _, err := exec.LookPath("/bin/sh"); err != nil || runtime.GOOS == "windows" || exists(hosts.Claude.ManagedFile()) {
 		t.Skip("needs a POSIX shell, and a machine without managed settings")
 	}
 	home, project := t.TempDir(), t.TempDir()
@@ -40,14 +41,14 @@ func TestStatusSaysWhyAHookIsOff(t *testing.T) {
 	want(false, "not installed")
 
 	program := filepath.Join(home, "trilock")
-	file, err := loadSettings(hook.Claude, false)
-	if err != nil || add(file, hook.Claude, program+" hook claude", false) != nil || file.Save() != nil {
+	file, err := settings.Load(hosts.Claude.UserFile())
+	if err != nil || hosts.Claude.AddHook(file, program+" hook claude", false) != nil || file.Edited().Save() != nil {
 		t.Fatal("can't write the settings", err)
 	}
 	want(false, "is broken")
 	write(program, "#!/bin/sh\n")
 	want(false, "should have been denied")
-	write(program, "#!/bin/sh\necho '{\"decision\": \"deny\", \"reason\": \"[ambiguous-arguments]\"}'\n")
+	write(program, "#!/bin/sh\necho '{\"hookSpecificOutput\": {\"permissionDecision\": \"deny\", \"permissionDecisionReason\": \"[ambiguous-arguments]\"}}'\n")
 	want(true, "in force")
 
 	write(".claude/settings.json", `{"disableAllHooks": true}`)
@@ -55,11 +56,12 @@ func TestStatusSaysWhyAHookIsOff(t *testing.T) {
 	write(".claude/settings.local.json", `{"disableAllHooks": false}`)
 	want(true, "in force")
 
-	if file.Delete("hooks", "PostToolUse"); file.Save() != nil {
+	file, _ = settings.Load(file.Path)
+	if file.Delete("hooks", "PostToolUse"); file.Edited().Save() != nil {
 		t.Fatal("can't write the settings")
 	}
 	want(false, "every PostToolUse event")
-	if err := (Job{Host: hook.Claude, Out: io.Discard}).Undo(); err != nil {
+	if err := (Job{Host: hosts.Claude, Out: io.Discard}).Undo(); err != nil {
 		t.Fatal(err)
 	}
 	want(false, "not installed")

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"github.com/trilock-project/trilock/internal/hosts"
 )
 
 // A config is a file in which a client lists its servers.
@@ -14,37 +17,25 @@ type config struct {
 }
 
 // Clients lists the clients whose settings are looked for.
-func Clients() []string {
-	return []string{"claude", "claude-desktop", "codex", "cursor", "gemini", "vscode", "windsurf"}
+func Clients() (names []string) {
+	for _, c := range usualConfigs() {
+		names = append(names, c.client)
+	}
+	return slices.Compact(names)
 }
 
 // usualConfigs returns the user's files, and those of the project in the current folder.
-func usualConfigs() ([]config, error) {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return nil, err
+func usualConfigs() (configs []config) {
+	for _, host := range hosts.All {
+		for _, file := range host.ServerFiles {
+			configs = append(configs, config{host.Name, hosts.Expand(file), cmp.Or(host.URLKey, "url")})
+		}
 	}
-	apps, err := os.UserConfigDir()
-	if err != nil {
-		return nil, err
-	}
-	here, err := os.Getwd()
-	if err != nil {
-		return nil, err
-	}
-	join := filepath.Join
-	return []config{
-		{"claude", join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json"), "url"},
-		{"claude", join(here, ".mcp.json"), "url"},
-		{"claude-desktop", join(apps, "Claude", "claude_desktop_config.json"), "url"},
-		{"codex", join(cmp.Or(os.Getenv("CODEX_HOME"), join(home, ".codex")), "config.toml"), ""},
-		{"codex", join(here, ".codex", "config.toml"), ""},
-		{"cursor", join(home, ".cursor", "mcp.json"), "url"},
-		{"cursor", join(here, ".cursor", "mcp.json"), "url"},
-		{"gemini", join(home, ".gemini", "settings.json"), "httpUrl"},
-		{"gemini", join(here, ".gemini", "settings.json"), "httpUrl"},
-		{"vscode", join(apps, "Code", "User", "mcp.json"), "url"},
-		{"vscode", join(here, ".vscode", "mcp.json"), "url"},
-		{"windsurf", join(home, ".codeium", "windsurf", "mcp_config.json"), "serverUrl"},
-	}, nil
+	apps, _ := os.UserConfigDir() // without one, no file is found there
+	return append(configs,
+		config{"claude-desktop", filepath.Join(apps, "Claude", "claude_desktop_config.json"), "url"},
+		config{"vscode", filepath.Join(apps, "Code", "User", "mcp.json"), "url"},
+		config{"vscode", hosts.Expand(".vscode/mcp.json"), "url"},
+		config{"windsurf", hosts.Expand("~/.codeium/windsurf/mcp_config.json"), "serverUrl"},
+	)
 }

@@ -27,12 +27,6 @@ type Job struct {
 	Out          io.Writer
 }
 
-// An edit is a changed file that isn't saved yet.
-type edit interface {
-	Diff() string
-	Save() error
-}
-
 // Run changes each file that it can, and returns the errors of the others.
 func (j Job) Run() error {
 	configs, err := j.configs()
@@ -51,11 +45,13 @@ func (j Job) Run() error {
 		if err == nil && !j.DryRun {
 			err = file.Save()
 		}
-		if errs = append(errs, err); err != nil || len(v.lines) == 0 {
+		errs = append(errs, err)
+		if err != nil || len(v.lines) == 0 {
 			continue
 		}
 		j.say("%s\n  %s\n", c.path, strings.Join(v.lines, "\n  "))
-		if changed = changed || file.Diff() != ""; j.DryRun {
+		changed = changed || file.Changed()
+		if j.DryRun {
 			j.say("%s", file.Diff())
 		}
 	}
@@ -86,10 +82,7 @@ func (j Job) configs() (found []config, err error) {
 			return nil, fmt.Errorf("unknown client %q: use %s, or --file", client, strings.Join(Clients(), ", "))
 		}
 	}
-	usual, err := usualConfigs()
-	if err != nil {
-		return nil, err
-	}
+	usual := usualConfigs()
 	for _, file := range j.Files {
 		if _, err := os.Stat(file); err != nil {
 			return nil, err

@@ -30,7 +30,7 @@ func (e entry) set(value any, path ...string) error {
 }
 func (e entry) delete(path ...string) { e.file.Delete(slices.Concat(e.path, path)...) }
 
-func (v *visit) editJSON() (edit, error) {
+func (v *visit) editJSON() (*settings.Text, error) {
 	file, err := settings.Load(v.path)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (v *visit) editJSON() (edit, error) {
 			return nil, err
 		}
 	}
-	return file, nil
+	return file.Edited(), nil
 }
 
 func (v *visit) editEntry(e entry) error {

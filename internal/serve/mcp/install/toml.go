@@ -37,7 +37,7 @@ type splice struct {
 }
 
 // editTOML changes only the bytes of each server's command and args, so comments and layout stay.
-func (v *visit) editTOML() (edit, error) {
+func (v *visit) editTOML() (*settings.Text, error) {
 	file, err := settings.LoadText(v.path)
 	if err != nil {
 		return nil, err

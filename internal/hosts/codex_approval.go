@@ -1,4 +1,4 @@
-package install
+package hosts
 
 import (
 	"context"
@@ -12,46 +12,45 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/trilock-project/trilock/internal/serve/hook"
 )
 
 const approveInCodex = "Start Codex and approve Trilock's hooks under /hooks."
 
-// enableInCodex does what keeps Codex from skipping the hook. What it can't do, the check after it reports.
-func (j Job) enableInCodex(ctx context.Context, file string) {
-	if j.Managed {
-		j.requireCodexHooks(filepath.Join(filepath.Dir(file), "requirements.toml"))
-	} else if approved, err := approveOwnHooks(ctx, file); err == nil && approved {
-		j.say("Approved these hooks, and no others, in Codex, as /hooks does.")
+// enableInCodex approves, by the hash that Codex gives, just the entries in the user's file.
+// What it can't do, [codexObstacle] reports.
+func enableInCodex(ctx context.Context, s Settings) string {
+	if s.IsManaged() {
+		return requireCodexHooks(filepath.Join(filepath.Dir(s.Managed.Path), "requirements.toml"))
 	}
-}
-
-// requireCodexHooks keeps a project from switching the feature off. It leaves an administrator's own file alone.
-func (j Job) requireCodexHooks(file string) {
-	const requirement = "[features]\nhooks = true\n"
-	if !exists(file) && os.WriteFile(file, []byte(requirement), 0o644) == nil {
-		j.say("Wrote %s, so that no project can switch hooks off.", file)
-	} else if text, _ := os.ReadFile(file); string(text) != requirement {
-		j.say("So that no project can switch hooks off, see that %s has:\n%s", file, requirement)
-	}
-}
-
-// approveOwnHooks approves, by the hash that Codex gives, just the entries that were written to file.
-func approveOwnHooks(ctx context.Context, file string) (approved bool, err error) {
-	listed, err := codexHooks(ctx, filepath.Dir(file))
+	listed, _ := codexHooks(ctx, s.Host, filepath.Dir(s.User.Path))
+	written, _ := os.Stat(s.User.Path)
 	state := map[string]any{}
 	for _, entry := range listed {
-		written, _ := os.Stat(file)
 		if source, _ := os.Stat(entry.Get("sourcePath").Str); os.SameFile(source, written) && !runsInCodex(entry) {
 			state[entry.Get("key").Str] = map[string]any{"enabled": true, "trusted_hash": entry.Get("currentHash").Str}
 		}
 	}
-	if len(state) > 0 {
-		edit := map[string]any{"keyPath": "hooks.state", "value": state, "mergeStrategy": "upsert"}
-		_, err = askCodex(ctx, "config/batchWrite", map[string]any{"edits": []any{edit}})
+	if len(state) == 0 {
+		return ""
 	}
-	return len(state) > 0, err
+	edit := map[string]any{"keyPath": "hooks.state", "value": state, "mergeStrategy": "upsert"}
+	if _, err := askCodex(ctx, "config/batchWrite", map[string]any{"edits": []any{edit}}); err != nil {
+		return ""
+	}
+	return "Approved these hooks, and no others, in Codex, as /hooks does."
+}
+
+// requireCodexHooks keeps a project from switching the feature off. It leaves an administrator's own file alone.
+func requireCodexHooks(file string) string {
+	const requirement = "[features]\nhooks = true\n"
+	text, err := os.ReadFile(file)
+	switch {
+	case string(text) == requirement:
+		return ""
+	case errors.Is(err, os.ErrNotExist) && os.WriteFile(file, []byte(requirement), 0o644) == nil:
+		return "Wrote " + file + ", so that no project can switch hooks off."
+	}
+	return "So that no project can switch hooks off, see that " + file + " has:\n" + requirement
 }
 
 func runsInCodex(entry gjson.Result) bool {
@@ -59,10 +58,10 @@ func runsInCodex(entry gjson.Result) bool {
 	return entry.Get("enabled").Bool() && (trust == "trusted" || trust == "managed")
 }
 
-func inCodex(ctx context.Context, here string) *obstacle {
-	listed, err := codexHooks(ctx, here)
+func codexObstacle(ctx context.Context, s Settings) *Obstacle {
+	listed, err := codexHooks(ctx, s.Host, Expand("."))
 	if err != nil {
-		return &obstacle{fmt.Sprintf("Codex skips a hook until it is approved, and couldn't be asked (%v)", err), approveInCodex}
+		return &Obstacle{fmt.Sprintf("Codex skips a hook until it is approved, and couldn't be asked (%v)", err), approveInCodex}
 	}
 	running := map[string]bool{}
 	for _, entry := range listed {
@@ -72,18 +71,19 @@ func inCodex(ctx context.Context, here string) *obstacle {
 	}
 	switch {
 	case len(listed) == 0:
-		return &obstacle{"Codex doesn't load it", "Remove `hooks = false` under [features] from the project's and the user's .codex/config.toml, or install the hook with --managed."}
-	case len(running) < len(hook.Codex.Events()):
-		return &obstacle{"Codex skips it, as it is disabled or not approved", approveInCodex}
+		return &Obstacle{"Codex doesn't load it", "Remove `hooks = false` under [features] from the project's and " +
+			"the user's .codex/config.toml, or install the hook with --managed."}
+	case len(running) < len(s.Host.Events):
+		return &Obstacle{"Codex skips it, as it is disabled or not approved", approveInCodex}
 	}
 	return nil
 }
 
 // codexHooks returns our hooks as Codex sees them from a folder.
-func codexHooks(ctx context.Context, folder string) (ours []gjson.Result, err error) {
+func codexHooks(ctx context.Context, host *Host, folder string) (ours []gjson.Result, err error) {
 	result, err := askCodex(ctx, "hooks/list", map[string]any{"cwds": []string{folder}})
 	for _, entry := range result.Get("data.0.hooks").Array() {
-		if isOurs(hook.Codex, entry.Get("command").Str) {
+		if host.isOurs(entry.Get("command").Str) {
 			ours = append(ours, entry)
 		}
 	}

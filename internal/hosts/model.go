@@ -1,15 +1,33 @@
-package gateway
+package hosts
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 )
 
-// Claude Code and Codex put advice of their own into users' messages and tools' results. It
+// An API says how a host calls a model. Its requests have a header that starts with prefix.
+type API struct {
+	header, prefix string
+	// SessionHeader names the conversation.
+	SessionHeader string
+}
+
+// Calling returns the host that sent a request to a model, or nil.
+func Calling(header http.Header) *Host {
+	for _, host := range All {
+		if host.API.header != "" && strings.HasPrefix(header.Get(host.API.header), host.API.prefix) {
+			return host
+		}
+	}
+	return nil
+}
+
+// The hosts put advice of their own into users' messages and tools' results. It
 // reads much like an injection, and what it names isn't the user's word.
 
-// isHarnessText reports a part of a user's message that the host wrote.
-func isHarnessText(text string) bool {
+// IsAdvice reports a part of a user's message that the host wrote.
+func IsAdvice(text string) bool {
 	text = strings.TrimSpace(text)
 	if strings.HasPrefix(text, "# AGENTS.md instructions") {
 		return strings.HasSuffix(text, "</INSTRUCTIONS>")
@@ -21,24 +39,20 @@ func isHarnessText(text string) bool {
 	})
 }
 
-// answersInOwnWords reports a tool whose result is the host's advice or the user's answer, with nothing from outside.
-func answersInOwnWords(tool string) bool {
-	switch tool {
-	case "Write", "Edit", "MultiEdit", "NotebookEdit", "TodoWrite", "EnterPlanMode", "ExitPlanMode", "AskUserQuestion", "Skill", "ScheduleWakeup",
-		"apply_patch", "update_plan", "request_user_input":
-		return true
-	}
-	return false
+// SpeaksIn reports a tool whose result is the host's advice or the user's answer, with nothing from outside.
+func (h *Host) SpeaksIn(name string) bool {
+	tool, _ := h.Tool(name)
+	return tool.Result == OwnWords || tool.Result == Unseen
 }
 
-// readsRemotely reports a coding agent's tool whose result is no file that it may go on to edit.
-func readsRemotely(tool string) bool {
+// ReadsRemotely reports a coding agent's tool whose result is no file that it may go on to edit.
+func ReadsRemotely(tool string) bool {
 	name := strings.ToLower(tool)
 	return strings.Contains(name, "mcp") || strings.Contains(name, "web") || strings.Contains(name, "fetch")
 }
 
-// cutReminders parts a result from the routine reminders that Claude Code adds to its end.
-func cutReminders(result string) (output, reminders string) {
+// CutReminders parts a result from the routine reminders that Claude Code adds to its end.
+func CutReminders(result string) (output, reminders string) {
 	const start, end = "\n\n<system-reminder>\n", "\n</system-reminder>"
 	for output = result; strings.HasSuffix(output, end); {
 		at := strings.LastIndex(output, start)

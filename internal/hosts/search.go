@@ -1,4 +1,4 @@
-package hook
+package hosts
 
 import (
 	"cmp"
@@ -14,7 +14,6 @@ import (
 
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
-	"github.com/trilock-project/trilock/internal/engine"
 )
 
 // Limits on the patterns of a tool that reads every file they match.
@@ -24,27 +23,28 @@ const (
 	maxBraces  = 8
 )
 
-func reads(name string) engine.Value { return engine.Value{Kind: analyze.FileRead, Text: name} }
+func reads(name string) analyze.Value { return analyze.Value{Kind: analyze.FileRead, Text: name} }
 
-// search is for a tool that looks through a folder, for names that fit a pattern. If it shows
-// their content, a pattern that picks out secret files reads them.
-func search(folderArgument, patternArgument string, showsContent bool) func(*event) ([]engine.Value, error) {
-	return func(e *event) ([]engine.Value, error) {
-		folder, pattern := gjson.GetBytes(e.input, folderArgument), e.argument(patternArgument)
-		if folder.Type != gjson.String && folder.Type != gjson.Null {
-			return nil, fmt.Errorf("the argument %s is not a string", folderArgument)
-		}
-		values := []engine.Value{reads(under(folder.Str, rootOf(pattern)))}
-		if !showsContent {
-			return values, nil
-		}
-		for choice := range strings.FieldsFuncSeq(pattern, func(r rune) bool { return strings.ContainsRune("{,} ", r) }) {
-			if name := strings.ReplaceAll(choice, "*", ""); !strings.HasPrefix(name, "!") && paths.Secret("/"+name) {
-				values = append(values, reads(under(folder.Str, path.Base(name))))
-			}
-		}
-		return values, nil
+// A search looks through a folder for names that fit a pattern. It names the two arguments.
+// If it shows the files' content, a pattern that picks out secret files reads them.
+type search struct {
+	folder, pattern string
+	showsContent    bool
+}
+
+func (s *search) reads(e *Event) ([]analyze.Value, error) {
+	folder, pattern := gjson.GetBytes(e.Input, s.folder), e.Argument(s.pattern)
+	if folder.Type != gjson.String && folder.Type != gjson.Null {
+		return nil, fmt.Errorf("the argument %s is not a string", s.folder)
 	}
+	values := []analyze.Value{reads(under(folder.Str, rootOf(pattern)))}
+	for choice := range strings.FieldsFuncSeq(pattern, func(r rune) bool { return strings.ContainsRune("{,} ", r) }) {
+		name := strings.ReplaceAll(choice, "*", "")
+		if s.showsContent && !strings.HasPrefix(name, "!") && paths.Secret("/"+name) {
+			values = append(values, reads(under(folder.Str, path.Base(name))))
+		}
+	}
+	return values, nil
 }
 
 // rootOf returns the folder that a pattern can't leave.
@@ -68,8 +68,8 @@ func under(folder, name string) string {
 }
 
 // includedFiles returns each file that the names, folders and patterns of `include` pick.
-func includedFiles(e *event) (values []engine.Value, _ error) {
-	for _, include := range gjson.GetBytes(e.input, "include").Array() {
+func includedFiles(e *Event) (values []analyze.Value, _ error) {
+	for _, include := range gjson.GetBytes(e.Input, "include").Array() {
 		pattern := filepath.ToSlash(include.String())
 		root, rest := doublestar.SplitPattern(pattern)
 		if !strings.ContainsAny(rest, "*?[{(") {
@@ -81,7 +81,7 @@ func includedFiles(e *event) (values []engine.Value, _ error) {
 			values = append(values, reads("/"))
 			continue
 		}
-		found, err := filesUnder(under(e.dir, root), analyze.FileRead, func(relative string) bool {
+		found, err := filesUnder(under(e.Dir, root), analyze.FileRead, func(relative string) bool {
 			return doublestar.MatchUnvalidated(strings.ToLower(rest), strings.ToLower(relative))
 		})
 		if values = append(values, found...); err != nil {
@@ -92,7 +92,7 @@ func includedFiles(e *event) (values []engine.Value, _ error) {
 }
 
 // filesUnder skips the folders that Gemini CLI skips. What it can't list, the host can't either.
-func filesUnder(folder string, verb kind, wanted func(relative string) bool) (found []engine.Value, _ error) {
+func filesUnder(folder string, verb analyze.Kind, wanted func(relative string) bool) (found []analyze.Value, _ error) {
 	walked := 0
 	err := fs.WalkDir(os.DirFS(cmp.Or(folder, ".")), ".", func(relative string, entry fs.DirEntry, unreadable error) error {
 		switch walked++; {
@@ -102,7 +102,7 @@ func filesUnder(folder string, verb kind, wanted func(relative string) bool) (fo
 		case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"):
 			return fs.SkipDir
 		case !entry.IsDir() && wanted(relative):
-			found = append(found, engine.Value{Kind: verb, Text: under(folder, relative)})
+			found = append(found, analyze.Value{Kind: verb, Text: under(folder, relative)})
 		}
 		return nil
 	})

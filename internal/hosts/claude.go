@@ -1,0 +1,129 @@
+package hosts
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/trilock-project/trilock/internal/analyze"
+)
+
+// Claude is Claude Code.
+var Claude = &Host{
+	Name: "claude", Title: "Claude Code", GitBash: true,
+	Events: []EventType{
+		{Name: "PreToolUse", Stage: BeforeCall, Answer: claudePermission},
+		{Name: "PreSkillShellCommand", Stage: BeforeCall, Answer: claudeBlock},
+		{Name: "PostToolUse", Stage: AfterCall, Answer: Answer{
+			Notice: "systemMessage", Label: specific + "additionalContext", Output: specific + "updatedToolOutput",
+		}},
+		{Name: claudeFailure, Stage: AfterCall, Answer: Answer{Notice: "systemMessage", Label: specific + "additionalContext"}},
+		{Name: "UserPromptSubmit", Stage: UserPrompt, Answer: claudeBlock},
+		{Name: "ConfigChange", Stage: SettingsChange, Answer: claudeBlock},
+	},
+	decode: decodeClaude, ownFolders: claudeFolders,
+	tools: []Tool{
+		{names: "Bash", arguments: arguments{{"command", "shell"}}},
+		{names: "PowerShell", arguments: arguments{{"command", "shell"}}, implies: powerShell},
+		{names: "Monitor", arguments: arguments{{"command?", "shell"}}, implies: webSocket},
+		{names: "Read", arguments: arguments{{"file_path", read}}},
+		{names: "Write Edit MultiEdit", arguments: arguments{{"file_path", write}}, Result: Unseen},
+		{names: "NotebookEdit", arguments: arguments{{"notebook_path", write}}, Result: OwnWords},
+		{names: "Glob", search: &search{folder: "path", pattern: "pattern"}},
+		{names: "Grep", search: &search{folder: "path", pattern: "glob", showsContent: true}},
+		{names: "LSP", arguments: arguments{{"filePath?", read}}, Does: verbs{}},
+		{names: "WebFetch", arguments: arguments{{"url", "url"}}, Result: Web},
+		{names: "WebSearch", Does: verbs{"api:get"}, Result: Web},
+		{names: "Workflow", arguments: arguments{{"scriptPath?", read}}, Does: verbs{}},
+		{names: "Agent Task TaskOutput", Does: verbs{}}, // a subagent's own calls come to the hook too
+		{names: "EnterWorktree", arguments: arguments{{"path?", read}}, Does: verbs{}, Result: OwnWords},
+		{names: "Artifact", Does: verbs{"api:post"}, arguments: arguments{
+			{"file_path?", read}, {"file_paths[]?", read}, {"out_dir?", write},
+		}},
+		{names: "Projects", arguments: arguments{{"local_path?", read}}, Does: verbs{"api:post"}},
+		{Does: verbs{}, Result: OwnWords, names: `AskUserQuestion CronCreate CronDelete CronList EnterPlanMode ExitPlanMode
+			ExitWorktree ListAgents ProposeGoal ReportFindings ScheduleWakeup Skill TaskCreate TaskGet TaskList TaskStop
+			TaskUpdate TodoWrite ToolSearch`},
+	},
+	commonTools: `Read Write Edit MultiEdit NotebookEdit Glob Grep WebFetch WebSearch TodoWrite EnterPlanMode ExitPlanMode
+		AskUserQuestion`,
+
+	userFolder: "${CLAUDE_CONFIG_DIR:-~/.claude}", projectFolder: ".claude", file: "settings.json",
+	controls: []string{"settings.json", "settings.local.json"},
+	managed: managedFiles{
+		"/etc/claude-code/managed-settings.json",
+		"/Library/Application Support/ClaudeCode/managed-settings.json",
+		`C:\Program Files\ClaudeCode\managed-settings.json`,
+	},
+	Handler: Handler{JSON: blockingHandler},
+	off:     setting{key: "disableAllHooks", value: true}, obstacle: claudeObstacle,
+	ServerFiles: []string{"${CLAUDE_CONFIG_DIR:-~}/.claude.json", ".mcp.json"},
+	API:         API{header: "User-Agent", prefix: "claude-cli/", SessionHeader: "X-Claude-Code-Session-Id"},
+}
+
+const (
+	claudeFailure   = "PostToolUseFailure"
+	blockingHandler = `{"type": "command", "command": "", "timeout": 60, "onFailure": "block"}`
+)
+
+// Other hosts take these answers too.
+var (
+	claudePermission = Answer{
+		Verdict: specific + "permissionDecision", Deny: `"deny"`, Ask: `"ask"`,
+		Reason: specific + "permissionDecisionReason", Notice: "systemMessage", Input: specific + "updatedInput",
+	}
+	claudeBlock = Answer{
+		Verdict: "decision", Deny: `"block"`, Reason: "reason", Notice: "systemMessage", Label: specific + "additionalContext",
+	}
+)
+
+func decodeClaude(e *Event) {
+	e.Project = os.Getenv("CLAUDE_PROJECT_DIR")
+	e.Duration = time.Duration(e.fields["duration_ms"].Int()) * time.Millisecond
+	// `claude -p` and the dontAsk mode refuse where they would prompt.
+	e.Attended = os.Getenv("CLAUDE_CODE_ENTRYPOINT") != "sdk-cli" && e.fields["permission_mode"].Str != "dontAsk"
+	if e.Name == claudeFailure {
+		e.Response, e.Failed = []byte(e.fields["error"].Raw), true
+	}
+	// A notice stands in for a large MCP result. It goes on to give the model orders, which would be flagged,
+	// so only its first lines stay: where the result was saved, and its format.
+	lines := strings.SplitN(e.fields["tool_response"].Str, "\n", 3)
+	isNotice := strings.HasPrefix(lines[0], "Error: result (") && strings.Contains(lines[0], " has been saved to ")
+	if e.IsMCP() && isNotice && len(lines) == 3 {
+		e.Response, e.Shortened = []byte(Quote(lines[0]+"\n"+lines[1])), true
+	}
+}
+
+func webSocket(e *Event) ([]analyze.Value, error) {
+	address := e.Argument("ws.url")
+	if address == "" {
+		return nil, nil
+	}
+	if rest, ok := strings.CutPrefix(address, "ws"); ok {
+		address = "http" + rest
+	}
+	return []analyze.Value{{Kind: analyze.URL, Text: address}}, nil
+}
+
+// The transcript is CONFIG/projects/PROJECT/SESSION.jsonl.
+func claudeFolders(transcript, session string) (notes, readable []string) {
+	project := filepath.Dir(transcript)
+	config := filepath.Dir(filepath.Dir(project))
+	return []string{filepath.Join(project, "memory"), filepath.Join(config, "plans")}, []string{
+		filepath.Join(project, session, "tool-results"), filepath.Join(config, "skills"), filepath.Join(config, "plugins", "cache"),
+	}
+}
+
+func claudeObstacle(_ context.Context, s Settings) *Obstacle {
+	switch {
+	case s.IsManaged():
+		return nil
+	case !json.Valid(bytes.TrimPrefix(s.User.Bytes(), []byte("\ufeff"))):
+		return &Obstacle{s.User.Path + " has comments or a stray comma, so Claude Code skips the whole file", "Make it plain JSON."}
+	}
+	return setting{key: "allowManagedHooksOnly", value: true}.in(s.Managed)
+}

@@ -1,0 +1,88 @@
+package hosts
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/tidwall/sjson"
+
+	"github.com/trilock-project/trilock/internal/analyze"
+)
+
+// Codex is the Codex CLI.
+var Codex = &Host{
+	Name: "codex", Title: "Codex",
+	Events: []EventType{
+		// Codex runs a call that a hook asks about. It wants "allow" beside a rewrite, and still applies its own approvals.
+		{Name: "PreToolUse", Stage: BeforeCall, Answer: Answer{
+			Verdict: specific + "permissionDecision", Deny: `"deny"`, Rewrite: `"allow"`,
+			Reason: specific + "permissionDecisionReason", Notice: "systemMessage", Input: specific + "updatedInput",
+		}},
+		{Name: "PostToolUse", Stage: AfterCall, Answer: claudeBlock},
+		{Name: "UserPromptSubmit", Stage: UserPrompt, Answer: claudeBlock},
+	},
+	decode: decodeCodex,
+	tools: []Tool{
+		{names: "Bash", arguments: arguments{{"command", "shell"}}, implies: patchInCommand},
+		{names: "apply_patch", implies: patch, Result: OwnWords},
+		{names: "view_image", arguments: arguments{{"path", read}}, Result: Unseen},
+		{names: "web_search", Does: verbs{"api:get"}, Result: Web},
+		{names: "spawn_agent wait_agent", Does: verbs{}},
+		{Does: verbs{}, Result: OwnWords, names: `close_agent list_agent_models request_user_input resume_agent send_input
+			tool_search update_plan`},
+	},
+	commonTools: "apply_patch view_image update_plan request_user_input",
+
+	userFolder: "${CODEX_HOME:-~/.codex}", projectFolder: ".codex", file: "hooks.json",
+	controls: []string{"hooks.json", "config.toml"},
+	managed:  managedFiles{"/etc/codex/hooks.json", "/etc/codex/hooks.json", `C:\ProgramData\OpenAI\Codex\hooks.json`},
+	Handler:  Handler{JSON: blockingHandler},
+	obstacle: codexObstacle, Enable: enableInCodex,
+	SandboxNote: "No sandbox can start inside Codex's own, so commands will fail until you turn that off: " +
+		`sandbox_mode = "danger-full-access".`,
+	ServerFiles: []string{"${CODEX_HOME:-~/.codex}/config.toml", ".codex/config.toml"},
+	API:         API{header: "Originator", prefix: "codex", SessionHeader: "Session-Id"},
+}
+
+// The event's cwd follows the agent, while the hook's own folder stays the session's.
+func decodeCodex(e *Event) {
+	// The model never sees an MCP result's _meta, which would make its text read as a field of a document.
+	if response, err := sjson.DeleteBytes(e.Response, "_meta"); err == nil && e.IsMCP() {
+		e.Response = response
+	}
+}
+
+func patch(e *Event) ([]analyze.Value, error) {
+	files := Patch(e.Argument("command"))
+	if len(files) == 0 {
+		return nil, errors.New("the patch names no file in the form `*** Update File: PATH`")
+	}
+	return files, nil
+}
+
+// patchInCommand is for apply_patch being a program in Codex's shell too.
+func patchInCommand(e *Event) ([]analyze.Value, error) {
+	if !strings.Contains(e.Command(), "apply_patch") {
+		return nil, nil
+	}
+	return Patch(e.Command()), nil
+}
+
+// Patch returns the files that a patch in the format of the apply_patch tool changes.
+func Patch(patch string) (files []analyze.Value) {
+	for line := range strings.Lines(patch) {
+		header, name, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		switch name = strings.TrimSpace(name); header {
+		case "*** Add File", "*** Update File":
+			files = append(files, analyze.Value{Kind: analyze.FileWrite, Text: name})
+		case "*** Delete File":
+			files = append(files, analyze.Value{Kind: analyze.FileDelete, Text: name})
+		case "*** Move to":
+			if len(files) > 0 {
+				files = append(files, analyze.Value{Kind: analyze.FileDelete, Text: files[len(files)-1].Text})
+			}
+			files = append(files, analyze.Value{Kind: analyze.FileWrite, Text: name})
+		}
+	}
+	return files
+}

@@ -1,0 +1,132 @@
+// Package hosts describes each coding agent once: its tools, its hook's events and answers, and its settings.
+// The hook, the installers, the gateway and inference read these descriptions, and know no host by name.
+//
+// A description is a static value, which costs a hook process nothing. To add a host, write one and list it in [All].
+package hosts
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// All lists the hosts.
+var All = []*Host{Claude, Codex, Gemini, Cursor}
+
+// A Host is a coding agent that calls hooks. Its paths are read by [Expand].
+type Host struct {
+	// Name is the word in `trilock hook NAME`, and Title what its makers call it.
+	Name, Title string
+
+	// Events are those that the hook is installed for. The first comes before a tool call.
+	Events []EventType
+	// decode fills in what the host says in its own way.
+	decode func(*Event)
+	// A host that also runs the hooks in another's settings names it in borrows. Its events have the field mark.
+	borrows, mark string
+
+	tools []Tool
+	// commonTools have names that mean the same in other programs, so that inference may go by them.
+	commonTools string
+	// spellings returns the other files that the host may take a name to mean.
+	spellings func(name string) []string
+	// ownFolders returns, for a session's transcript, where the host has its agent keep notes and what it has it read.
+	ownFolders func(transcript, session string) (notes, readable []string)
+	// Wrapper is the tag, if any, that the host puts around each part of a result from outside.
+	Wrapper string
+	// GitBash says that on Windows it runs commands and hooks in Git Bash, and not in PowerShell.
+	GitBash bool
+
+	// file holds the hooks, in the user's folder and in a project's. In either, controls can switch a hook off.
+	userFolder, projectFolder, file string
+	controls                        []string
+	managed                         managedFiles
+	// Handler is the hook's entry in those files.
+	Handler Handler
+	// off is the setting that switches all hooks off, and obstacle finds any other reason that they wouldn't run.
+	off      setting
+	obstacle func(context.Context, Settings) *Obstacle
+	// Enable does what the host needs beyond the entry, and returns what to tell the person.
+	Enable func(context.Context, Settings) string
+	// SandboxNote is for a person who installs the hook with a sandbox.
+	SandboxNote string
+
+	// ServerFiles list its MCP servers. URLKey names a remote one's address in an entry that has no type.
+	ServerFiles []string
+	URLKey      string
+
+	// API is how the host calls a model.
+	API API
+}
+
+type managedFiles struct{ linux, darwin, windows string }
+
+// Names lists the hosts' names, for a message.
+func Names() (names []string) {
+	for _, host := range All {
+		names = append(names, host.Name)
+	}
+	return names
+}
+
+// Find returns the host of that name.
+func Find(name string) (*Host, error) {
+	for _, host := range All {
+		if host.Name == name {
+			return host, nil
+		}
+	}
+	return nil, fmt.Errorf("%q is not a host; name one of %s", name, strings.Join(Names(), ", "))
+}
+
+// Rewrites reports whether a hook can replace a shell command.
+func (h *Host) Rewrites() bool { return h.Events[0].Answer.Input != "" }
+
+// Expand reads `~`, $NAME and ${NAME:-default} in a path as a shell does.
+func Expand(path string) string { return expand(path, os.Getenv) }
+
+func expand(path string, getenv func(string) string) string {
+	path = os.Expand(path, func(variable string) string {
+		name, fallback, _ := strings.Cut(variable, ":-")
+		return cmp.Or(getenv(name), fallback)
+	})
+	if rest, inHome := strings.CutPrefix(path, "~"); inHome {
+		home, _ := os.UserHomeDir()
+		path = home + rest
+	}
+	path, _ = filepath.Abs(path) // fails only where the current folder is gone
+	return path
+}
+
+// UserFile returns the user's settings that hold the hook.
+func (h *Host) UserFile() string { return filepath.Join(Expand(h.userFolder), h.file) }
+
+// ManagedFile returns the settings that an administrator sets for all users.
+func (h *Host) ManagedFile() string {
+	switch runtime.GOOS {
+	case "darwin":
+		return h.managed.darwin
+	case "windows":
+		return h.managed.windows
+	}
+	return h.managed.linux
+}
+
+// Controls returns the paths through which an agent in a project could switch the hook off.
+func (h *Host) Controls(project string) []string {
+	paths := []string{filepath.Dir(h.ManagedFile())}
+	folders := []string{filepath.Join(project, h.projectFolder), Expand(h.userFolder)}
+	if usual := expand(h.userFolder, func(string) string { return "" }); usual != folders[1] {
+		folders = append(folders, usual)
+	}
+	for _, folder := range folders {
+		for _, name := range h.controls {
+			paths = append(paths, filepath.Join(folder, name))
+		}
+	}
+	return paths
+}

@@ -1,0 +1,121 @@
+package hosts
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/trilock-project/trilock/internal/hosts/settings"
+)
+
+// Settings are the files that decide whether a host runs the hook in the current folder.
+type Settings struct {
+	Host          *Host
+	Managed, User *settings.File
+	// layers has those and the project's, the strongest first.
+	layers []*settings.File
+}
+
+// An Obstacle keeps a host from running an installed hook as it should.
+type Obstacle struct{ Cause, Fix string }
+
+// LoadSettings reads them. managedFile is [Host.ManagedFile], or its place in a system image.
+func (h *Host) LoadSettings(managedFile string) (Settings, error) {
+	s := Settings{Host: h}
+	project := Expand(h.projectFolder)
+	for _, path := range []string{
+		managedFile, filepath.Join(project, "settings.local.json"), filepath.Join(project, h.file), h.UserFile(),
+	} {
+		file, err := settings.Load(path)
+		if err != nil {
+			return s, err
+		}
+		s.layers = append(s.layers, file)
+	}
+	s.Managed, s.User = s.layers[0], s.layers[len(s.layers)-1]
+	return s, nil
+}
+
+// IsManaged reports that the hook is in the managed settings.
+func (s Settings) IsManaged() bool { return len(s.Host.entries(s.Managed, "")) > 0 }
+
+// File returns the settings that hold the hook, or else the user's.
+func (s Settings) File() *settings.File {
+	if s.IsManaged() {
+		return s.Managed
+	}
+	return s.User
+}
+
+// Handler returns the hook's first entry, if it is installed.
+func (s Settings) Handler() gjson.Result {
+	for _, found := range s.Host.entries(s.File(), "") {
+		return found.Result
+	}
+	return gjson.Result{}
+}
+
+// Obstacle returns what keeps the installed hook from working in the current folder, or nil.
+func (s Settings) Obstacle(ctx context.Context) *Obstacle {
+	h, layers := s.Host, s.layers
+	for _, event := range h.Events {
+		if found := h.entries(s.File(), event.Name); len(found) == 0 || found[0].narrowed {
+			return &Obstacle{"it doesn't get every " + event.Name + " event", "Install it again."}
+		}
+	}
+	if s.IsManaged() && len(h.entries(s.User, "")) > 0 {
+		return &Obstacle{
+			"it is in both the managed and the user's settings, so one copy uses up each approval and the other still blocks",
+			"Run `trilock init " + h.Name + " --undo` as that user.",
+		}
+	}
+	if s.IsManaged() && !h.off.reachesManaged {
+		layers = layers[:1]
+	}
+	if off := h.off.in(layers...); off != nil || h.obstacle == nil {
+		return off
+	}
+	return h.obstacle(ctx, s)
+}
+
+// A setting is a key, with dots between its steps, and the value that keeps hooks from running.
+type setting struct {
+	key   string
+	value bool
+	// reachesManaged says that a project can set it for a managed hook too, unless the managed settings have the key.
+	reachesManaged bool
+}
+
+// in returns an obstacle if the first file that has the key gives it the value.
+func (s setting) in(files ...*settings.File) *Obstacle {
+	path := strings.Split(s.key, ".")
+	i := slices.IndexFunc(files, func(file *settings.File) bool { return file.Get(path...).Exists() })
+	if i < 0 || files[i].Get(path...).Value() != s.value {
+		return nil
+	}
+	return &Obstacle{
+		fmt.Sprintf("%s sets %s to %t", files[i].Path, s.key, s.value),
+		"Remove that setting, or install the hook with --managed.",
+	}
+}
+
+// SwitchesOff reports a change to a project's settings that switches hooks off. A program can make one unseen.
+func (e *Event) SwitchesOff() (*Obstacle, error) {
+	if source := e.fields["source"].Str; source != "project_settings" && source != "local_settings" {
+		return nil, nil
+	}
+	file, err := settings.Load(e.fields["file_path"].Str)
+	if err != nil {
+		return nil, err
+	}
+	return e.Host.off.in(file), nil
+}
+
+func (h *Host) hasOwnHook() bool {
+	file, err := settings.Load(h.UserFile())
+	return err == nil && len(h.entries(file, "")) > 0
+}

@@ -28,7 +28,7 @@ require (
 	github.com/pelletier/go-toml/v2 v2.4.3
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/spf13/cobra v1.10.2
-	github.com/spf13/pflag v1.0.9
+	github.com/spf13/pflag v1.0.10
 	github.com/sqlc-dev/marino v0.4.0
 	github.com/sqlc-dev/meyer v0.1.3
 	github.com/sqlc-dev/oliphant v0.2.1
@@ -36,6 +36,7 @@ require (
 	github.com/tidwall/gjson v1.22.1
 	github.com/tidwall/match v1.2.2
 	github.com/tidwall/sjson v1.2.12
+	go.etcd.io/bbolt v1.5.1
 	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/net v0.65.0
 	golang.org/x/sync v0.25.0

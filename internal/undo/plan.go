@@ -1,0 +1,125 @@
+package undo
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Why a path is left alone.
+var (
+	ErrEditedSince = errors.New("it was changed since")
+	errFilledSince = errors.New("it holds files that aren't being taken back")
+)
+
+// A Step is what an undo does to one path. Before is the state that it finds, and After the one that it leaves.
+type Step struct {
+	Change
+	// Problem, if set, is why the path doesn't end up as it was before the calls.
+	Problem error
+	// Copy is where the saved version was put instead.
+	Copy string
+
+	original Entry
+}
+
+// Acts reports whether the step changes anything.
+func (s Step) Acts() bool { return !s.Before.same(s.After) }
+
+// CanCopy reports whether a saved version could be put beside the path.
+func (s Step) CanCopy() bool {
+	return s.Problem != nil && s.original.Exists && !s.original.Mode.IsDir() && s.original.Omitted == 0
+}
+
+// plan returns a step for each path that isn't as it was before the changes, in order of path.
+// The mirror must be up to date for them.
+func (db *database) plan(history [][]Change) (steps []Step) {
+	for _, changes := range history {
+		if step := db.planPath(changes); step.Acts() || step.Problem != nil {
+			steps = append(steps, step)
+		}
+	}
+	steps = keepObjects(steps)
+	keepFilledFolders(steps)
+	return steps
+}
+
+// planPath goes back through one path's changes, over each that left it as it then is. So it stops at
+// an edit that someone else made in between, and passes over what was taken back already.
+func (db *database) planPath(changes []Change) Step {
+	path, original := changes[0].Path, changes[0].Before
+	now := db.mirrored(path)
+	wanted := now
+	for _, change := range slices.Backward(changes) {
+		if db.equivalent(path, wanted, change.After) {
+			wanted = change.Before
+		}
+	}
+	if halfDone(now, original, changes[len(changes)-1].After) {
+		wanted = original
+	}
+	step := Step{Change: Change{Path: path, Before: now, After: wanted}, original: original}
+	switch {
+	case !step.Acts():
+	case wanted.Omitted != 0 && (!wanted.Mode.IsDir() || !now.Mode.IsDir()):
+		return step.refuse(notSaved(wanted))
+	case now.Omitted != 0 && !now.Mode.IsDir():
+		return step.refuse(fmt.Errorf("what is there now can't be saved first, because %s", now.Omitted))
+	}
+	if !db.equivalent(path, wanted, original) {
+		step.Problem = ErrEditedSince
+	}
+	return step
+}
+
+// halfDone reports the states that a killed undo can leave: a file and a folder can't swap places at
+// once, and a folder gets its mode last.
+func halfDone(now, original, changed Entry) bool {
+	if now.Mode.IsDir() {
+		return original.Mode.IsDir() && !changed.Mode.IsDir()
+	}
+	return !now.Exists && original.Exists && changed.Exists && original.Mode.IsDir() != changed.Mode.IsDir()
+}
+
+func (s Step) refuse(why error) Step {
+	s.After, s.Problem = s.Before, why
+	return s
+}
+
+// keepObjects leaves git's new objects where they are, since a later commit may use them and git
+// clears away the rest. They go only with a repository that goes as a whole.
+func keepObjects(steps []Step) []Step {
+	repository := func(path string) string {
+		top, _, _ := strings.Cut(path+separator, gitSegment)
+		return filepath.Join(top, ".git")
+	}
+	goes := map[string]bool{}
+	for _, step := range steps {
+		if step.Path == repository(step.Path) {
+			goes[step.Path] = !step.After.Exists
+		} else if InGit(step.Path) && step.Problem != nil {
+			goes[repository(step.Path)] = false
+		}
+	}
+	return slices.DeleteFunc(steps, func(step Step) bool {
+		return isGitObject(step.Path) && !step.original.Exists && !goes[repository(step.Path)]
+	})
+}
+
+// keepFilledFolders refuses to remove a folder in which something stays.
+func keepFilledFolders(steps []Step) {
+	removed := map[string]bool{}
+	for i, step := range slices.Backward(steps) {
+		if step.Before.Mode.IsDir() && !step.After.Mode.IsDir() {
+			entries, _ := os.ReadDir(step.Path) // if it can't be read, removing it fails
+			stays := func(entry os.DirEntry) bool { return !removed[filepath.Join(step.Path, entry.Name())] }
+			if slices.ContainsFunc(entries, stays) {
+				steps[i] = step.refuse(errFilledSince)
+			}
+		}
+		removed[step.Path] = !steps[i].After.Exists
+	}
+}

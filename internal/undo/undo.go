@@ -1,0 +1,172 @@
+// Package undo saves what a call may change, notes what it did change, and takes that back.
+//
+// Each project has one database. Its mirror holds every path as it was last seen, and every scan
+// brings a part of the mirror up to date. A difference that a scan finds becomes a [Change] of the
+// running call that watches the path. So a call is saved by a scan before it runs, and noted by one
+// after it; if its result never comes, the next scan notes it.
+//
+// One process at a time holds the database, and a scan is one transaction, so a kill loses nothing.
+package undo
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/trilock-project/trilock/internal/analyze/paths"
+)
+
+// abandonAfter is how long a call without a result goes on being held to have made the changes
+// that it watches. Hosts stop a command sooner.
+const abandonAfter = 15 * time.Minute
+
+// A History is one project's saved work. It holds nothing open, and is safe for concurrent use.
+type History struct {
+	// Folder holds the databases of all projects.
+	Folder string
+	// Workspace is the project's path, free of links. It is empty for calls made outside any project.
+	Workspace string
+	// Keep is how long a call can be taken back, and Budget the most bytes that the database may hold.
+	Keep   time.Duration
+	Budget int64
+	// Rebuilt has patterns for the names of folders that a build makes again.
+	Rebuilt []string
+	// Private paths are the guard's own. They are neither saved nor restored.
+	Private []string
+}
+
+func (h History) file() string {
+	sum := sha256.Sum256([]byte(h.Workspace))
+	return filepath.Join(h.Folder, hex.EncodeToString(sum[:12])+".db")
+}
+
+// Holds reports whether a path lies in the workspace.
+func (h History) Holds(path string) bool { return h.Workspace != "" && paths.Within(path, h.Workspace) }
+
+// A Call is one use of a tool, or one undo.
+type Call struct {
+	// ID counts up within a project.
+	ID      uint64    `json:"id"`
+	Time    time.Time `json:"time"`
+	Agent   string    `json:"agent,omitempty"`
+	Session string    `json:"session,omitempty"`
+	// Command is the call as a person reads it.
+	Command string `json:"command"`
+	// Lasting lists what the call does that no undo takes back, such as a push.
+	Lasting []string `json:"lasting,omitempty"`
+	// Key is what the call's result will be known by.
+	Key string `json:"key,omitempty"`
+	// Finished is false until the result has come.
+	Finished bool `json:"finished"`
+	// Undone says that an undo has taken the call back.
+	Undone bool `json:"undone"`
+	// Undoes is set in the record of an undo.
+	Undoes []uint64 `json:"undoes,omitempty"`
+	// Between marks files that were changed or removed while no call watched them.
+	Between bool `json:"between,omitempty"`
+
+	Changes []Change `json:"-"`
+}
+
+// Reach is what a call may change. Its paths are absolute, and their parents are free of links.
+type Reach struct {
+	// Targets are saved whole.
+	Targets []string
+	// Folders get a checkpoint, which leaves out what a build makes again.
+	Folders []string
+}
+
+// A Gap is a file that could not be saved.
+type Gap struct {
+	Path string
+	Why  Omission
+	// Named says that it is a target or lies in one.
+	Named bool
+	// New says that no earlier call in this project has reported it.
+	New bool
+}
+
+// Begin saves what the call may change, and returns once that is on the disk.
+func (h History) Begin(ctx context.Context, call Call, reach Reach) (gaps []Gap, err error) {
+	err = h.update(ctx, func(db *database) error {
+		watched := newScope(reach)
+		seen, err := db.scan(ctx, watched, nil)
+		if err != nil {
+			return err
+		}
+		for _, folder := range seen.blind {
+			watched[folder] = blind
+		}
+		gaps = db.markNew(seen.gaps)
+		db.start(&call, watched)
+		return db.pruneIfDue()
+	})
+	return gaps, err
+}
+
+// Finish notes what the call with that key changed, and returns it. An unknown key has no changes.
+func (h History) Finish(ctx context.Context, key string) (changes []Change, err error) {
+	if !h.Exists() {
+		return nil, nil
+	}
+	err = h.update(ctx, func(db *database) error {
+		call := db.awaited(key)
+		if call == nil {
+			return nil
+		}
+		call.Finished = true
+		if err := db.settle(ctx, call); err != nil {
+			return err
+		}
+		changes = net(db.changes(call.ID))
+		return nil
+	})
+	return changes, err
+}
+
+// Cancel forgets a call that was saved and then not allowed to run.
+func (h History) Cancel(ctx context.Context, key string) error {
+	return h.update(ctx, func(db *database) error {
+		if call := db.awaited(key); call != nil {
+			call.Finished = true
+			db.stop(call)
+		}
+		return nil
+	})
+}
+
+// EndTurn says that the session's calls are over, as they are when its user speaks. What changes
+// from now on is no longer put down to those that gave no result.
+func (h History) EndTurn(ctx context.Context, session string) error {
+	if !h.Exists() {
+		return nil
+	}
+	return h.update(ctx, func(db *database) error {
+		return db.abandon(ctx, func(call *running) bool { return call.Session == session })
+	})
+}
+
+// Calls lists the calls that changed files or did something lasting, newest first.
+func (h History) Calls(ctx context.Context) (calls []Call, err error) {
+	if !h.Exists() {
+		return nil, nil
+	}
+	err = h.update(ctx, func(db *database) error {
+		for _, call := range db.running {
+			if _, err := db.scan(ctx, call.scope, nil); err != nil {
+				return err
+			}
+		}
+		for _, call := range slices.Backward(db.calls()) {
+			call.Changes = net(db.changes(call.ID))
+			if len(call.Changes) > 0 || len(call.Lasting) > 0 {
+				calls = append(calls, call)
+			}
+		}
+		return nil
+	})
+	return calls, err
+}

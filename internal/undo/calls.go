@@ -3,11 +3,9 @@ package undo
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"slices"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A running call has been saved, and changes within its scope may be its doing.
@@ -34,7 +32,7 @@ func (db *database) putCall(call *Call) {
 	if call.ID == 0 {
 		call.ID, call.Time = db.next(bucketCalls), time.Now()
 	}
-	data, err := json.Marshal(call, jsontext.AllowInvalidUTF8(true))
+	data, err := json.Marshal(call)
 	db.fail(err)
 	db.put(bucketCalls, numberKey(call.ID), data)
 }

@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -28,7 +30,7 @@ const (
 	bucketRunning = "running" // call's id: its scope, while changes are put down to it
 	bucketAwaited = "awaited" // key: call's id, then its scope, until its result comes
 	bucketTold    = "told"    // a gap that was reported
-	bucketNumbers = "numbers" // name: a number
+	bucketMeta    = "meta"    // name: a number, or the settings as JSON
 )
 
 const (
@@ -144,13 +146,13 @@ func create(bolt *bbolt.DB) error {
 	return bolt.Update(func(tx *bbolt.Tx) error {
 		for _, name := range []string{
 			bucketMirror, bucketChunks, bucketHashes, bucketCalls, bucketChanges,
-			bucketRunning, bucketAwaited, bucketTold, bucketNumbers,
+			bucketRunning, bucketAwaited, bucketTold, bucketMeta,
 		} {
 			if _, err := tx.CreateBucket([]byte(name)); err != nil {
 				return err
 			}
 		}
-		return tx.Bucket([]byte(bucketNumbers)).Put([]byte("format"), numberKey(format))
+		return tx.Bucket([]byte(bucketMeta)).Put([]byte("format"), numberKey(format))
 	})
 }
 
@@ -158,8 +160,12 @@ func (db *database) prepare(ctx context.Context) error {
 	if found := db.number("format"); found != format {
 		return fmt.Errorf("%s has format %d, and this trilock reads format %d; upgrade it", db.file(), found, format)
 	}
-	if db.number("keep") != int64(db.Keep) {
-		db.setNumber("keep", int64(db.Keep))
+	if stored := db.settings(); db.Budget == 0 {
+		db.Settings = stored
+	} else if !reflect.DeepEqual(db.Settings, stored) {
+		data, err := json.Marshal(db.Settings)
+		db.fail(err)
+		db.put(bucketMeta, []byte("settings"), data)
 	}
 	for id, watched := range db.each(bucketRunning, nil) {
 		db.running = append(db.running, &running{db.call(keyNumber(id)), decodeScope(watched)})
@@ -168,6 +174,13 @@ func (db *database) prepare(ctx context.Context) error {
 	return db.abandon(ctx, func(call *running) bool {
 		return call.Undoes != nil || time.Since(call.Time) > abandonAfter
 	})
+}
+
+func (db *database) settings() (stored Settings) {
+	if data := db.get(bucketMeta, []byte("settings")); data != nil {
+		db.fail(json.Unmarshal(data, &stored))
+	}
+	return stored
 }
 
 // commit puts all that was written on the disk. What was read before it must not be used after.
@@ -238,14 +251,14 @@ func (db *database) next(bucket string) uint64 {
 }
 
 func (db *database) number(name string) int64 {
-	if value := db.get(bucketNumbers, []byte(name)); value != nil {
+	if value := db.get(bucketMeta, []byte(name)); value != nil {
 		return int64(keyNumber(value))
 	}
 	return 0
 }
 
 func (db *database) setNumber(name string, n int64) {
-	db.put(bucketNumbers, []byte(name), numberKey(uint64(n)))
+	db.put(bucketMeta, []byte(name), numberKey(uint64(n)))
 }
 
 // used returns the bytes of the file that hold something.

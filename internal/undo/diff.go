@@ -10,20 +10,14 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 )
 
-// Relative returns a path as a person in the project would write it.
-func (h History) Relative(path string) string {
-	if relative, err := filepath.Rel(h.Workspace, path); err == nil && h.Holds(path) {
-		return relative
-	}
-	return path
-}
-
 // Diff returns changes as a unified diff. What has no lines to compare gets one line of its own.
 func (h History) Diff(ctx context.Context, changes []Change) (string, error) {
 	var text strings.Builder
 	err := h.update(ctx, func(db *database) error {
 		for _, change := range changes {
-			text.WriteString(db.diff(change))
+			if !isGitObject(change.Path) {
+				text.WriteString(db.diff(change))
+			}
 		}
 		return nil
 	})

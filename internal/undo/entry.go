@@ -25,8 +25,8 @@ const (
 // String completes the sentence "It wasn't saved, because …".
 func (o Omission) String() string {
 	return [...]string{
-		TooLarge:   "it is larger than a tenth of undo.max_size",
-		NoRoom:     "there is no room within undo.max_size or on the disk",
+		TooLarge:   "it is larger than a tenth of undo.max_size_mb",
+		NoRoom:     "there is no room within undo.max_size_mb or on the disk",
 		NoTime:     "there was no time to save it yet",
 		Unreadable: "it can't be read",
 		Rebuilt:    "a build makes it again",

@@ -31,7 +31,7 @@ func (s Step) Acts() bool { return !s.Before.same(s.After) }
 
 // CanCopy reports whether a saved version could be put beside the path.
 func (s Step) CanCopy() bool {
-	return s.Problem != nil && s.original.Exists && !s.original.Mode.IsDir() && s.original.Omitted == 0
+	return s.Problem != nil && s.original.Exists && !s.original.Mode.IsDir() && s.original.Omitted == 0 && !InGit(s.Path)
 }
 
 // plan returns a step for each path that isn't as it was before the changes, in order of path.

@@ -28,7 +28,7 @@ type project struct {
 func historyIn(top string) History {
 	return History{
 		Folder: filepath.Join(top, "saved"), Workspace: filepath.Join(top, "project"),
-		Keep: 14 * 24 * time.Hour, Budget: 2 << 30, Rebuilt: []string{"node_modules", "build"},
+		Settings: Settings{Keep: 14 * 24 * time.Hour, Budget: 2 << 30, Rebuilt: []string{"node_modules", "build"}},
 	}
 }
 

@@ -133,7 +133,7 @@ func removeIfExpired(file string) error {
 	}
 	var keep time.Duration
 	err = bolt.View(func(tx *bbolt.Tx) error {
-		keep = time.Duration((&database{tx: tx}).number("keep"))
+		keep = (&database{tx: tx}).settings().Keep
 		return nil
 	})
 	if err = cmp.Or(err, bolt.Close()); err != nil || time.Since(info.ModTime()) < keep {

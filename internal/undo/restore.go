@@ -30,6 +30,13 @@ type Request struct {
 	By string
 }
 
+// Concerns reports whether the call changed one of the chosen paths.
+func (r Request) Concerns(call Call) bool { return slices.ContainsFunc(call.Changes, r.includes) }
+
+func (r Request) includes(change Change) bool {
+	return len(r.Only) == 0 || slices.ContainsFunc(r.Only, func(only string) bool { return paths.Within(change.Path, only) })
+}
+
 // Plan returns what [History.Undo] would do now.
 func (h History) Plan(ctx context.Context, request Request) (steps []Step, err error) {
 	err = h.update(ctx, func(db *database) error {
@@ -84,8 +91,7 @@ func (db *database) selected(request Request) ([][]Change, scope) {
 	watched := scope{}
 	for _, id := range request.Calls {
 		for _, change := range db.changes(id) {
-			chosen := func(only string) bool { return paths.Within(change.Path, only) }
-			if !db.isPrivate(change.Path) && (len(request.Only) == 0 || slices.ContainsFunc(request.Only, chosen)) {
+			if request.includes(change) && !db.isPrivate(change.Path) {
 				changes = append(changes, change)
 				watched[change.Path] = alone
 				watched.addMissingParents(change.Path)
@@ -266,7 +272,7 @@ func setFolderMode(folder *os.Root, name string, step Step) error {
 // putCopies writes each saved version that couldn't go back under a free name beside its file.
 func (db *database) putCopies(steps []Step) {
 	for i, step := range steps {
-		if !step.CanCopy() || InGit(step.Path) {
+		if !step.CanCopy() {
 			continue
 		}
 		beside := step.Path + ".saved"

@@ -49,11 +49,11 @@ func (db *database) scan(ctx context.Context, watched scope, ended *running) (su
 	if err := db.saveAll(ctx, files, w.saved); err != nil {
 		return survey{}, err
 	}
-	return survey{gaps: db.reflect(found, ended), blind: w.blind}, db.err
+	return survey{gaps: db.mirror(found, ended), blind: w.blind}, db.err
 }
 
-// reflect puts the findings in the mirror and among the changes, and returns the gaps.
-func (db *database) reflect(found []*finding, ended *running) (gaps []Gap) {
+// mirror puts the findings in the mirror and among the changes, and returns the gaps.
+func (db *database) mirror(found []*finding, ended *running) (gaps []Gap) {
 	type row struct {
 		key []byte
 		*finding

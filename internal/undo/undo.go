@@ -29,6 +29,12 @@ type History struct {
 	Folder string
 	// Workspace is the project's path, free of links. It is empty for calls made outside any project.
 	Workspace string
+	// Settings are needed to begin a call. Without them, those of the project's last call apply.
+	Settings
+}
+
+// Settings say what is saved, and for how long.
+type Settings struct {
 	// Keep is how long a call can be taken back, and Budget the most bytes that the database may hold.
 	Keep   time.Duration
 	Budget int64
@@ -36,6 +42,16 @@ type History struct {
 	Rebuilt []string
 	// Private paths are the guard's own. They are neither saved nor restored.
 	Private []string
+}
+
+// Find returns the history of the nearest project at or above dir that has one, or else of dir.
+func Find(folder, dir string) History {
+	for workspace := dir; workspace != filepath.Dir(workspace); workspace = filepath.Dir(workspace) {
+		if found := (History{Folder: folder, Workspace: workspace}); found.Exists() {
+			return found
+		}
+	}
+	return History{Folder: folder, Workspace: dir}
 }
 
 func (h History) file() string {

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
+	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/store"
 )
 
 // abandonAfter is how long a call without a result goes on being held to have made the changes
@@ -42,6 +44,16 @@ type Settings struct {
 	Rebuilt []string
 	// Private paths are the guard's own. They are neither saved nor restored.
 	Private []string
+}
+
+// FolderFor returns the folder that goes with a store: beside its file, or for a database on a server,
+// beside the default one.
+func FolderFor(location string) (string, error) {
+	if store.IsPostgres(location) {
+		location = ""
+	}
+	file, err := state.Path(location)
+	return file + ".undo", err
 }
 
 // Find returns the history of the nearest project at or above dir that has one, or else of dir.

@@ -40,6 +40,7 @@ type Policy struct {
 	Models        []Model         `yaml:"models" doc:"Upstream models, tried in this order."`
 	Retry         Retry           `yaml:"retry" doc:"How models are tried again when all have failed."`
 	Sandbox       Sandbox         `yaml:"sandbox" doc:"How commands are isolated."`
+	Undo          Undo            `yaml:"undo" doc:"What is saved before a call, so that trilock undo can take it back."`
 
 	file, text, hash string
 	shared           bool // it came from a server

@@ -16,6 +16,7 @@ files: {read: [.], write: [.], outside: deny}
 network: {allow: [api.openai.com, api.anthropic.com, api.github.com]}
 redact: {results: secrets, approvers: secrets, audit: all, answers: all}
 injection: {flagged_input: ask, data_flow: ask}
+undo: {enabled: true, keep_days: 14, max_size_mb: 2048}
 quotas:
   llm_calls_per_hour: 100
   tool_calls_per_hour: 500

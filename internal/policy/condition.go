@@ -1,17 +1,13 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
-	"github.com/expr-lang/expr/checker"
-	"github.com/expr-lang/expr/compiler"
-	"github.com/expr-lang/expr/conf"
-	"github.com/expr-lang/expr/optimizer"
-	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 	"github.com/expr-lang/expr/vm/runtime"
 
@@ -32,35 +28,9 @@ const (
 	spelledKey   = "$spelled"
 )
 
-// languages holds expr's settings, which take longer to make than a condition takes to compile.
-// They have a cache that isn't safe for concurrent use.
-var languages = sync.Pool{New: func() any {
-	language := conf.New(facts{})
-	for _, option := range []expr.Option{
-		expr.AsBool(), expr.Function(strictMember, fetchMember), expr.Function(spelledKey, checkSpelling), expr.DisableBuiltin("get"),
-	} {
-		option(language)
-	}
-	delete(language.Builtins, "get")
-	return language
-}}
-
-// compileCondition takes the steps of [expr.Compile].
 func compileCondition(source string) (*vm.Program, error) {
-	language := languages.Get().(*conf.Config)
-	defer languages.Put(language)
-	tree, err := parser.ParseWithConfig(source, language)
-	if err != nil {
-		return nil, err
-	}
-	ast.Walk(&tree.Node, strictMembers{})
-	if _, err := new(checker.Checker).PatchAndCheck(tree, language); err != nil {
-		return nil, err
-	}
-	if err := optimizer.Optimize(&tree.Node, language); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(tree, language)
+	return expr.Compile(source, expr.Env(facts{}), expr.AsBool(), expr.Patch(strictMembers{}), expr.DisableBuiltin("get"),
+		expr.Function(strictMember, fetchMember), expr.Function(spelledKey, checkSpelling))
 }
 
 var machines = sync.Pool{New: func() any { return new(vm.VM) }}
@@ -117,9 +87,6 @@ func fetchMember(parameters ...any) (any, error) {
 
 // firstLine drops the drawing of the source that expr appends to its errors.
 func firstLine(err error) error {
-	if err == nil {
-		return nil
-	}
 	line, _, _ := strings.Cut(err.Error(), "\n")
-	return fmt.Errorf("%s", line)
+	return errors.New(line)
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
@@ -38,9 +39,7 @@ func at(node *yaml.Node, err error) error {
 // decode lays node over what target holds: mappings key by key, anything else whole. The YAML
 // library's own decoder would replace map entries, and can't give our errors their lines.
 func decode(node *yaml.Node, target reflect.Value) error {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
+	node = cmp.Or(node.Alias, node)
 	var err error
 	switch kind := target.Kind(); {
 	case node.Tag == "!!null" && (kind == reflect.Struct || kind == reflect.Map) && !decodesItself(target):
@@ -87,10 +86,6 @@ func decodeLeaf(node *yaml.Node, target reflect.Value) error {
 	}
 	if known, ok := target.Addr().Interface().(vocabulary); ok && !slices.Contains(known.Words(), node.Value) {
 		return at(node, unknown("value", node.Value, known.Words()))
-	}
-	if node.Tag == "!!str" && target.Kind() == reflect.String && !decodesItself(target) {
-		target.SetString(node.Value) // most values are these, and Decode sets up a decoder for each
-		return nil
 	}
 	err := node.Decode(target.Addr().Interface())
 	if mismatch := (*yaml.TypeError)(nil); errors.As(err, &mismatch) && !decodesItself(target) {

@@ -61,7 +61,8 @@ func newFileAccess(files Files, place Place) (access FileAccess, err error) {
 	if len(access.deny) > 0 {
 		access.Resolver.Denies = access.deny.reach
 	}
-	if access.dropUnsteady(); files.Temp {
+	access.read, access.write = access.steady(access.read), access.steady(access.write)
+	if files.Temp {
 		access.temp = tempFolders(place.Resolver)
 	}
 	return access, err
@@ -154,10 +155,7 @@ func (j *Judge) disposable(c *judging, path string) bool {
 	}
 	parts := strings.Split(inside, string(filepath.Separator))
 	first := slices.IndexFunc(parts, rebuilt)
-	if first < 0 {
-		return false
-	}
-	return c.indexes.Untracked(filepath.Join(j.files.Workspace, filepath.Join(parts[:first+1]...)))
+	return first >= 0 && c.indexes.Untracked(filepath.Join(j.files.Workspace, filepath.Join(parts[:first+1]...)))
 }
 
 // DenyRoots returns where each pattern of files.deny starts, before any wildcard.
@@ -168,4 +166,18 @@ func (a *FileAccess) DenyRoots() (roots []string) {
 		}
 	}
 	return roots
+}
+
+// steady leaves out the entries that lead through a link in a writable folder, which one call could
+// point anywhere for the next process.
+func (a *FileAccess) steady(list pathPatterns) (kept pathPatterns) {
+	workspace := paths.Resolver{Dir: a.Workspace, Home: a.Resolver.Home}
+	for _, pattern := range list {
+		if unfollowed, _ := workspace.ResolveOutside(pattern.written, a.write.match); unfollowed == pattern.root {
+			kept = append(kept, pattern)
+		} else if pattern.root != "" {
+			a.LeftOut = append(a.LeftOut, pattern.source)
+		}
+	}
+	return kept
 }

@@ -5,35 +5,30 @@ import (
 	"strings"
 )
 
-// fewRules is how many candidates fit on the stack.
-const fewRules = 32
-
 // A ruleIndex keeps a call from paying for the rules of other agents and tools. It lists each rule's
-// position once: under its agent, else under its tool, else among the rest.
-type ruleIndex struct {
-	byAgent, byTool map[string][]int
-	rest            []int
-}
+// position once: under its agent, else under its tool, else under neither.
+type ruleIndex map[ruleKey][]int
+
+type ruleKey struct{ agent, tool string }
 
 func indexRules(rules []Rule) ruleIndex {
-	index := ruleIndex{byAgent: map[string][]int{}, byTool: map[string][]int{}}
+	index := ruleIndex{}
 	literal := func(name string) bool { return name != "" && !strings.ContainsAny(name, `*?\`) }
-	for i := range rules {
-		switch rule := &rules[i]; {
-		case literal(rule.Agent):
-			index.byAgent[rule.Agent] = append(index.byAgent[rule.Agent], i)
-		case literal(rule.Tool):
-			index.byTool[rule.Tool] = append(index.byTool[rule.Tool], i)
-		default:
-			index.rest = append(index.rest, i)
+	for i, rule := range rules {
+		var key ruleKey
+		if literal(rule.Agent) {
+			key.agent = rule.Agent
+		} else if literal(rule.Tool) {
+			key.tool = rule.Tool
 		}
+		index[key] = append(index[key], i)
 	}
 	return index
 }
 
-// candidates appends the positions of the rules that may concern a call, in the policy's order.
-func (x *ruleIndex) candidates(c *judging, positions []int) []int {
-	positions = append(append(append(positions, x.byAgent[c.Agent]...), x.byTool[c.Tool]...), x.rest...)
+// candidates returns the positions of the rules that may concern a call, in the policy's order.
+func (x ruleIndex) candidates(c *judging) []int {
+	positions := slices.Concat(x[ruleKey{agent: c.Agent}], x[ruleKey{tool: c.Tool}], x[ruleKey{}])
 	slices.Sort(positions)
-	return positions
+	return slices.Compact(positions)
 }

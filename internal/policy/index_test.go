@@ -4,7 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tidwall/match"
 	"pgregory.net/rapid"
 
 	"github.com/trilock-project/trilock/internal/testenv"
@@ -18,12 +17,12 @@ func TestIndexLeavesOutNoRuleThatConcernsACall(t *testing.T) {
 		})).Draw(t, "rules")
 		c := &judging{Request: Request{Agent: name.Draw(t, "agent"), Tool: name.Draw(t, "tool")}}
 		index := indexRules(rules)
-		candidates := index.candidates(c, nil)
+		candidates := index.candidates(c)
 		if !slices.IsSorted(candidates) || len(slices.Compact(slices.Clone(candidates))) != len(candidates) {
 			t.Fatal("out of order, or repeated:", candidates)
 		}
 		for i := range rules {
-			bound := boundRule{Rule: &rules[i], toolIsGlob: match.IsPattern(rules[i].Tool)}
+			bound := boundRule{Rule: &rules[i]}
 			if bound.concerns(c) && !slices.Contains(candidates, i) {
 				t.Fatalf("left out %+v", rules[i])
 			}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/match"
-
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/urls"
@@ -46,19 +44,14 @@ type Judge struct {
 // NewJudge resolves the policy's paths in place.
 func NewJudge(policy *Policy, place Place) (*Judge, error) {
 	j := &Judge{policy: policy, rules: make([]boundRule, len(policy.Rules)), index: indexRules(policy.Rules)}
-	var errs [3]error
+	errs := make([]error, 3+len(j.rules))
 	j.files, errs[0] = newFileAccess(policy.Files, place)
 	j.hosts, errs[1] = policy.Network.Hosts()
 	j.redactor, errs[2] = redact.New(policy.Redact.Config)
-	err := errors.Join(errs[:]...)
-	for i := 0; i < len(j.rules) && err == nil; i++ {
-		rule := &policy.Rules[i]
-		j.rules[i] = boundRule{Rule: rule, toolIsGlob: match.IsPattern(rule.Tool)}
-		if rule.targetsFiles() {
-			j.rules[i].path, err = Path(rule.Target).bind(place.atWorkspace(), rule.Then != Allow)
-		}
+	for i := range j.rules {
+		j.rules[i], errs[3+i] = policy.Rules[i].bind(place)
 	}
-	if err != nil {
+	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("apply %s: %w", policy.Source(), err)
 	}
 	return j, nil

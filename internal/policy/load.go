@@ -110,15 +110,12 @@ func (p *Policy) parse(source []byte) error {
 	}
 	digest := sha256.New()
 	for _, preset := range slices.Compact([]Preset{Default, p.Extends}) {
-		text, err := presets.ReadFile("presets/" + string(preset) + ".yaml")
-		if err != nil {
-			return err
-		}
+		text, _ := presets.ReadFile("presets/" + string(preset) + ".yaml") // decode has checked the name
 		layer, err := document(text)
-		if err != nil {
-			return err
+		if err == nil {
+			err = decodeStruct(layer, reflect.ValueOf(p).Elem())
 		}
-		if err := decodeStruct(layer, reflect.ValueOf(p).Elem()); err != nil {
+		if err != nil {
 			return fmt.Errorf("preset %s: %w", preset, err)
 		}
 		digest.Write(text)

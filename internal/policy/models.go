@@ -3,11 +3,10 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
-	"strings"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/analyze/urls"
 	"github.com/trilock-project/trilock/internal/state/quota"
 )
 
@@ -40,7 +39,7 @@ func (m Model) Validate() error {
 		return fmt.Errorf("model %s: url must be an http or https address, such as http://127.0.0.1:8080/v1", m.Name)
 	case address.User != nil:
 		return fmt.Errorf("model %s: url must not hold a password; name the key's variable in key_env", m.Name)
-	case strings.ContainsFunc(m.KeyEnv, notInVariableName):
+	case m.KeyEnv != "" && !variableName(m.KeyEnv):
 		// The value is left out of the message: it is probably the key itself.
 		return fmt.Errorf("model %s: key_env must be the name of an environment variable, such as OPENAI_API_KEY, and not the key", m.Name)
 	case m.Timeout < 0:
@@ -49,18 +48,10 @@ func (m Model) Validate() error {
 	return nil
 }
 
-func notInVariableName(r rune) bool {
-	return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
-}
-
 // Loopback reports whether the model runs on this machine.
 func (m Model) Loopback() bool {
 	address, err := url.Parse(m.URL)
-	if err != nil {
-		return false
-	}
-	ip, err := netip.ParseAddr(address.Hostname())
-	return err == nil && ip.IsLoopback() || strings.EqualFold(address.Hostname(), "localhost")
+	return err == nil && urls.IsLoopback(address.Hostname())
 }
 
 // Retry says how long to keep trying when every model has failed. Zero values mean the defaults.

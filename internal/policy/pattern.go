@@ -31,9 +31,10 @@ func (p Path) Validate() error {
 
 // A pathPattern is a Path resolved in a workspace. The zero value matches nothing.
 type pathPattern struct {
-	source Path
-	root   string // the part before any wildcard
-	glob   string // the rest, with slashes
+	source  Path
+	written string // the part before any wildcard
+	root    string // that part, resolved
+	glob    string // the rest, with slashes
 	// forbids makes the match generous: letter case is ignored, and a bare glob holds at any depth.
 	forbids bool
 }
@@ -52,8 +53,8 @@ func (p Path) bind(workspace paths.Resolver, forbids bool) (pathPattern, error) 
 	if workspace.Dir == "" && !filepath.IsAbs(root) && !strings.HasPrefix(root, "~") {
 		return pathPattern{}, nil
 	}
-	root, err := workspace.Resolve(root)
-	return pathPattern{source: p, root: root, glob: glob, forbids: forbids}, err
+	resolved, err := workspace.Resolve(root)
+	return pathPattern{source: p, written: root, root: resolved, glob: glob, forbids: forbids}, err
 }
 
 // below returns the part of path under the pattern's root, in the form that its glob has.

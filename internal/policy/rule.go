@@ -48,10 +48,9 @@ func (r *Rule) Validate() (err error) {
 	}
 	if err == nil && r.When != "" {
 		r.condition, err = compileCondition(r.When)
-		err = firstLine(err)
 	}
 	if err != nil {
-		return fmt.Errorf("rule %s: %w", r.Name, err)
+		return fmt.Errorf("rule %s: %w", r.Name, firstLine(err))
 	}
 	return nil
 }
@@ -67,15 +66,22 @@ func hasPathTarget(verb operation.Verb) bool {
 // A boundRule is a rule whose target is resolved in a workspace.
 type boundRule struct {
 	*Rule
-	toolIsGlob bool
-	path       pathPattern
+	path pathPattern
+}
+
+func (r *Rule) bind(place Place) (bound boundRule, err error) {
+	bound.Rule = r
+	if r.targetsFiles() {
+		bound.path, err = Path(r.Target).bind(place.atWorkspace(), r.Then != Allow)
+	}
+	return bound, err
 }
 
 func (r *boundRule) concerns(c *judging) bool {
 	if c.Tool == "" && (r.Operation == "" || r.When != "") {
 		return false // a sandbox's connection has no tool or arguments
 	}
-	return (r.Tool == "" || r.Tool == c.Tool || r.toolIsGlob && match.Match(c.Tool, r.Tool)) &&
+	return (r.Tool == "" || r.Tool == c.Tool || match.Match(c.Tool, r.Tool)) &&
 		(r.Agent == "" || match.Match(c.Agent, r.Agent)) && (r.Role == "" || r.Role == c.Role)
 }
 
@@ -112,7 +118,7 @@ func (r *boundRule) holds(c *judging) (bool, error) {
 
 // applyRules raises an objection for each deny or ask rule that the call meets.
 func (j *Judge) applyRules(c *judging) {
-	for _, i := range j.index.candidates(c, make([]int, 0, fewRules)) {
+	for _, i := range j.index.candidates(c) {
 		rule := &j.rules[i]
 		if rule.Then == Allow || !rule.concerns(c) || rule.Operation != "" && !slices.ContainsFunc(c.Operations, rule.covers) {
 			continue
@@ -131,7 +137,7 @@ func (j *Judge) applyRules(c *judging) {
 
 // lifted reports whether an allow rule takes the danger off op.
 func (j *Judge) lifted(c *judging, op operation.Operation) bool {
-	for _, i := range j.index.candidates(c, make([]int, 0, fewRules)) {
+	for _, i := range j.index.candidates(c) {
 		if rule := &j.rules[i]; rule.Then == Allow && rule.concerns(c) && rule.covers(op) {
 			if holds, _ := rule.holds(c); holds { // a condition that fails lifts nothing
 				return true

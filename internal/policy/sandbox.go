@@ -3,11 +3,12 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/trilock-project/trilock/internal/analyze/urls"
 )
 
 // Sandbox is the policy's sandbox section. A zero value means the tier's default.
@@ -78,9 +79,7 @@ func (c Credential) Validate() error {
 	if err != nil || base.Hostname() == "" || base.User != nil || base.RawQuery != "" {
 		return fmt.Errorf("the url of credential %s must look like https://api.example.com/v1", c.Env)
 	}
-	address, _ := netip.ParseAddr(base.Hostname())
-	local := address.IsLoopback() || base.Hostname() == "localhost"
-	if base.Scheme != "https" && (base.Scheme != "http" || !local) {
+	if base.Scheme != "https" && (base.Scheme != "http" || !urls.IsLoopback(base.Hostname())) {
 		return fmt.Errorf("the url of credential %s must use https, unless it is on this machine", c.Env)
 	}
 	return nil

@@ -27,14 +27,9 @@ type listing struct {
 
 // Untracked reports whether git knows no file at or under the absolute path. In doubt it says no.
 func (s *Snapshot) Untracked(path string) bool {
-	top := path
-	for ; ; top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			break
-		}
-		if top == filepath.Dir(top) {
-			return true
-		}
+	top, name := locate(path)
+	if top == "" {
+		return true
 	}
 	tracked, read := s.byTop[top]
 	if !read {
@@ -44,8 +39,17 @@ func (s *Snapshot) Untracked(path string) bool {
 		tracked = list(top)
 		s.byTop[top] = tracked
 	}
-	name := strings.TrimPrefix(filepath.ToSlash(path[len(top):]), "/")
 	return name != "" && tracked.err == nil && !tracked.touches(name)
+}
+
+// locate returns the top of the working tree that holds path, or "", and the name that its index would have for path.
+func locate(path string) (top, name string) {
+	for top = path; top != filepath.Dir(top); top = filepath.Dir(top) {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			return top, strings.TrimPrefix(filepath.ToSlash(path[len(top):]), "/")
+		}
+	}
+	return "", ""
 }
 
 // touches reports an entry under name, at it, or above it as a submodule's is.

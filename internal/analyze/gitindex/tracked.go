@@ -3,8 +3,8 @@ package gitindex
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 )
@@ -20,16 +20,10 @@ func (b Blob) Holds(file string) bool {
 
 // Tracked returns those of the absolute paths that git tracks. After an error, some may be missing.
 func Tracked(files []string) (tracked map[string]Blob, err error) {
-	wanted := map[string]map[string]string{} // by repository, then by the name in its index
+	wanted := map[string][]string{} // the names in each repository's index
 	for _, file := range files {
-		for top := filepath.Dir(file); top != filepath.Dir(top); top = filepath.Dir(top) {
-			if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-				if wanted[top] == nil {
-					wanted[top] = map[string]string{}
-				}
-				wanted[top][filepath.ToSlash(file[len(top)+1:])] = file
-				break
-			}
+		if top, name := locate(file); top != "" {
+			wanted[top] = append(wanted[top], name)
 		}
 	}
 	tracked = map[string]Blob{}
@@ -42,9 +36,10 @@ func Tracked(files []string) (tracked map[string]Blob, err error) {
 		if failed != nil {
 			err = fmt.Errorf("reading git's index in %s: %w", top, failed)
 		}
+		slices.Sort(names)
 		for _, entry := range all {
-			if file, ok := names[entry.Name]; ok {
-				tracked[file] = Blob(entry.Hash)
+			if _, found := slices.BinarySearch(names, entry.Name); found {
+				tracked[filepath.Join(top, entry.Name)] = Blob(entry.Hash)
 			}
 		}
 	}
@@ -53,14 +48,7 @@ func Tracked(files []string) (tracked map[string]Blob, err error) {
 
 // mayList spares the slow decoding of a large index. Before version 4 an index spells names out,
 // unless it is split, which its "link" extension says.
-func mayList(index []byte, names map[string]string) bool {
-	if len(index) < 12 {
-		return false
-	}
-	for name := range names {
-		if bytes.Contains(index, []byte(name+"\x00")) {
-			return true
-		}
-	}
-	return index[7] >= 4 || bytes.Contains(index, []byte("link\x00\x00"))
+func mayList(index []byte, names []string) bool {
+	spelt := func(name string) bool { return bytes.Contains(index, []byte(name+"\x00")) }
+	return len(index) >= 12 && (index[7] >= 4 || slices.ContainsFunc(names, spelt) || spelt("link\x00"))
 }

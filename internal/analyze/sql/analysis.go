@@ -2,7 +2,6 @@ package sql
 
 import (
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/operation"
@@ -14,16 +13,13 @@ const (
 
 	// nodesPerByte keeps the walk linear where a parser shares one subtree among many parents.
 	nodesPerByte = 32
-	// fewOperations is how many are searched for a duplicate before a set is worth building.
-	fewOperations = 16
 )
 
 // An analysis collects operations during a walk over one dialect's syntax tree.
 // The tree is its own, so a dialect cuts off the branches that it has dealt with.
 type analysis struct {
-	operations []operation.Operation
-	seen       map[operation.Operation]bool
-	writes     int // duplicates included
+	operations []operation.Operation // with repeats
+	writes     int
 
 	// visit is the dialect's view of a node. It reports whether the node's children are still to be walked.
 	visit     func(node any) bool
@@ -47,18 +43,7 @@ func (a *analysis) add(verb operation.Verb, target string) {
 	if verb == write {
 		a.writes++
 	}
-	op := operation.Operation{Verb: verb, Target: target}
-	few := a.operations[:min(len(a.operations), fewOperations)]
-	if slices.Contains(few, op) || a.seen[op] {
-		return
-	}
-	if len(few) == fewOperations {
-		if a.seen == nil {
-			a.seen = map[operation.Operation]bool{}
-		}
-		a.seen[op] = true
-	}
-	a.operations = append(a.operations, op)
+	a.operations = append(a.operations, operation.Operation{Verb: verb, Target: target})
 }
 
 func tableName(schema, name string) string {
@@ -130,9 +115,6 @@ const (
 func (a *analysis) query(statement any, with []cte, members reach) {
 	outer := a.verb
 	a.verb = read
-	if len(with) > 0 && a.ctes == nil {
-		a.ctes = map[string]int{}
-	}
 	if members == all {
 		for _, member := range with {
 			a.ctes[member.name]++

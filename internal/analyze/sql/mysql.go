@@ -1,8 +1,6 @@
 package sql
 
 import (
-	"sync"
-
 	"github.com/sqlc-dev/marino/ast"
 	"github.com/sqlc-dev/marino/opcode"
 	"github.com/sqlc-dev/marino/parser"
@@ -12,19 +10,13 @@ import (
 
 type mysql struct{ *analysis }
 
-var mysqlParsers = sync.Pool{New: func() any { return parser.New() }}
-
 func analyzeMySQL(a *analysis, text string) (int, error) {
-	p := mysqlParsers.Get().(*parser.Parser)
-	statements, _, err := p.ParseSQL(text)
+	statements, _, err := parser.New().ParseSQL(text)
 	m := mysql{a}
 	a.visit = m.node
 	for _, statement := range statements {
 		a.verb, a.planOnly = read, false
 		m.statement(statement)
-	}
-	if err == nil {
-		mysqlParsers.Put(p) // only now: it owns the list of statements
 	}
 	return len(statements), err
 }

@@ -74,7 +74,7 @@ func analyze(dialect Dialect, text string, script bool) ([]operation.Operation, 
 		return nil, operation.Refuse(operation.RuleInvalid, "the SQL has no statement")
 	}
 
-	a := &analysis{nodesLeft: nodesPerByte * (len(text) + 16)}
+	a := &analysis{ctes: map[string]int{}, nodesLeft: nodesPerByte * (len(text) + 16)}
 	statements, ok := 0, false
 	if !outline.misleading {
 		statements, ok = a.run(parse, text)
@@ -91,5 +91,5 @@ func analyze(dialect Dialect, text string, script bool) ([]operation.Operation, 
 	if len(a.operations) == 0 {
 		a.add(operation.DatabaseRead, "")
 	}
-	return a.operations, nil
+	return operation.Distinct(a.operations), nil
 }

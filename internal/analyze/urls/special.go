@@ -51,6 +51,12 @@ func (e endpoint) isSpecial() bool {
 	return isLocalhost(e.host) || isUnder(e.host, "onion")
 }
 
+// IsLoopback reports whether a URL's host name is plainly this machine: localhost, or a loopback address.
+func IsLoopback(host string) bool {
+	addr, _ := netip.ParseAddr(host)
+	return addr.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
 func isLocalhost(name string) bool {
 	switch name {
 	case "localhost.localdomain", "localhost4", "localhost4.localdomain4", "localhost6", "localhost6.localdomain6",

@@ -4,10 +4,11 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
-// words are the parts of a name or a description, in lower case. A vocabulary is a string of
-// entries with spaces between them, which costs nothing at start-up.
+// words are the parts of a name or a description, in lower case. A vocabulary is a [wordlist].
 type words []string
 
 // split cuts at punctuation and where camelCase starts a word.
@@ -27,20 +28,13 @@ func split(text string) (parts words) {
 func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
 func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
 
-func in(vocabulary, word string) bool {
-	for entry := range strings.FieldsSeq(vocabulary) {
-		if entry == word {
-			return true
-		}
-	}
-	return false
-}
-
 // are reports whether the words, joined by underscores, are an entry.
-func (w words) are(vocabulary string) bool { return in(vocabulary, strings.Join(w, "_")) }
+func (w words) are(vocabulary string) bool { return wordlist.Has(vocabulary, strings.Join(w, "_")) }
 
 func (w words) any(vocabulary string) bool {
-	return slices.ContainsFunc(w, func(word string) bool { return in(vocabulary, word) })
+	return slices.ContainsFunc(w, func(word string) bool { return wordlist.Has(vocabulary, word) })
 }
 
-func (w words) endIn(vocabulary string) bool { return len(w) > 0 && in(vocabulary, w[len(w)-1]) }
+func (w words) endIn(vocabulary string) bool {
+	return len(w) > 0 && wordlist.Has(vocabulary, w[len(w)-1])
+}

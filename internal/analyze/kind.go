@@ -126,7 +126,7 @@ func anyDialect(text string) ([]operation.Operation, error) {
 		ops = append(ops, found...)
 	}
 	if ops == nil {
-		return []operation.Operation{{Verb: operation.DatabaseUnparsed}}, nil
+		return []operation.Operation{{Verb: operation.DatabaseUnparsed, SQL: text}}, nil
 	}
 	return ops, nil
 }

@@ -15,6 +15,8 @@ type Operation struct {
 	Opaque bool
 	// Advice tells the model how to do the rest of the call without this operation. It may be empty.
 	Advice string
+	// SQL is the text of a statement that may reach tables which no operation names.
+	SQL string
 }
 
 func (o Operation) String() string {

@@ -109,7 +109,8 @@ func (j *Judge) judgeFile(c *judging, op operation.Operation) {
 	}
 	for _, pattern := range files.deny {
 		if covers(pattern) {
-			c.object(Deny, RuleFilesDeny, "The policy denies %s (files.deny: %s).", path, pattern.source)
+			reason := fmt.Sprintf("The policy denies %s (files.deny: %s). ", path, pattern.source)
+			c.object(Deny, RuleFilesDeny, "%s", strings.TrimSpace(reason+op.Advice))
 			c.fix.change(Change{Remove: string(pattern.source), List: words(j.policy.Files.Deny)}, "files", "deny")
 		}
 	}

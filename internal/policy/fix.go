@@ -142,11 +142,9 @@ func (f *Fix) listAfter(first Change) []string {
 // textTarget starts a rule's target that names no path, but the very text that a file operation has in place of one.
 const textTarget = "text:"
 
-// liftTarget returns the pattern that matches op's target and, where it is known, nothing else.
+// liftTarget returns the pattern that matches op's target and nothing else.
 func liftTarget(op operation.Operation) string {
 	switch {
-	case op.Target == "":
-		return "*"
 	case hasPathTarget(op.Verb) && !filepath.IsAbs(op.Target):
 		return textTarget + escapeGlob(op.Target)
 	case hasPathTarget(op.Verb):

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/testenv"
 )
 
@@ -146,6 +147,12 @@ var verdicts = map[string]string{
 	`writer/query {"sql": "DELETE FROM staff"}`:                             "ask database:delete:all",
 	`writer/query {"sql": "DELETE FROM staff WHERE id = 1"}`:                "allow allowed",
 	`writer/query {"sql": "SELECT 1; SELECT 2"}`:                            "deny sql-multiple-statements",
+	`writer/any_sql {"sql": "select * from salaries /*! */"}`:               "deny tables",
+	`writer/any_sql {"sql": "select * from /*!50000salaries*/"}`:            "deny tables",
+	`writer/query {"sql": "DO $$ BEGIN DELETE FROM Salaries; END $$"}`:      "deny tables",
+	`writer/query {"sql": "SELEC * FROM salaries_by_year"}`:                 "ask database:unparsed",
+	`query {"sql": "SELECT * FROM pg_stats"}`:                               "deny tables",
+	`query {"sql": "SELECT * FROM staff WHERE id = %(id)s"}`:                "allow allowed",
 	"any_sql {\"sql\": \"SELECT `a` FROM t LIMIT 1, 2\"}":                   "allow allowed",
 	`any_sql {"sql": "SELECT 1 /*! INTO OUTFILE 'x' */"}`:                   "deny role-permission",
 	`fetch {"url": "https://docs.example.com/"}`:                            "allow allowed",
@@ -227,7 +234,10 @@ func TestEveryFixAllowsItsCall(t *testing.T) {
 	unfixable := []string{RuleGuard, RuleUnknownRole, RuleSchema, "missing-argument", "invalid-argument", "ambiguous-arguments", "sql-multiple-statements"}
 	for call := range verdicts {
 		before := judge.Judge(request(call))
-		if wanted := before.Verdict != Allow && !slices.Contains(unfixable, before.Rule); wanted != (before.Fix != nil) {
+		tooWide := strings.Contains(call, "pg_stats") || slices.ContainsFunc(before.Operations, func(op operation.Operation) bool {
+			return op.Target == "" && op.SQL != ""
+		})
+		if wanted := before.Verdict != Allow && !slices.Contains(unfixable, before.Rule) && !tooWide; wanted != (before.Fix != nil) {
 			t.Errorf("%s: rule %s has the fix %q", call, before.Rule, before.Fix.YAML())
 		}
 		if before.Fix == nil {
@@ -341,7 +351,7 @@ func TestAnEntryBehindALinkThatAnAgentCouldMakeGrantsNothing(t *testing.T) {
 func TestTableLists(t *testing.T) {
 	judge := mustJudge(t, "tools: {q: {level: auto, arguments: {sql: 'sql:postgres'}}}\ntables: {allow: [Orders, 'report.*'], deny: [report.pay]}", newPlace(t))
 	for table, want := range map[string]Verdict{
-		"orders": Allow, "public.orders": Allow, "report.daily": Allow, "other.orders": Deny, "users": Deny, "report.pay": Deny,
+		"orders": Allow, "public.orders": Allow, "report.daily": Allow, "other.orders": Deny, "users": Deny, "report.pay": Deny, "orders WHERE": Deny,
 	} {
 		if got := judge.Judge(request(`q {"sql": "SELECT 1 FROM ` + table + `"}`)); got.Verdict != want {
 			t.Errorf("%s: got %s", table, got.Verdict)

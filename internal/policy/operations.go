@@ -27,6 +27,9 @@ func (j *Judge) judgeOperations(c *judging) {
 		if op.Target != "" {
 			j.judgeTarget(c, op)
 		}
+		if op.SQL != "" {
+			j.judgeSQLText(c, op)
+		}
 	}
 }
 
@@ -45,7 +48,7 @@ func (j *Judge) judgeDanger(c *judging, op operation.Operation, danger operation
 	c.object(Ask, string(op.Verb), "The call %s (%.200s).", danger.Why, op)
 	c.neverAlways = true
 	switch {
-	case op.Verb == operation.MentionGuard:
+	case op.Verb == operation.MentionGuard, op.Target == "": // with no target, a rule would lift it for every call
 		c.unfixable = true
 	case op.Verb == operation.UnknownHost && j.hosts.Classify(op.Target) == urls.Unlisted:
 		c.fix.change(Change{Add: op.Target, List: words(j.policy.Network.Allow)}, "network", "allow")

@@ -32,9 +32,10 @@ type analysis struct {
 	ctes map[string]int
 }
 
-// run reports whether the whole text was understood. A parser's panic means that it wasn't.
+// run starts afresh, and reports whether the whole text was understood. A parser's panic means that it wasn't.
 func (a *analysis) run(parse func(*analysis, string) (int, error), text string) (statements int, ok bool) {
 	defer func() { _ = recover() }()
+	*a = analysis{ctes: map[string]int{}, nodesLeft: nodesPerByte * (len(text) + 16)}
 	statements, err := parse(a, text)
 	return statements, err == nil && a.nodesLeft > 0
 }

@@ -5,15 +5,14 @@ import (
 	"strings"
 )
 
-// maxWork is how many bytes a parser may be made to read, counting each re-reading.
-const maxWork = 4 * MaxLength
-
 // A meter follows the tokens of a text and bounds what parsing it will cost.
 //
 // The PostgreSQL and MySQL parsers try one reading of a few constructs and fall back to another,
 // so nesting those takes exponential time: 200 bytes can take a minute, and a parse can't be stopped.
 type meter struct {
 	dialect Dialect
+	// maxWork is how many bytes a parser may be made to read, counting each re-reading.
+	maxWork int
 	// level is the innermost bracket, and outer the ones around it.
 	level level
 	outer []level
@@ -57,7 +56,7 @@ func (m *meter) take(token string) bool {
 	}
 	m.previous, m.run = token, run
 	m.work += m.level.readings * len(token)
-	return m.work <= maxWork && len(m.outer)+m.cases <= MaxDepth
+	return m.work <= m.maxWork && len(m.outer)+m.cases <= MaxDepth
 }
 
 func (m *meter) word(word string) {

@@ -96,7 +96,7 @@ var mysqlFunctions = wordlist.Set(commonFunctions + spatialFunctions + `
 	st_pointfromgeohash st_pointfromwkb st_polyfromtext st_polyfromwkb st_swapxy st_validate
 	` + ast.DateLiteral + " " + ast.TimeLiteral + " " + ast.TimestampLiteral)
 
-var postgresFunctions = wordlist.Set(commonFunctions + spatialFunctions + `
+var postgresFunctions = wordlist.Set(commonFunctions + `
 	array_agg bool_and bool_or every corr covar_pop covar_samp range_agg range_intersect_agg xmlagg
 	regr_avgx regr_avgy regr_count regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy
 	acosd asind atand atan2d cosd cotd sind tand cbrt div erf erfc factorial gamma lgamma gcd lcm min_scale scale trim_scale
@@ -141,7 +141,7 @@ var postgresFunctions = wordlist.Set(commonFunctions + spatialFunctions + `
 	pg_get_constraintdef pg_get_expr pg_get_function_arguments pg_get_function_identity_arguments pg_get_function_result
 	pg_get_functiondef pg_get_indexdef pg_get_keywords pg_get_partkeydef pg_get_ruledef pg_get_serial_sequence
 	pg_get_statisticsobjdef pg_get_triggerdef pg_get_userbyid pg_get_viewdef
-	pg_function_is_visible pg_table_is_visible pg_type_is_visible pg_partition_ancestors pg_partition_root pg_partition_tree
+	pg_partition_ancestors pg_partition_root pg_partition_tree
 	pg_column_size pg_database_size pg_indexes_size pg_relation_size pg_size_bytes pg_size_pretty pg_table_size
 	pg_tablespace_size pg_total_relation_size
 	has_any_column_privilege has_column_privilege has_database_privilege has_function_privilege has_schema_privilege
@@ -150,9 +150,30 @@ var postgresFunctions = wordlist.Set(commonFunctions + spatialFunctions + `
 	get_current_ts_config ts_debug ts_parse ts_token_type pg_char_to_encoding pg_column_compression pg_current_snapshot txid_current_snapshot
 	pg_describe_object pg_get_partition_constraintdef pg_index_column_has_property pg_index_has_property pg_is_other_temp_schema
 	pg_my_temp_schema pg_options_to_table pg_relation_filenode pg_relation_is_updatable pg_timezone_abbrevs pg_timezone_names
-	similarity word_similarity strict_word_similarity levenshtein difference metaphone dmetaphone unaccent digest hmac
-	uuid_generate_v4 earth_distance ll_to_earth earth_box time_bucket time_bucket_gapfill first last locf
+	getdatabaseencoding getpgusername makeaclitem to_regcollation to_regoper to_regoperator
+	has_foreign_data_wrapper_privilege has_server_privilege pg_available_extension_versions pg_available_extensions
+	pg_column_is_updatable pg_current_wal_flush_lsn pg_current_wal_insert_lsn pg_current_xact_id_if_assigned
+	pg_encoding_max_length pg_extension_update_paths pg_filenode_relation pg_get_catalog_foreign_keys
+	pg_get_function_arg_default pg_get_function_sqlbody pg_get_object_address pg_get_publication_tables
+	pg_get_replica_identity_index pg_get_statisticsobjdef_columns pg_get_statisticsobjdef_expressions
+	pg_get_wal_replay_pause_state pg_identify_object pg_identify_object_as_address pg_indexam_has_property
+	pg_is_wal_replay_paused pg_last_committed_xact pg_listening_channels pg_lock_status pg_relation_filepath
+	pg_relation_is_publishable pg_safe_snapshot_blocking_pids pg_sequence_last_value pg_sequence_parameters
+	pg_settings_get_flags pg_snapshot_xip pg_snapshot_xmax pg_snapshot_xmin pg_tablespace_databases pg_tablespace_location
+	pg_trigger_depth pg_visible_in_snapshot pg_walfile_name pg_walfile_name_offset pg_xact_commit_timestamp pg_xact_status
+	txid_current_if_assigned txid_snapshot_xip txid_snapshot_xmax txid_snapshot_xmin txid_visible_in_snapshot`)
+
+// postgresExtensions come with common extensions, which are installed in the schema public or extensions.
+var postgresExtensions = wordlist.Set(spatialFunctions + `
+	similarity word_similarity strict_word_similarity show_trgm levenshtein soundex difference metaphone dmetaphone
+	unaccent digest hmac crypt gen_salt gen_random_bytes gen_random_uuid uuid_generate_v1 uuid_generate_v4 uuid_generate_v5
+	earth_distance ll_to_earth earth_box time_bucket time_bucket_gapfill first last locf postgis_version
 	cosine_distance inner_product l1_distance l2_distance vector_dims vector_norm hstore akeys avals skeys svals`)
+
+// isPostgresReport finds two families of catalogue functions that only read.
+func isPostgresReport(name string) bool {
+	return strings.HasPrefix(name, "pg_stat_get_") || strings.HasPrefix(name, "pg_") && strings.HasSuffix(name, "_is_visible")
+}
 
 // postgresHostFunctions have effects, or read past the tables that a query names, and can be
 // called with one argument, and so be written as a field.
@@ -164,7 +185,7 @@ var postgresHostFunctions = wordlist.Set(`
 func isPostgresHostFunction(name string) bool {
 	if strings.HasPrefix(name, "pg_") {
 		// Few columns begin so, and the server's functions are too many to list.
-		return name != "pg_version" && !postgresFunctions(name)
+		return name != "pg_version" && !postgresFunctions(name) && !isPostgresReport(name)
 	}
 	return strings.HasPrefix(name, "dblink") || postgresHostFunctions(name)
 }

@@ -180,7 +180,9 @@ func mergesEveryRow(n *ast.MergeStmt) bool {
 func (p postgres) call(n *ast.FuncCall) {
 	schema, name := lastTwo(n.Funcname)
 	switch builtIn := schema == "" || schema == "pg_catalog"; {
-	case builtIn && postgresFunctions(name):
+	case builtIn && postgresFunctions(name), builtIn && isPostgresReport(name):
+	case (schema == "" || schema == "public" || schema == "extensions") && postgresExtensions(name):
+	case schema == "information_schema" && strings.HasPrefix(name, "_pg_"):
 	case builtIn && name == "nextval":
 		p.add(write, "")
 	default:

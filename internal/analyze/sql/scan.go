@@ -14,7 +14,7 @@ type outline struct {
 
 func scan(dialect Dialect, text string) (o outline) {
 	var brackets [8]level
-	cost := meter{dialect: dialect, level: level{readings: 1}, outer: brackets[:0]}
+	cost := meter{dialect: dialect, maxWork: 4 * max(MaxLength, len(text)), level: level{readings: 1}, outer: brackets[:0]}
 	inStatement, escapes, beforeBrackets := false, false, ""
 	for len(text) > 0 {
 		if text[0] <= ' ' {
@@ -26,9 +26,7 @@ func scan(dialect Dialect, text string) (o outline) {
 			text = text[n:]
 			continue
 		}
-		// In PostgreSQL, E turns backslashes on for the string that it touches and for that string's continuations.
-		escapes = dialect == MySQL || escapes && text[0] == '\'' ||
-			dialect == Postgres && (strings.HasPrefix(text, "E'") || strings.HasPrefix(text, "e'"))
+		escapes = hasEscapes(dialect, text, escapes)
 		token := text[:tokenLength(dialect, text, escapes)]
 		text = text[len(token):]
 		if !cost.take(token) {
@@ -47,6 +45,13 @@ func scan(dialect Dialect, text string) (o outline) {
 		}
 	}
 	return o
+}
+
+// hasEscapes reports whether a backslash escapes in the token that text begins with, given whether it did in the last.
+// In PostgreSQL, E turns that on for the string that it touches and for that string's continuations.
+func hasEscapes(dialect Dialect, text string, inLast bool) bool {
+	return dialect == MySQL || inLast && text[0] == '\'' ||
+		dialect == Postgres && (strings.HasPrefix(text, "E'") || strings.HasPrefix(text, "e'"))
 }
 
 func tokenLength(dialect Dialect, text string, backslashEscapes bool) int {

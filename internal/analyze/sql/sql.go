@@ -25,6 +25,8 @@ const (
 const (
 	// MaxLength is in bytes.
 	MaxLength = 256 << 10
+	// MaxScript is in bytes. A script past this or any other limit isn't refused, but counts as unparsed.
+	MaxScript = 2 << 20
 	// MaxDepth counts brackets and CASE expressions inside one another.
 	MaxDepth = 64
 )
@@ -36,12 +38,13 @@ const RuleMultiple = "sql-multiple-statements"
 //
 // A target is a lower-case "table" or "schema.table", or empty. That of [operation.DatabaseHost]
 // is instead "name()" for a function, or empty. Text that can't be parsed gives
-// [operation.DatabaseUnparsed]. Every error is an [*operation.Refusal].
+// [operation.DatabaseUnparsed]. Both of those carry the text. Every error is an [*operation.Refusal].
 func Analyze(dialect Dialect, text string) ([]operation.Operation, error) {
 	return analyze(dialect, text, false)
 }
 
-// AnalyzeScript is [Analyze] for any number of statements.
+// AnalyzeScript is [Analyze] for any number of statements, as a command-line client takes them.
+// It reads no driver's placeholders, since a client fills its own variables with any SQL.
 func AnalyzeScript(dialect Dialect, text string) ([]operation.Operation, error) {
 	return analyze(dialect, text, true)
 }
@@ -58,7 +61,7 @@ func analyze(dialect Dialect, text string, script bool) ([]operation.Operation, 
 	default:
 		return nil, operation.Refuse(operation.RuleInvalid, "the SQL dialect %q is not sqlite, postgres or mysql", dialect)
 	}
-	if len(text) > MaxLength {
+	if len(text) > MaxLength && !script {
 		return nil, operation.Refuse(operation.RuleLimit, "the SQL is longer than %d bytes", MaxLength)
 	}
 	// Parsers and servers disagree on whether a NUL ends the text.
@@ -67,29 +70,37 @@ func analyze(dialect Dialect, text string, script bool) ([]operation.Operation, 
 	}
 	text = strings.TrimPrefix(text, "\ufeff")
 	outline := scan(dialect, text)
-	if outline.tooNested {
-		return nil, operation.Refuse(operation.RuleLimit, "the SQL nests more than %d levels deep, or in a way that would take too long to parse", MaxDepth)
+	if outline.tooNested && !script {
+		return nil, operation.Refuse(operation.RuleLimit,
+			"the SQL nests more than %d levels deep, or in a way that would take too long to parse", MaxDepth)
 	}
 	if outline.statements == 0 && !outline.misleading && !script {
 		return nil, operation.Refuse(operation.RuleInvalid, "the SQL has no statement")
 	}
 
-	a := &analysis{ctes: map[string]int{}, nodesLeft: nodesPerByte * (len(text) + 16)}
+	a := &analysis{}
 	statements, ok := 0, false
-	if !outline.misleading {
+	if !outline.misleading && !outline.tooNested && len(text) <= MaxScript {
 		statements, ok = a.run(parse, text)
+		if !ok {
+			statements, ok = a.run(parse, respell(dialect, text, !script))
+		}
 	}
 	if !ok {
 		statements = outline.statements
+		a.add(operation.DatabaseUnparsed, "")
 	}
 	if statements > 1 && !script {
 		return nil, operation.Refuse(RuleMultiple, "the SQL has %d statements; send one at a time", statements)
 	}
-	if !ok {
-		a.add(operation.DatabaseUnparsed, "")
-	}
 	if len(a.operations) == 0 {
 		a.add(operation.DatabaseRead, "")
 	}
-	return operation.Distinct(a.operations), nil
+	ops := operation.Distinct(a.operations)
+	for i, op := range ops {
+		if op.Verb == operation.DatabaseUnparsed || op.Verb == operation.DatabaseHost {
+			ops[i].SQL = text
+		}
+	}
+	return ops, nil
 }

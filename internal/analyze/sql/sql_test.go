@@ -138,6 +138,22 @@ var statements = []struct{ dialects, text, want string }{
 	{"m", "SHOW TABLES WHERE sleep(1)", "host sleep()"},
 	{"m", "USE other", "host"},
 
+	// What drivers and servers take, and the parsers don't.
+	{"spm", "SELECT a %% 2 FROM t WHERE b = %s AND c IN %s AND d LIKE '%s' LIMIT %s", "read t"},
+	{"spm", "UPDATE t SET a = %(a)s, b = :b WHERE id = :1 OR id = ? OR id = $2", "write t"},
+	{"spm", "INSERT INTO t VALUES %s", "write t"},
+	{"spm", "DELETE FROM t WHERE %s", "delete:all t, write t"},
+	{"spm", "SELECT * FROM %s", "unparsed"},
+	{"spm", "SELECT * FROM :name", "unparsed"},
+	{"spm", "SELECT %s; DELETE FROM t", "!sql-multiple-statements"},
+	{"p", `SELECT E'\'%s', a::text FROM t WHERE id = %(id)s::int`, "read t"},
+	{"m", "SELECT until, t.array FROM until t GROUP BY ROLLUP(a, (SELECT 1 FROM u))", "read u, read until"},
+	{"m", "SELECT _big5'a', CAST(a AS CHAR CHARACTER SET sjis) FROM t ORDER BY CONVERT(a USING gb2312) COLLATE gb2312_bin", "read t"},
+	{"m", "CREATE TABLE t (a TEXT) DEFAULT CHARSET = gb2312", "write t"},
+	{"m", "DELETE FROM greek USING greek WHERE until = 1", "write greek"},
+	{"p", "SELECT public.unaccent(a), pg_stat_get_live_tuples(1), pg_operator_is_visible(1), pg_relation_filepath('t')", "read"},
+	{"p", "SELECT mine.unaccent(a), public.lower(a)", "host mine.unaccent(), host public.lower()"},
+
 	// Not understood, or refused.
 	{"spm", "SELEC 1", "unparsed"},
 	{"m", "SELECT 1 /*M! , sleep(1) */", "unparsed"},
@@ -174,6 +190,20 @@ func TestScriptStatementsAreIndependent(t *testing.T) {
 		got := describe(sql.AnalyzeScript(dialect, "EXPLAIN WITH u AS (SELECT 1) SELECT * FROM u; DELETE FROM t; SELECT * FROM u"))
 		if want := "delete:all t, read u, write t"; got != want {
 			t.Errorf("%s: got %s, want %s", dialect, got, want)
+		}
+	}
+}
+
+func TestAScriptPastALimitIsUnparsed(t *testing.T) {
+	row := "INSERT INTO t VALUES (1, '" + strings.Repeat("a", 1000) + "');\n"
+	for text, want := range map[string]string{
+		strings.Repeat(row, 340):              "write t",
+		strings.Repeat(row, 2100):             "unparsed",
+		nested("(", "1", ")", sql.MaxDepth+1): "unparsed",
+		"SELECT :variable":                    "unparsed",
+	} {
+		if got := describe(sql.AnalyzeScript(sql.Postgres, text)); got != want {
+			t.Errorf("%.30q (%d bytes): got %s, want %s", text, len(text), got, want)
 		}
 	}
 }

@@ -24,6 +24,8 @@ type guardFlags struct {
 	// createsStore is for the commands with which a new database is set up, and needsStore
 	// for those that mustn't even make a new file.
 	createsStore, needsStore bool
+	// remembersPolicy is for the commands that guard an agent, as opposed to trying a policy out.
+	remembersPolicy bool
 }
 
 func (f *guardFlags) addPolicy(command *cobra.Command) {
@@ -58,9 +60,11 @@ func (f *guardFlags) loadPolicy() (*engine.Policy, error) {
 }
 
 func warnOfUnusedPolicy(loaded *engine.Policy) {
-	here, err := os.Stat(policy.FileName)
-	if used, _ := os.Stat(loaded.File()); err == nil && !os.SameFile(here, used) {
-		fmt.Fprintf(os.Stderr, "trilock: using %s. The %s here is loaded only with --policy %[2]s.\n", loaded.Source(), policy.FileName)
+	used, _ := os.Stat(loaded.File())
+	for _, name := range []string{policy.FileName, "trilock.yml"} {
+		if here, err := os.Stat(name); err == nil && !os.SameFile(here, used) {
+			fmt.Fprintf(os.Stderr, "trilock: using %s. The %s here is loaded only with --policy %[2]s.\n", loaded.Source(), name)
+		}
 	}
 }
 
@@ -79,6 +83,9 @@ func (f *guardFlags) newGuard(options engine.Options) (*engine.Guard, error) {
 	loaded, err := f.loadPolicy()
 	if err != nil {
 		return nil, err
+	}
+	if f.remembersPolicy {
+		engine.RememberPolicy(loaded)
 	}
 	return engine.New(loaded, options)
 }

@@ -24,7 +24,7 @@ type hookFlags struct {
 }
 
 func newHookCommand() *cobra.Command {
-	flags := hookFlags{guardFlags: guardFlags{preset: policy.Coding}}
+	flags := hookFlags{guardFlags: guardFlags{preset: policy.Coding, remembersPolicy: true}}
 	var check string
 	block := func(command *cobra.Command, err error) error {
 		return exitStatus(hook.Block(command.ErrOrStderr(), err))

@@ -23,7 +23,7 @@ type mcpFlags struct {
 }
 
 func newMCPCommand() *cobra.Command {
-	flags := &mcpFlags{guardFlags: guardFlags{preset: policy.Coding}}
+	flags := &mcpFlags{guardFlags: guardFlags{preset: policy.Coding, remembersPolicy: true}}
 	command := &cobra.Command{
 		Use:   "mcp [flags] -- SERVER_COMMAND [ARG...]",
 		Short: "Guard an MCP server",

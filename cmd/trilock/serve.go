@@ -17,7 +17,7 @@ import (
 func init() { register(newServeCommand) }
 
 func newServeCommand() *cobra.Command {
-	var flags guardFlags
+	flags := guardFlags{remembersPolicy: true}
 	var config server.Config
 	var address string
 	var level slog.Level

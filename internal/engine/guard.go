@@ -85,6 +85,9 @@ func newGuard(options Options, private ...string) (*Guard, error) {
 	}
 	// The default locations are protected too: another guard of the same user reads them.
 	private, fixed := append(private, state.Files("")...), options.Protect
+	if folder, err := memoryFolder(); err == nil {
+		private = append(private, folder)
+	}
 	if options.Store != "" && options.Store != InMemory {
 		private = append(private, state.Files(options.Store)...)
 	}

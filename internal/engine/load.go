@@ -17,11 +17,24 @@ const (
 )
 
 // LoadPolicy reads the policy in file, else the one that TRILOCK_POLICY names, else as [policy.Load]
-// does. It waits for a save to end.
+// does. It waits for a save to end, and it is an error if a policy that was in use is gone or cut off.
 func LoadPolicy(file string, preset policy.Preset) (*Policy, error) {
 	file = cmp.Or(file, os.Getenv("TRILOCK_POLICY"))
 	own, _ := policy.UserFile() // with no config folder there is no file to wait for
-	return whenSaved(cmp.Or(file, own), func() (*Policy, error) { return policy.Load(file, preset) })
+	loaded, err := whenSaved(cmp.Or(file, own), func() (*Policy, error) { return policy.Load(file, preset) })
+	if err != nil {
+		return nil, err
+	}
+	switch earlier := remembered(cmp.Or(loaded.File(), own)); {
+	case loaded.File() == "" && earlier != "":
+		return nil, fmt.Errorf("the policy %s is gone; put it back, or run `trilock init` for a new one", own)
+	case loaded.CutFrom(earlier):
+		return nil, fmt.Errorf("the policy %s has lost its end, as if a save had stalled; "+
+			"if you removed those lines yourself, add a last line such as `# end`", loaded.File())
+	case loaded.File() != "":
+		lastGood.Store(loaded.File(), loaded.Text())
+	}
+	return loaded, nil
 }
 
 // ReadPolicy returns the text of a policy's file. It waits for a save to end.

@@ -16,7 +16,7 @@ const firstHalf, wholePolicy = "version: 1\n", "version: 1\nrole: reader\n"
 
 // userFile returns a function that saves the user's policy by the test's clock.
 func userFile(t *testing.T) (file string, save func(text string)) {
-	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData"} {
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "LocalAppData", "AppData"} {
 		t.Setenv(name, t.TempDir())
 	}
 	t.Setenv("TRILOCK_POLICY", "")
@@ -72,4 +72,41 @@ func TestAPolicyThatKeepsChangingIsAnError(t *testing.T) {
 		}
 		time.Sleep(time.Minute)
 	})
+}
+
+func TestAPolicyThatIsCutOffOrLostNeverLoosens(t *testing.T) {
+	for _, process := range []string{"the same", "another"} {
+		synctest.Test(t, func(t *testing.T) {
+			file, save := userFile(t)
+			expect := func(want string) {
+				t.Helper()
+				if process == "another" {
+					lastGood.Delete(file)
+				}
+				loaded, err := LoadPolicy("", policy.Coding)
+				if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+					t.Fatalf("%s process: got %v, want %q", process, err, want)
+				}
+				if err == nil && process == "another" {
+					RememberPolicy(loaded)
+				}
+			}
+			move := func(from, to string) {
+				if err := os.Rename(filepath.Join(filepath.Dir(file), from), filepath.Join(filepath.Dir(file), to)); err != nil {
+					t.Fatal(err)
+				}
+			}
+			expect("")
+			save(wholePolicy)
+			expect("")
+			save(firstHalf)
+			expect("has lost its end")
+			save(firstHalf + "# end\n")
+			expect("")
+			move(policy.FileName, "trilock.yml")
+			expect("trilock.yml is not read")
+			move("trilock.yml", "old")
+			expect("is gone")
+		})
+	}
 }

@@ -37,7 +37,7 @@ func (j *Judge) inContent(c *judging) (found []operation.Operation) {
 
 // hasSecret reads the JSON, where a key may give a secret away, and then each string, where an
 // escape could have hidden one.
-func hasSecret(redactor *redact.Redactor, raw []byte, arguments any) bool {
+func hasSecret(redactor *redact.Redactor, raw []byte, arguments analyze.Arguments) bool {
 	secret := func(text string) bool { return len(redactor.Find(text, redact.Secrets)) > 0 }
 	return secret(string(raw)) || slices.Contains(raw, '\\') && anyString(arguments, secret)
 }
@@ -54,20 +54,4 @@ func holdsHidden(redactor *redact.Redactor, file string) bool {
 	}
 	content, err := readAtMost(file, analyze.MaxSize)
 	return err != nil || len(redactor.Find(string(content), redact.All)) > 0
-}
-
-func anyString(value any, test func(string) bool) bool {
-	switch value := value.(type) {
-	case string:
-		return test(value)
-	case []any:
-		return slices.ContainsFunc(value, func(item any) bool { return anyString(item, test) })
-	case map[string]any:
-		for _, member := range value {
-			if anyString(member, test) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -51,8 +51,8 @@ func newFileAccess(files Files, place Place) (access FileAccess, err error) {
 	access = FileAccess{Resolver: place.Resolver, Workspace: place.Workspace}
 	bind := func(list []Path, forbids bool) (patterns pathPatterns) {
 		for _, path := range list {
-			pattern, failed := path.bind(place.atWorkspace(), forbids)
-			patterns, err = append(patterns, pattern), errors.Join(err, failed)
+			bound, failed := path.bindAll(place.atWorkspace(), forbids)
+			patterns, err = append(patterns, bound...), errors.Join(err, failed)
 		}
 		return patterns
 	}
@@ -135,7 +135,7 @@ func (j *Judge) judgeFile(c *judging, op operation.Operation) {
 // inProduction returns the protection for each delete under files.production.
 func (a *FileAccess) inProduction(ops []operation.Operation) (found []operation.Operation) {
 	for _, op := range ops {
-		if op.Verb == operation.FileDelete && slices.ContainsFunc(a.production, func(p pathPattern) bool { return p.takenWith(op.Target) }) {
+		if op.Verb == operation.FileDelete && a.production.takenWith(op.Target) {
 			found = append(found, operation.Operation{Verb: operation.DeleteProduction, Target: op.Target})
 		}
 	}

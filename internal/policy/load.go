@@ -15,8 +15,11 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxSize is the largest policy file, in bytes.
@@ -52,7 +55,15 @@ func UserFile() (string, error) {
 func Load(file string, preset Preset) (*Policy, error) {
 	if file == "" {
 		own, err := UserFile()
-		if _, missing := os.Lstat(own); err != nil || errors.Is(missing, fs.ErrNotExist) {
+		if err != nil {
+			return Parse([]byte("version: 1"), "", preset)
+		}
+		_, err = os.Lstat(own)
+		missing := errors.Is(err, fs.ErrNotExist)
+		if other := misnamed(own, missing); other != "" {
+			return nil, fmt.Errorf("%s is not read, as the policy's name is %s; rename it, or move it to another folder", other, FileName)
+		}
+		if missing {
 			return Parse([]byte("version: 1"), "", preset)
 		}
 		file = own
@@ -66,6 +77,19 @@ func Load(file string, preset Preset) (*Policy, error) {
 		return nil, err
 	}
 	return Parse(source, file, preset)
+}
+
+// misnamed returns a file beside the user's policy that was probably meant to be it, or "".
+// Beside a policy that is there, a backup is no mistake.
+func misnamed(own string, missing bool) string {
+	entries, _ := os.ReadDir(filepath.Dir(own))
+	for _, entry := range entries {
+		name := strings.ToLower(entry.Name())
+		if name == "trilock.yml" || missing && (strings.HasPrefix(name, FileName) || strings.HasPrefix(name, "trilock.yml")) {
+			return filepath.Join(filepath.Dir(own), entry.Name())
+		}
+	}
+	return ""
 }
 
 // Read returns as much of a policy's file as [Parse] needs to see.
@@ -88,7 +112,7 @@ func readAtMost(file string, limit int64) ([]byte, error) {
 
 // Parse reads a policy from source. file is where it came from, and may be empty.
 func Parse(source []byte, file string, preset Preset) (*Policy, error) {
-	policy := &Policy{Extends: preset, file: file, text: string(source)}
+	policy := &Policy{Extends: preset, file: file}
 	err := policy.parse(source)
 	if located := (*lineError)(nil); errors.As(err, &located) {
 		return nil, fmt.Errorf("%s:%w", cmp.Or(file, "policy"), err)
@@ -101,6 +125,12 @@ func Parse(source []byte, file string, preset Preset) (*Policy, error) {
 func (p *Policy) parse(source []byte) error {
 	root, err := document(source)
 	if err != nil {
+		return err
+	}
+	// A byte order mark names the encoding. YAML has taken the text, so it can be decoded.
+	p.text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), string(source))
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(p.text), "\n")
+	if err := findTypos(root, "", lines); err != nil {
 		return err
 	}
 	if node := member(root, "extends"); node != nil {

@@ -32,6 +32,16 @@ func TestErrorsNameTheLineAndTheNearestWord(t *testing.T) {
 		"tools:\n  a: auto":                                      `p.yaml:2: expected keys and values`,
 		"extends: codeing":                                       `did you mean "coding"?`,
 		"\nrole: develper":                                       `p.yaml:2: unknown role "develper"; did you mean "developer"?`,
+		"files:\n  deny: [“payroll/**”]":                         `p.yaml:2: the quotation marks in “payroll/**”`,
+		"tools:\n  ‘wipe’: {level: deny}":                        `p.yaml:2: the quotation marks`,
+		"tables: {deny: ['`pay`']}":                              `the quotation marks`,
+		"files: {deny: [secrets，payroll]}":                       `is read as one entry`,
+		"tables:\n  deny:\n    - secrets, payroll":               `p.yaml:3: "secrets, payroll" is read as one entry`,
+		"files:\n  deny:\n    - payroll\u00a0":                   `"payroll\u00a0" begins or ends with an invisible character`,
+		"files: {deny: [\"\u200bpayroll\"]}":                     `invisible character`,
+		"files:\n  deny:\n    - a\n     - b":                     `p.yaml:3: "a - b" runs over several lines`,
+		"files:\n  deny:\n    - a\n      b":                      `runs over several lines`,
+		"files: {deny: [hr, '!hr/public']}":                      `can't begin with !`,
 		"version: 2":                                             `p.yaml:1: version 2 is not supported`,
 		"role: reader\nrole: admin":                              `p.yaml:2: "role" is already set on line 1`,
 		"files: {read: .}":                                       `expected a list`,
@@ -49,6 +59,37 @@ func TestErrorsNameTheLineAndTheNearestWord(t *testing.T) {
 	} {
 		if _, err := Parse([]byte(text), "p.yaml", Default); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q:\n got %v\nwant %s", text, err, want)
+		}
+	}
+}
+
+func TestOddNamesThatAreMeantLoad(t *testing.T) {
+	mustParse(t, "files:\n  deny:\n    - 'a, b'\n    - Reports - 2026\n    - x.{a,b}\n    - Ada's\n    - '「甲」乙'\n"+
+		"rules:\n- name: r\n  then: ask\n  reason: “One”, and\n    two")
+}
+
+func TestADenialWrittenAsInAGitignoreHolds(t *testing.T) {
+	judge := mustJudge(t, "tools: {r: {level: auto, arguments: {path: 'file:read'}}}\nfiles: {deny: [/payroll/, '/*.csv', /etc]}", newPlace(t))
+	for path, want := range map[string]Verdict{"payroll/a": Deny, "a.csv": Deny, "src/payroll/a": Allow, "src/a.csv": Allow, "etc/a": Allow} {
+		if got := judge.Judge(request(`r {"path": "` + path + `"}`)); got.Verdict != want {
+			t.Errorf("%s: got %s", path, got.Verdict)
+		}
+	}
+}
+
+func TestOnlyACutThatLoosensCounts(t *testing.T) {
+	const start = "tools: {a: {schema: {type: object}}}\nrules:\n- {name: a, when: 'args.n > 1', then: deny}\n"
+	for end, want := range map[string]bool{
+		"- {name: b, tool: b, then: ask}\n": true,
+		"files: {deny: [payroll]}\n":        true,
+		"files: {write: [src]}\n":           true,
+		"role: reader\n":                    true,
+		"\n# a note\n":                      false,
+		"files: {read: [., /opt]}\n":        false,
+		"- {name: b, operation: 'git:push:force', target: x, then: allow}\n": false,
+	} {
+		if got := mustParse(t, start).CutFrom(start + end); got != want {
+			t.Errorf("without %q: got %v", end, got)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // A Path in a policy names a file, or a folder with all that it holds. It may be a glob.
@@ -23,10 +24,41 @@ func (p Path) Validate() error {
 		return errors.New("a path is empty; write . for the workspace")
 	case strings.HasPrefix(string(p), "$"):
 		return fmt.Errorf("variables are not expanded in %q; write ~ for the home folder", string(p))
+	case hasWindowsSeparator(filepath.ToSlash(string(p))):
+		return fmt.Errorf("a backslash in %s escapes the next character; write / between folders", p)
 	case !doublestar.ValidatePattern(filepath.ToSlash(string(p))):
 		return fmt.Errorf("%q is not a valid glob", string(p))
 	}
 	return nil
+}
+
+// hasWindowsSeparator reports a backslash that escapes no single wildcard.
+func hasWindowsSeparator(path string) bool {
+	for _, after := range strings.Split(strings.ReplaceAll(path, `\\`, ""), `\`)[1:] {
+		if after == "" || strings.HasPrefix(after, "**") || !strings.ContainsAny(after[:1], "*?[]{}, ") {
+			return true
+		}
+	}
+	return false
+}
+
+// systemTops are the folders that operating systems keep in /.
+const systemTops = "applications bin boot dev etc home lib lib64 library media mnt opt private proc root run sbin srv sys " +
+	"system tmp users usr var volumes"
+
+// bindAll returns what p stands for. In a .gitignore /payroll is the project's, so a path that
+// forbids is read that way too, unless it starts in one of the system's own folders.
+func (p Path) bindAll(workspace paths.Resolver, forbids bool) (pathPatterns, error) {
+	pattern, err := p.bind(workspace, forbids)
+	rest, rooted := strings.CutPrefix(string(p), "/")
+	top, _, _ := strings.Cut(rest, "/")
+	if err != nil || !forbids || !rooted || top == "" || wordlist.Has(systemTops, strings.ToLower(top)) ||
+		paths.Within(pattern.root, workspace.Dir) {
+		return pathPatterns{pattern}, err
+	}
+	inProject, err := Path("./"+rest).bind(workspace, forbids)
+	inProject.source = p
+	return pathPatterns{pattern, inProject}, err
 }
 
 // A pathPattern is a Path resolved in a workspace. The zero value matches nothing.
@@ -93,7 +125,11 @@ func (list pathPatterns) reach(path string) (matches, mayHold bool) {
 	})
 }
 
-// takenWith reports whether deleting or moving path would take what the pattern names.
+// takenWith reports whether deleting or moving path would take something that the list names.
+func (list pathPatterns) takenWith(path string) bool {
+	return slices.ContainsFunc(list, func(p pathPattern) bool { return p.takenWith(path) })
+}
+
 func (p pathPattern) takenWith(path string) bool {
 	if p.matches(path) || p.root != "" && paths.WithinFold(p.root, path) {
 		return true

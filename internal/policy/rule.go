@@ -66,13 +66,13 @@ func hasPathTarget(verb operation.Verb) bool {
 // A boundRule is a rule whose target is resolved in a workspace.
 type boundRule struct {
 	*Rule
-	path pathPattern
+	path pathPatterns
 }
 
 func (r *Rule) bind(place Place) (bound boundRule, err error) {
 	bound.Rule = r
 	if r.targetsFiles() {
-		bound.path, err = Path(r.Target).bind(place.atWorkspace(), r.Then != Allow)
+		bound.path, err = Path(r.Target).bindAll(place.atWorkspace(), r.Then != Allow)
 	}
 	return bound, err
 }
@@ -99,7 +99,7 @@ func (r *boundRule) covers(op operation.Operation) bool {
 	case r.targetsFiles() && r.Then != Allow && (op.Verb == operation.FileDelete || op.Verb == operation.RecursiveDelete):
 		return r.path.takenWith(op.Target)
 	case r.targetsFiles():
-		return r.path.matches(op.Target)
+		return r.path.match(op.Target)
 	case r.Then == Allow:
 		return match.Match(op.Target, r.Target)
 	}

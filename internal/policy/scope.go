@@ -22,7 +22,7 @@ type Scope struct {
 // A shell's don't: `shell:execute python` would cover every script.
 func (c *judging) scope() *Scope {
 	scope := &Scope{}
-	exact := c.exactOnly || len(c.Operations) == 0 ||
+	exact := c.exactOnly || len(c.Operations) == 0 || !c.allUnderstood() ||
 		slices.ContainsFunc(c.values, func(value analyze.Value) bool { return value.Kind == analyze.Shell })
 	for _, op := range c.Operations {
 		scope.Keys = append(scope.Keys, op.String())

@@ -124,8 +124,9 @@ func (t Tool) values(arguments analyze.Arguments) ([]analyze.Value, error) {
 		if err != nil {
 			return nil, err
 		}
+		kind := t.kindByAction(field, arguments)
 		for _, text := range texts {
-			values = append(values, analyze.Value{Kind: t.Arguments[field], Text: text})
+			values = append(values, analyze.Value{Kind: kind, Text: text})
 		}
 	}
 	return values, nil

@@ -6,6 +6,8 @@
 package infer
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -42,7 +44,29 @@ func Complete(call *policy.Request, p *policy.Policy) {
 		}
 	}
 	listed, _ := p.Tool(call.Tool, nil)
+	if action := cmp.Or(member(arguments, "action").Str, member(arguments, "operation").Str); action != "" {
+		call.Declared = withAction(call.Declared, call.Tool, action, arguments)
+	}
 	refine(call, arguments, listed.Arguments)
+}
+
+// withAction adds the paths that a tool of many actions would have if it were named for this one,
+// such as the two ends of a move.
+func withAction(declared *policy.Tool, name, action string, arguments gjson.Result) *policy.Tool {
+	if !split(action).any(movers + " " + copiers) {
+		return declared
+	}
+	named := newTool(name, parametersOfCall(arguments))
+	named.name = append(named.name, split(action)...)
+	changed := *declared
+	changed.Arguments = policy.Kinds{}
+	maps.Copy(changed.Arguments, declared.Arguments)
+	for field, kind := range named.declare().Arguments {
+		if kind == analyze.FileRead || kind == analyze.FileWrite || kind == analyze.FileDelete {
+			changed.Arguments[field] = kind
+		}
+	}
+	return &changed
 }
 
 // isOpen reports a schema that names no argument. [Tool] marks it with Arguments that are empty but not nil.

@@ -150,3 +150,15 @@ func FuzzFieldsAreValid(f *testing.F) {
 		}
 	})
 }
+
+func TestAnActionThatMovesHasTwoEnds(t *testing.T) {
+	empty, err := policy.Parse([]byte("version: 1"), "", policy.Default)
+	if err != nil {
+		t.Fatal(err)
+	}
+	call := policy.Request{Tool: "file_manager", JSON: []byte(`{"action": "move", "source": "a", "destination": "b"}`)}
+	Complete(&call, empty)
+	if kinds := call.Declared.Arguments; kinds["source?"] != "file:delete" || kinds["destination?"] != "file:write" {
+		t.Errorf("got %v", kinds)
+	}
+}

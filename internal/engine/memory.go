@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/trilock-project/trilock/internal/state"
+)
+
+// lastGood maps a policy's file to the text that this process last loaded from it.
+var lastGood sync.Map
+
+// memoryFolder holds what the guard remembers of policy files from one process to the next.
+// No agent may read or change it.
+func memoryFolder() (string, error) {
+	store, err := state.Path("")
+	return filepath.Join(filepath.Dir(store), "policies"), err
+}
+
+// memoryFile returns where a copy of file is kept, or "" where there is no folder for it.
+func memoryFile(file string) string {
+	folder, err := memoryFolder()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(folder, fmt.Sprintf("%x.yaml", sha256.Sum256([]byte(file))))
+}
+
+// remembered returns the last good text of a policy's file, or "".
+func remembered(file string) string {
+	if text, found := lastGood.Load(file); found {
+		return text.(string)
+	}
+	text, _ := os.ReadFile(memoryFile(file))
+	return string(text)
+}
+
+// RememberPolicy keeps a copy of p's file, by which later processes know that it has been cut off or lost.
+// It does what it can: a read-only home folder must not stop the guard.
+func RememberPolicy(p *Policy) {
+	if p.File() != "" {
+		_ = remember(p.File(), p.Text())
+	}
+}
+
+func remember(file, text string) error {
+	kept := memoryFile(file)
+	if old, err := os.ReadFile(kept); err == nil && string(old) == text {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
+		return err
+	}
+	draft := fmt.Sprintf("%s.%d", kept, os.Getpid())
+	if err := os.WriteFile(draft, []byte(text), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(draft, kept)
+}

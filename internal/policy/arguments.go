@@ -1,0 +1,138 @@
+package policy
+
+import (
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/match"
+
+	"github.com/trilock-project/trilock/internal/analyze"
+	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/wordlist"
+)
+
+// Names of arguments, in lower case and without _ or -.
+const (
+	// viewNames choose how much of a thing is shown, and change nothing else.
+	viewNames = "offset limit lines line startline endline head tail page pages viewrange encoding maxlength startindex raw " +
+		"timeout description explanation pattern outputmode headlimit"
+	// contentNames hold what is written to a file.
+	contentNames = "content contents text filetext oldstring newstring oldstr newstr oldtext newtext replaceall dryrun"
+	actionNames  = "action operation op mode command"
+)
+
+// Words in an action.
+const (
+	deleteWords = "delete remove rm rmdir unlink erase trash purge destroy"
+	writeWords  = "write edit create append prepend save replace patch insert mkdir touch modify update overwrite chmod truncate"
+)
+
+// A leaf is a value in a call's arguments that holds no others.
+type leaf struct {
+	// field says where it lies, as in edits[].path.
+	field string
+	value any
+}
+
+// split returns the field that holds the leaf's object, and the leaf's own name in the form of the lists above.
+func (l leaf) split() (parent, name string) {
+	dot := strings.LastIndexByte(l.field, '.') + 1
+	plain := func(r rune) rune {
+		if strings.ContainsRune("_-[]", r) {
+			return -1
+		}
+		return r
+	}
+	return l.field[:dot], strings.Map(plain, strings.ToLower(l.field[dot:]))
+}
+
+func leaves(arguments analyze.Arguments) iter.Seq[leaf] {
+	return func(yield func(leaf) bool) { walkLeaves("", arguments, yield) }
+}
+
+func walkLeaves(field string, value any, yield func(leaf) bool) bool {
+	switch value := value.(type) {
+	case []any:
+		field += "[]"
+		return !slices.ContainsFunc(value, func(item any) bool { return !walkLeaves(field, item, yield) })
+	case analyze.Arguments:
+		if field != "" {
+			field += "."
+		}
+		for key, member := range value {
+			if !walkLeaves(field+key, member, yield) {
+				return false
+			}
+		}
+		return true
+	}
+	return yield(leaf{field, value})
+}
+
+func anyString(arguments analyze.Arguments, test func(string) bool) bool {
+	for leaf := range leaves(arguments) {
+		if text, ok := leaf.value.(string); ok && test(text) {
+			return true
+		}
+	}
+	return false
+}
+
+// declares reports whether the tool gives the leaf a kind.
+func (t Tool) declares(l leaf) bool {
+	for field := range t.Arguments {
+		if match.Match(l.field, strings.TrimSuffix(string(field), "?")) {
+			return true
+		}
+	}
+	return false
+}
+
+// allUnderstood reports whether the call's operations tell all that its arguments do.
+func (c *judging) allUnderstood() bool {
+	writes := operation.Any(c.Operations, operation.FileWrite)
+	for leaf := range leaves(c.Arguments) {
+		_, name := leaf.split()
+		if !c.Applied.declares(leaf) && !wordlist.Has(viewNames, name) && !(writes && wordlist.Has(contentNames, name)) {
+			return false
+		}
+	}
+	return true
+}
+
+// kindByAction raises the kind of a path where an argument beside or above it, as in
+// {"path": "a", "action": "delete"}, says that more is done to it.
+func (t Tool) kindByAction(field analyze.Field, arguments analyze.Arguments) analyze.Kind {
+	kind := t.Arguments[field]
+	if kind != analyze.FileRead && kind != analyze.FileWrite {
+		return kind
+	}
+	for leaf := range leaves(arguments) {
+		parent, name := leaf.split()
+		action, _ := leaf.value.(string)
+		if !wordlist.Has(actionNames, name) || !strings.HasPrefix(string(field), parent) || t.declares(leaf) {
+			continue
+		}
+		switch verb := firstWord(action); {
+		case wordlist.Has(deleteWords, verb):
+			return analyze.FileDelete
+		case wordlist.Has(writeWords, verb):
+			kind = analyze.FileWrite
+		}
+	}
+	return kind
+}
+
+// firstWord returns the start of delete_file, deleteFile or DELETE in lower case.
+func firstWord(action string) string {
+	action = strings.TrimSpace(action)
+	if action == strings.ToUpper(action) {
+		action = strings.ToLower(action)
+	}
+	end := min(1, len(action))
+	for end < len(action) && 'a' <= action[end] && action[end] <= 'z' {
+		end++
+	}
+	return strings.ToLower(action[:end])
+}

@@ -33,6 +33,8 @@ type Answer struct {
 	Deny, Ask, Rewrite string
 	// WholeMCP says that Output takes a whole MCP result, and not only its content.
 	WholeMCP bool
+	// TextOnly says that a result comes, and is replaced, as one string.
+	TextOnly bool
 }
 
 // specific starts the paths of the part that is particular to an event, in Claude Code and the hosts that follow it.

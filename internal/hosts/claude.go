@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/trilock-project/trilock/internal/analyze"
 )
 
@@ -24,6 +26,7 @@ var Claude = &Host{
 		{Name: claudeFailure, Stage: AfterCall, Answer: Answer{Notice: "systemMessage", Label: specific + "additionalContext"}},
 		{Name: "UserPromptSubmit", Stage: UserPrompt, Answer: claudeBlock},
 		{Name: "ConfigChange", Stage: SettingsChange, Answer: claudeBlock},
+		{Name: "SessionEnd", Stage: SessionEnd},
 	},
 	decode: decodeClaude, ownFolders: claudeFolders,
 	tools: []Tool{
@@ -39,15 +42,20 @@ var Claude = &Host{
 		{names: "WebFetch", arguments: arguments{{"url", "url"}}, Result: Web},
 		{names: "WebSearch", Does: verbs{"api:get"}, Result: Web},
 		{names: "Workflow", arguments: arguments{{"scriptPath?", read}}, Does: verbs{}},
-		{names: "Agent Task TaskOutput", Does: verbs{}}, // a subagent's own calls come to the hook too
+		// A subagent's own calls come to the hook too, unless it runs on another machine.
+		{names: "Agent Task TaskOutput", Does: verbs{}, when: &variant{"isolation", "remote", remoteAgent}},
+		{names: "RemoteTrigger", Does: remoteAgent, when: &variant{"action", "list get list_runs get_run_log", verbs{"api:get"}}},
+		{names: "CronCreate", Does: verbs{}, when: &variant{"durable", "true", verbs{"file:write:runs-later"}}, Result: OwnWords},
+		{names: "ExitWorktree", Does: verbs{}, when: &variant{"discard_changes", "true", verbs{"git:discard"}}, Result: OwnWords},
+		{names: "SendUserFile SendUserMessage", Does: verbs{}, implies: sentFiles, Result: OwnWords},
+		{names: "ReadMcpResourceTool ReadMcpResourceDirTool", Does: verbs{"api:get"}, implies: resourceFile},
 		{names: "EnterWorktree", arguments: arguments{{"path?", read}}, Does: verbs{}, Result: OwnWords},
 		{names: "Artifact", Does: verbs{"api:post"}, arguments: arguments{
 			{"file_path?", read}, {"file_paths[]?", read}, {"out_dir?", write},
 		}},
 		{names: "Projects", arguments: arguments{{"local_path?", read}}, Does: verbs{"api:post"}},
-		{Does: verbs{}, Result: OwnWords, names: `AskUserQuestion CronCreate CronDelete CronList EnterPlanMode ExitPlanMode
-			ExitWorktree ListAgents ProposeGoal ReportFindings ScheduleWakeup Skill TaskCreate TaskGet TaskList TaskStop
-			TaskUpdate TodoWrite ToolSearch`},
+		{Does: verbs{}, Result: OwnWords, names: `AskUserQuestion CronDelete CronList EnterPlanMode ExitPlanMode ListAgents
+			ProposeGoal ReportFindings ScheduleWakeup Skill TaskCreate TaskGet TaskList TaskStop TaskUpdate TodoWrite ToolSearch`},
 	},
 	commonTools: `Read Write Edit MultiEdit NotebookEdit Glob Grep WebFetch WebSearch TodoWrite EnterPlanMode ExitPlanMode
 		AskUserQuestion`,
@@ -80,6 +88,18 @@ var (
 		Verdict: "decision", Deny: `"block"`, Reason: "reason", Notice: "systemMessage", Label: specific + "additionalContext",
 	}
 )
+
+var remoteAgent = verbs{"shell:execute:interactive", "api:post"}
+
+// sentFiles takes a list, one name, or a list as JSON in a string, since Claude Code mends a model's slips.
+func sentFiles(e *Event) (files []analyze.Value, _ error) {
+	for _, argument := range []string{"files", "attachments"} {
+		for _, name := range gjson.ParseBytes(unquoted(gjson.GetBytes(e.Input, argument))).Array() {
+			files = append(files, reads(name.String()))
+		}
+	}
+	return files, nil
+}
 
 func decodeClaude(e *Event) {
 	e.Project = os.Getenv("CLAUDE_PROJECT_DIR")

@@ -20,6 +20,7 @@ var Codex = &Host{
 		}},
 		{Name: "PostToolUse", Stage: AfterCall, Answer: claudeBlock},
 		{Name: "UserPromptSubmit", Stage: UserPrompt, Answer: claudeBlock},
+		{Name: "SessionEnd", Stage: SessionEnd},
 	},
 	decode: decodeCodex,
 	tools: []Tool{
@@ -27,6 +28,7 @@ var Codex = &Host{
 		{names: "apply_patch", implies: patch, Result: OwnWords},
 		{names: "view_image", arguments: arguments{{"path", read}}, Result: Unseen},
 		{names: "web_search", Does: verbs{"api:get"}, Result: Web},
+		{names: "read_mcp_resource", Does: verbs{"api:get"}, implies: resourceFile},
 		{names: "spawn_agent wait_agent", Does: verbs{}},
 		{Does: verbs{}, Result: OwnWords, names: `close_agent list_agent_models request_user_input resume_agent send_input
 			tool_search update_plan`},

@@ -73,7 +73,7 @@ func codexObstacle(ctx context.Context, s Settings) *Obstacle {
 	case len(listed) == 0:
 		return &Obstacle{"Codex doesn't load it", "Remove `hooks = false` under [features] from the project's and " +
 			"the user's .codex/config.toml, or install the hook with --managed."}
-	case len(running) < len(s.Host.Events):
+	case len(running) < len(s.Host.entries(s.File(), "")):
 		return &Obstacle{"Codex skips it, as it is disabled or not approved", approveInCodex}
 	}
 	return nil

@@ -18,9 +18,8 @@ import (
 var Cursor = &Host{
 	Name: "cursor", Title: "Cursor", borrows: "claude", mark: "cursor_version",
 	Events: []EventType{
-		// The matcher picks the tools that have no event of their own. No call is then judged twice.
-		{Name: "preToolUse", Stage: BeforeCall, Answer: cursorPermission,
-			Matcher: "^(Write|Edit|StrReplace|Delete|Grep|Glob|Task|WebFetch|WebSearch)$"},
+		// The matcher leaves out the tools that have events of their own. No call is then judged twice.
+		{Name: "preToolUse", Stage: BeforeCall, Answer: cursorPermission, Matcher: "^(?!Shell$|Read$|MCP:)"},
 		{Name: "beforeShellExecution", Stage: BeforeCall, Answer: cursorPermission},
 		{Name: "beforeMCPExecution", Stage: BeforeCall, Answer: cursorPermission},
 		{Name: "beforeReadFile", Stage: BeforeCall, Answer: cursorPermission},
@@ -37,11 +36,15 @@ var Cursor = &Host{
 			arguments: arguments{{"file_path?", write}, {"path?", write}}},
 		{names: "Delete", implies: namesAFile, Result: Unseen,
 			arguments: arguments{{"file_path?", "file:delete"}, {"path?", "file:delete"}}},
-		{names: "Grep", arguments: arguments{{"file_path?", read}},
-			search: &search{folder: "path", pattern: "glob", showsContent: true}},
+		{names: "Grep", arguments: arguments{{"path?", read}},
+			search: &search{folder: "file_path", pattern: "glob", showsContent: true}},
+		{names: "List ReadLints", search: &search{folder: "file_path"}},
 		{names: "Glob", search: &search{folder: "target_directory", pattern: "glob_pattern"}},
-		{names: "WebFetch", arguments: arguments{{"url", "url"}}, Result: Web},
+		{names: "WebFetch Fetch", arguments: arguments{{"url", "url"}}, Result: Web},
 		{names: "WebSearch", Does: verbs{"api:get"}, Result: Web},
+		{names: "FetchMcpResource", arguments: arguments{{"download_path?", write}}, Does: verbs{"api:get"}, implies: resourceFile},
+		// The hook is told only how many characters are typed.
+		{names: "WriteShellStdin", Does: verbs{"shell:execute:unknown"}, Result: OwnWords},
 		{names: "Task", Does: verbs{}},
 	},
 
@@ -72,12 +75,12 @@ func decodeCursor(e *Event) {
 	e.Duration, e.Attended = time.Duration(f["duration"].Int())*time.Millisecond, true
 	e.Input, e.Response = unquoted(f["tool_input"]), unquoted(f["tool_output"])
 	switch {
-	case e.Name == "beforeShellExecution":
+	case e.Name == "beforeShellExecution": // after any other event, Cursor runs a call that a hook asks about
 		e.Tool, e.Input, e.Answer.Ask = "Shell", e.pick("command"), `"ask"`
 	case e.Name == "beforeReadFile":
 		e.Tool, e.Input = "Read", e.pick("file_path")
 	case e.Name == "beforeMCPExecution":
-		e.Tool, e.Answer.Ask = "MCP:"+strings.TrimPrefix(e.Tool, "MCP:"), `"ask"`
+		e.Tool = "MCP:" + strings.TrimPrefix(e.Tool, "MCP:")
 	case e.Stage == AfterCall && e.IsMCP():
 		e.Answer.Output, e.Answer.WholeMCP = "updated_mcp_tool_output", true
 	}

@@ -1,7 +1,6 @@
 package hosts
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,6 +20,8 @@ const (
 	BeforeCall
 	AfterCall
 	SettingsChange
+	// SessionEnd is watched only by a hook with a sandbox, which has processes to end.
+	SessionEnd
 )
 
 // An EventType is one of the points at which a host calls its hooks.
@@ -106,11 +107,6 @@ func (h *Host) eventType(name string) EventType {
 
 // Argument returns one of the call's arguments, if it is a string.
 func (e *Event) Argument(path string) string { return gjson.GetBytes(e.Input, path).Str }
-
-// Target returns what the call is aimed at, which its later events repeat.
-func (e *Event) Target() string {
-	return cmp.Or(e.Argument("command"), e.Argument("file_path"), string(e.Input))
-}
 
 // IsMCP reports a tool of an MCP server.
 func (e *Event) IsMCP() bool {

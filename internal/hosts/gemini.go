@@ -25,6 +25,7 @@ var Gemini = &Host{
 		{Name: "BeforeTool", Stage: BeforeCall, Answer: geminiAnswer},
 		{Name: "AfterTool", Stage: AfterCall, Answer: geminiAnswer},
 		{Name: "BeforeAgent", Stage: UserPrompt, Answer: geminiAnswer},
+		{Name: "SessionEnd", Stage: SessionEnd},
 	},
 	decode: decodeGemini, spellings: geminiSpellings, ownFolders: geminiFolders,
 	tools: []Tool{
@@ -39,6 +40,7 @@ var Gemini = &Host{
 			search: &search{folder: "dir_path", pattern: "include_pattern", showsContent: true}},
 		{names: "web_fetch", arguments: arguments{{"url?", "url"}}, implies: linksInPrompt, Result: Web},
 		{names: "google_web_search", Does: verbs{"api:get"}, Result: Web},
+		{names: "read_mcp_resource", Does: verbs{"api:get"}, implies: resourceFile},
 		{names: "save_memory", Does: verbs{"memory:write"}, Result: OwnWords},
 		{names: "invoke_agent read_background_output", Does: verbs{}},
 		{Does: verbs{}, Result: OwnWords, names: `activate_skill ask_user complete_task enter_plan_mode exit_plan_mode
@@ -54,7 +56,7 @@ var Gemini = &Host{
 		"/Library/Application Support/GeminiCli/settings.json",
 		`C:\ProgramData\gemini-cli\settings.json`,
 	},
-	Handler: Handler{JSON: `{"name": "", "type": "command", "command": "", "timeout": 60000}`, FailsOpen: true, Expands: true},
+	Handler: Handler{JSON: `{"name": "", "type": "command", "command": "", "timeout": 86400000}`, FailsOpen: true, Expands: true},
 	off:     setting{key: "hooksConfig.enabled", value: false, reachesManaged: true}, obstacle: geminiObstacle,
 	ServerFiles: []string{"${GEMINI_CLI_HOME:-~}/.gemini/settings.json", ".gemini/settings.json"}, URLKey: "httpUrl",
 }

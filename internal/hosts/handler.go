@@ -16,7 +16,8 @@ import (
 
 // A Handler says how the hook is entered in a host's settings.
 type Handler struct {
-	// JSON is the entry, with its command and any name left empty. Its time-out must be longer than the hook's own.
+	// JSON is the entry, with its command and any name left empty. Its time-out is longer than the hook's own,
+	// and a whole day in a host that would then run the call.
 	JSON string
 	// flat says that entries stand in no groups, in a file that has a version.
 	flat bool
@@ -72,6 +73,10 @@ func (h *Host) AddHook(file *settings.File, line string, managed bool) (err erro
 		err = errors.Join(err, file.Set(!h.off.value, strings.Split(h.off.key, ".")...))
 	}
 	for _, event := range h.Events {
+		if !event.watchedBy(line) {
+			drop(file, h.entries(file, event.Name))
+			continue
+		}
 		wanted := handler
 		if event.Matcher != "" {
 			wanted, _ = sjson.Set(handler, "matcher", event.Matcher)
@@ -79,6 +84,10 @@ func (h *Host) AddHook(file *settings.File, line string, managed bool) (err erro
 		err = errors.Join(err, h.put(file, event.Name, jsontext.Value(wanted)))
 	}
 	return err
+}
+
+func (t EventType) watchedBy(line string) bool {
+	return t.Stage != SessionEnd || strings.Contains(line+" ", " --sandbox ")
 }
 
 // put replaces an earlier entry where it stands: Codex's approvals of the user's other hooks go by position.

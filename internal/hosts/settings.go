@@ -63,8 +63,10 @@ func (s Settings) Handler() gjson.Result {
 func (s Settings) Obstacle(ctx context.Context) *Obstacle {
 	h, layers := s.Host, s.layers
 	for _, event := range h.Events {
-		if found := h.entries(s.File(), event.Name); len(found) == 0 || found[0].narrowed {
-			return &Obstacle{"it doesn't get every " + event.Name + " event", "Install it again."}
+		found := h.entries(s.File(), event.Name)
+		whole := len(found) > 0 && !found[0].narrowed && found[0].Get("matcher").Str == event.Matcher
+		if !whole && event.watchedBy(s.Handler().Get("command").Str) {
+			return &Obstacle{"it doesn't get every " + event.Name + " event", "Run `trilock init " + h.Name + "` again, with the same flags."}
 		}
 	}
 	if s.IsManaged() && len(h.entries(s.User, "")) > 0 {

@@ -1,16 +1,20 @@
 package hosts
 
 import (
+	"cmp"
+	"net/url"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // A Tool describes one or more of a host's own tools.
@@ -20,6 +24,8 @@ type Tool struct {
 	arguments arguments
 	// Does is what every call does. Nil leaves that to the arguments.
 	Does verbs
+	// when replaces Does for some calls.
+	when *variant
 	// search is for a tool that looks through a folder, and implies finds what else the arguments hold.
 	search  *search
 	implies func(*Event) ([]analyze.Value, error)
@@ -39,6 +45,12 @@ const (
 	write = analyze.FileWrite
 )
 
+// A variant is the calls in which an argument has one of some values, and what those do.
+type variant struct {
+	argument, values string
+	does             verbs
+}
+
 // An Origin says whose words a tool's result is.
 type Origin int
 
@@ -56,7 +68,7 @@ const (
 // Tool returns the host's own tool of that name.
 func (h *Host) Tool(name string) (tool Tool, builtIn bool) {
 	for _, tool := range h.tools {
-		if slices.Contains(strings.Fields(tool.names), name) {
+		if wordlist.Has(tool.names, name) {
 			return tool, true
 		}
 	}
@@ -105,6 +117,9 @@ func (e *Event) Call() (call policy.Request, err error) {
 		return call, nil
 	}
 	call.Declared = tool.Declaration()
+	if v := tool.when; v != nil && wordlist.Has(v.values, gjson.GetBytes(e.Input, v.argument).String()) {
+		call.Declared.Does = v.does
+	}
 	if does := e.inOwnFolder(call.Declared.Arguments["file_path"]); does != nil {
 		call.Declared.Arguments, call.Declared.Does = nil, does
 		return call, nil
@@ -142,6 +157,25 @@ func (e *Event) implied(tool Tool) (values []analyze.Value, err error) {
 		}
 	}
 	return values, err
+}
+
+// resourceFile returns the file that the URI of an MCP resource names, if it does. A server's name may come first.
+func resourceFile(e *Event) ([]analyze.Value, error) {
+	uri := strings.NewReplacer("\t", "", "\n", "", "\r", "", `\`, "/").Replace(e.Argument("uri")) // as URL parsers do
+	for range 2 {
+		scheme, rest, _ := strings.Cut(uri, ":")
+		if strings.EqualFold(strings.TrimSpace(scheme), "file") {
+			address, err := url.Parse("file:" + strings.TrimSpace(rest))
+			if err != nil {
+				return nil, err
+			}
+			// Many servers only cut the scheme off, and so take a host for the start of a relative path.
+			name, err := url.PathUnescape(address.Opaque + address.Host + address.EscapedPath())
+			return []analyze.Value{reads(name), reads(cmp.Or(address.Path, name))}, err
+		}
+		uri = rest
+	}
+	return nil, nil
 }
 
 // powerShell makes the call count as one that can't be parsed.

@@ -39,7 +39,7 @@ var (
 	runsLaterPlaces = []string{
 		"/.cargo/config/", "/.cargo/config.toml/", "/.husky/", "/.githooks/", "/.config/git/", "/.config/fish/", "/.config/autostart/", "/.config/systemd/",
 		"/.claude/settings.json/", "/.claude/settings.local.json/", "/.claude/hooks/", "/.claude/plugins/",
-		"/.claude/agents/", "/.claude/commands/", "/.claude/skills/",
+		"/.claude/agents/", "/.claude/commands/", "/.claude/skills/", "/.claude/scheduled_tasks.json/",
 		"/.codex/config.toml/", "/.codex/hooks.json/", "/.codex/rules/",
 		"/.gemini/settings.json/", "/.gemini/extensions/", "/.gemini/commands/", "/.gemini/policies/",
 		"/.cursor/hooks.json/", "/.cursor/hooks/", "/.cursor/mcp.json/", "/.cursor/cli.json/",

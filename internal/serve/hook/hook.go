@@ -129,7 +129,7 @@ func failure(e *hosts.Event, cause error) hosts.Reply {
 
 func (h *Hook) answer(ctx context.Context, e *hosts.Event) (answer hosts.Reply, err error) {
 	switch e.Stage {
-	case hosts.Unwatched:
+	case hosts.Unwatched, hosts.SessionEnd:
 		return hosts.Reply{}, nil
 	case hosts.SettingsChange:
 		off, err := e.SwitchesOff()
@@ -169,13 +169,17 @@ func (h *Hook) options(e *hosts.Event) (engine.Options, error) {
 	return options, err
 }
 
-// callID ties a result to its call, whose input may have been rewritten. Where the host has no id, the call's target stands in.
-func callID(e hosts.Event, rewritten []byte) string {
-	if rewritten != nil {
-		e.Input = rewritten
+// callID ties a result to its call. Where the host has no id, what the call is aimed at stands in.
+func callID(e hosts.Event, _ []byte) string {
+	aim := cmp.Or(e.Command(), e.Argument("file_path"), string(e.Input))
+	if at := strings.LastIndex(aim, rewriteEnd); at >= 0 {
+		aim = aim[at+len(rewriteEnd):] // a result's event has the rewritten command
 	}
-	return cmp.Or(e.ID, fmt.Sprintf("%x", sha256.Sum256([]byte(e.Tool+" "+e.Target()))))
+	return cmp.Or(e.ID, fmt.Sprintf("%x", sha256.Sum256([]byte(e.Session+" "+e.Tool+" "+aim))))
 }
+
+// rewriteEnd comes between a sandboxed command and the original.
+const rewriteEnd = "; exit 125\n"
 
 func (h *Hook) caller(e *hosts.Event) engine.Caller {
 	return engine.Caller{Agent: cmp.Or(h.Agent, e.Host.Name), Role: h.Role, Session: e.Session, Source: "hook:" + e.Host.Name}
@@ -214,7 +218,7 @@ func (h *Hook) admit(ctx context.Context, guard *engine.Guard, e *hosts.Event, w
 			return refuse(ruleNoSandbox, fmt.Sprintf("The command can't be run in the sandbox: %v.", err))
 		}
 	}
-	call.HostID = callID(*e, answer.Input)
+	call.HostID = callID(*e, nil)
 	if e.Answer.Ask != "" && (h.Ask == AskHost || h.Ask == "" && e.Attended) {
 		call.Approver = func(context.Context, engine.Question) (engine.Answer, string, error) {
 			return engine.Decline, "", engine.ErrLeftToHost

@@ -130,12 +130,30 @@ func TestEachToolIsJudgedByWhatItDoes(t *testing.T) {
 			{"WebSearch", `{"query": "` + token + `"}`, "secret"},
 			{"TodoWrite", `{"todos": []}`, free},
 			{"mcp__fs__read_file", `{"path": ".env"}`, secret},
+			{"SendUserFile", `{"files": ["src/a.go"], "status": "normal"}`, free},
+			{"SendUserFile", `{"files": ["src/a.go", ".env"]}`, secret},
+			{"SendUserFile", `{"files": "[\".env\"]"}`, secret},
+			{"SendUserMessage", `{"message": "Here.", "attachments": ["denied/a.txt"]}`, denied},
+			{"ReadMcpResourceTool", `{"server": "s", "uri": "notes://today/file:1"}`, free},
+			{"ReadMcpResourceTool", `{"server": "s", "uri": "file://PROJECT/src/a.go"}`, free},
+			{"ReadMcpResourceTool", `{"server": "s", "uri": "FILE://localhostPROJECT/%64enied/a.txt"}`, denied},
+			{"ReadMcpResourceTool", `{"server": "s", "uri": " fi\tle:denied/a.txt"}`, denied},
+			{"ReadMcpResourceDirTool", `{"server": "s", "uri": "file://denied/a.txt"}`, denied},
+			{"CronCreate", `{"cron": "0 * * * *", "prompt": "p", "durable": false}`, free},
+			{"CronCreate", `{"cron": "0 * * * *", "prompt": "p", "durable": true}`, "[file:write:runs-later]"},
+			{"Write", `{"file_path": ".claude/scheduled_tasks.json"}`, "[file:write:runs-later]"},
+			{"RemoteTrigger", `{"action": "list"}`, free},
+			{"RemoteTrigger", `{"action": "create", "body": {}}`, "[shell:execute:interactive]"},
+			{"Agent", `{"prompt": "p", "isolation": "worktree"}`, free},
+			{"Agent", `{"prompt": "p", "isolation": "remote"}`, "[shell:execute:interactive]"},
+			{"ExitWorktree", `{"action": "remove", "discard_changes": true}`, "[git:discard]"},
 		},
 		hosts.Codex: {
 			{"apply_patch", `{"command": "*** Begin Patch\n*** Update File: src/a.go\n+*** Delete File: denied/a.txt\n*** End Patch"}`, free},
 			{"apply_patch", `{"command": "*** Begin Patch\r\n*** Update File: src/a.go\r\n*** Move to: .codex/config.toml\r\n*** End Patch"}`, own},
 			{"apply_patch", `{"command": "--- a/x\n+++ b/x"}`, "names no file"},
 			{"Bash", `{"command": "true; apply_patch <<E\n*** Begin Patch\n*** Delete File: denied/a.txt\n*** End Patch\nE"}`, denied},
+			{"read_mcp_resource", `{"server": "s", "uri": "file://PROJECT/.env"}`, secret},
 			{"view_image", `{"path": "../home/a.png"}`, away},
 		},
 		hosts.Gemini: {
@@ -147,6 +165,7 @@ func TestEachToolIsJudgedByWhatItDoes(t *testing.T) {
 			{"read_many_files", `{"include": ["**/*.go", "src"]}`, free},
 			{"read_many_files", `{"include": ["**/*.TXT"]}`, denied},
 			{"read_many_files", `{"include": [".e*"]}`, secret},
+			{"read_mcp_resource", `{"uri": "files:file://PROJECT/denied/a.txt"}`, denied},
 			{"list_directory", `{"dir_path": ".."}`, away},
 			{"web_fetch", `{"prompt": "compare https://api.github.com/a and\u00a0https://docs.example/b"}`, unlisted},
 		},
@@ -156,13 +175,20 @@ func TestEachToolIsJudgedByWhatItDoes(t *testing.T) {
 			{"Delete", `{"file_path": "denied/a.txt"}`, denied},
 			{"Delete", `{"file": "denied/a.txt"}`, "has no file_path"},
 			{"Grep", `{"pattern": "x"}`, free},
+			{"Grep", `{"pattern": "x", "file_path": "denied"}`, denied},
+			{"List", `{"file_path": "src", "ignore": []}`, free},
+			{"List", `{"file_path": ".."}`, away},
+			{"Fetch", `{"url": "https://docs.example/"}`, unlisted},
+			{"FetchMcpResource", `{"server": "s", "uri": "file://PROJECT/.env"}`, secret},
+			{"FetchMcpResource", `{"server": "s", "uri": "a://b", "download_path": ".cursor/hooks.json"}`, own},
+			{"WriteShellStdin", `{"shell_id": 1, "chars_length": 9}`, "[shell:execute:unknown]"},
 		},
 	} {
 		t.Run(host.Name, func(t *testing.T) {
 			r := newRig(t, host, "")
 			must(t, os.Symlink(filepath.Join(r.home, "deep", "er"), "link"))
 			for _, call := range calls {
-				answer := strings.TrimPrefix(strings.TrimSpace(r.before(call[0], json.RawMessage(call[1])).Raw), "{}")
+				answer := strings.TrimPrefix(strings.TrimSpace(r.before(call[0], json.RawMessage(strings.ReplaceAll(call[1], "PROJECT", filepath.ToSlash(r.project)))).Raw), "{}")
 				if !strings.Contains(answer, call[2]) || call[2] == free && answer != "" {
 					t.Errorf("%s %s: want %q, got %s", call[0], call[1], call[2], answer)
 				}
@@ -260,7 +286,11 @@ func TestCursorsOwnEvents(t *testing.T) {
 	r := newRig(t, hosts.Cursor, "")
 	r.want(r.send("beforeShellExecution", values{"command": "ls"}), whole, "{}")
 	r.want(r.send("beforeReadFile", values{"file_path": "denied/a.txt", "content": "x"}), "permission", "deny")
-	r.want(r.send("beforeMCPExecution", values{"tool_name": "read_file", "tool_input": `{"path": ".env"}`, "command": "npx server"}), "permission", "ask")
+	r.want(r.send("beforeMCPExecution", values{"tool_name": "read_file", "tool_input": `{"path": ".env"}`, "command": "npx server"}), "user_message", "trilock approve")
+	r.want(r.send("beforeMCPExecution", values{"tool_name": "read_file", "tool_input": `{"path": ".env"}`}), "permission", "deny")
+	if refusal := r.before("Fetch", values{"url": "https://docs.example/"}); strings.Contains(refusal.Raw, "To allow") {
+		t.Errorf("the person's advice would reach the model: %s", refusal.Raw)
+	}
 	r.want(r.send("beforeSubmitPrompt", values{"prompt": "hello"}), "continue", "true")
 	result := r.send("postToolUse", values{"tool_name": "MCP:get", "tool_output": `{"content": [{"type": "text", "text": "` + token + `"}]}`})
 	r.want(result, "updated_mcp_tool_output.content.0.text", "[REDACTED:")

@@ -57,7 +57,7 @@ func (h *Hook) sandboxed(ctx context.Context, e *hosts.Event, workspace string) 
 		return nil, fmt.Errorf("%s (%w)", bytes.TrimSpace(complaint), err)
 	}
 	line := Quote(slices.Concat(h.sandbox, []string{"--workspace", workspace, "--", Bash, "-c", "--", command})...)
-	return sjson.SetRawBytes(e.Input, "command", []byte(hosts.Quote("exec "+line+"; exit 125\n"+command)))
+	return sjson.SetRawBytes(e.Input, "command", []byte(hosts.Quote("exec "+line+rewriteEnd+command)))
 }
 
 // Quote returns a POSIX shell command that has exactly these words.

@@ -57,7 +57,7 @@ func addAuditFilter(command *cobra.Command, filter *audit.Filter) {
 	flags := command.Flags()
 	flags.StringVar(&filter.Agent, "agent", "", "only this agent")
 	flags.StringVar(&filter.Tool, "tool", "", "only this tool")
-	flags.StringVar(&filter.Decision, "decision", "", "only allow, ask or deny")
+	flags.StringVar((*string)(&filter.Decision), "decision", "", "only allow, ask or deny")
 	flags.StringVar(&filter.Rule, "rule", "", "only this rule")
 	flags.StringVar(&filter.Session, "session", "", "only this session")
 	flags.StringVar(&filter.Call, "call", "", "only the call with this id")

@@ -56,7 +56,7 @@ func (p *passage) question(decision Decision, grantable bool) Question {
 	v := p.veil(p.activePolicy.Policy().Redact.Approvers)
 	question := Question{
 		Agent: agentOf(p.call.Caller), Tool: p.call.Tool, Dir: p.call.Dir, Arguments: v.arguments,
-		Operations: v.hideOperations(decision.Operations), Rule: decision.Rule, Reason: v.hide(decision.Reason),
+		Operations: operation.Strings(v.hideOperations(decision.Operations)), Rule: decision.Rule, Reason: v.hide(decision.Reason),
 	}
 	if grantable {
 		question.Always = v.hide(p.judgement.Scope.Text)

@@ -76,10 +76,10 @@ func (v veil) hide(text string) string {
 	return text
 }
 
-func (v veil) hideOperations(ops []Operation) []string {
-	hidden := make([]string, len(ops))
-	for i, op := range ops {
-		hidden[i] = v.hide(op.String())
+func (v veil) hideOperations(ops []Operation) []Operation {
+	hidden := slices.Clone(ops)
+	for i := range hidden {
+		hidden[i].Target = v.hide(hidden[i].Target)
 	}
 	return hidden
 }

@@ -31,12 +31,14 @@ func (s *Store) Admit(ctx context.Context, a Admission) (Outcome, error) {
 	}
 	record := a.record(audit.KindCall)
 	record.Call, record.Tool, record.Arguments = s.callID(a.Actor, a.HostID), store.Name(a.Tool), audit.Arguments(a.Arguments)
-	record.Folder, record.Operations = a.Folder, a.Operations
+	record.Folder = a.Folder
+	record.SetOperations(a.Operations)
 	call := monitored(record)
-	return writeFor(ctx, s, a.Actor, func(b *batch, agent *agent) (Outcome, error) {
-		step := admitting{Admission: &a, b: b, agent: agent, record: record, call: call, scopes: a.Scopes,
-			out: Outcome{Verdict: a.Verdict, Rule: a.Rule, Reason: a.Reason}}
-		return step.run(), nil
+	return change(ctx, s, a.accounts(), func(b *batch) (Outcome, error) {
+		step := admitting{Admission: a, b: b, account: b.seen(a.Actor), record: record}
+		step.out = Outcome{Verdict: a.Verdict, Rule: a.Rule, Reason: a.Reason}
+		step.run(call)
+		return step.out, nil
 	})
 }
 
@@ -55,82 +57,76 @@ func monitored(r audit.Record) monitor.Call {
 
 // admitting is one call on its way through [Store.Admit].
 type admitting struct {
-	*Admission
-	b      *batch
-	agent  *agent
-	record audit.Record
-	call   monitor.Call
-	scopes []approval.Scope
-	out    Outcome
-	filed  bool
+	Admission
+	b       *batch
+	account *account
+	record  audit.Record
+	out     Outcome
+	filed   bool
 }
 
-func (a *admitting) run() Outcome {
-	b, settings := a.b, a.settings()
-	a.agent.ledger.Note(settings.Quotas)
-	if refusal, paused := b.paused(a.agent); paused {
+func (a *admitting) run(call monitor.Call) {
+	b, settings, history := a.b, a.settings(), &a.account.History
+	if refusal, paused := b.paused(a.record.Agent); paused {
 		a.out = refusal
 		a.write(nil)
-		return a.out
+		return
 	}
-	findings := a.agent.history.Assess(b.now, settings.Monitor, a.call)
-	a.heed(findings)
-	events := b.react(a.agent, findings)
-	if refusal, paused := b.paused(a.agent); paused {
-		a.out = refusal
-	}
+	findings := history.Assess(b.now, settings.Monitor, call)
+	a.askIfMonitorDoes(findings)
+	events := b.react(a.record.Agent, findings)
 	use := quota.Use{Rate: a.Rate, FileWrites: a.FileWrites, NetworkRequests: a.NetworkRequests}
-	if a.out.Verdict != Deny {
-		if refusal := a.agent.ledger.CheckCall(b.now, settings.Quotas, a.record.Tool, use); refusal != nil {
-			a.out, events = b.limited(a.agent, refusal, events)
-		} else {
-			a.consult()
-		}
+	demands := a.account.Ledger.CallDemands(settings.Quotas, a.record.Tool, use)
+	if refusal, paused := b.paused(a.record.Agent); paused {
+		a.out = refusal
+	} else if refusal := demands.Check(b.now); refusal != nil && a.out.Verdict != Deny {
+		a.out, events = b.limited(a.account, refusal, events)
+	} else if a.out.Verdict != Deny {
+		a.consult()
 	}
 	if a.out.Verdict == Ask && a.OnAsk == AskReturn {
-		return a.out
+		return
 	}
-	a.agent.history.Observe(b.now, settings.Monitor, a.call, findings)
-	switch a.out.Verdict {
-	case Allow:
-		a.agent.ledger.ChargeCall(b.now, a.record.Tool, use)
-	case Ask:
-		if a.OnAsk == AskHost {
-			a.record.Uses = use
-		}
-	case Deny:
-		events = append(events, b.react(a.agent, a.agent.history.Fail(settings.Monitor, a.call))...)
+	history.Observe(b.now, settings.Monitor, call, findings)
+	switch {
+	case a.out.Verdict == Allow:
+		demands.Charge(b.now)
+	case a.out.Verdict == Deny:
+		events = append(events, b.react(a.record.Agent, history.Fail(settings.Monitor, call))...)
+	case a.OnAsk == AskHost:
+		a.record.Uses = use
 	}
 	a.write(events)
-	return a.out
 }
 
-// heed lets the monitor ask. No standing grant answers its question.
-func (a *admitting) heed(findings []monitor.Finding) {
-	for _, finding := range findings {
-		if finding.Action == monitor.Ask && a.out.Verdict != Deny {
-			if a.scopes = nil; a.out.Verdict == Allow {
-				a.out = Outcome{Verdict: Ask, Rule: finding.Rule, Reason: finding.Details}
-			}
-		}
+// askIfMonitorDoes lets the monitor ask. No standing grant answers its question.
+func (a *admitting) askIfMonitorDoes(findings []monitor.Finding) {
+	i := slices.IndexFunc(findings, func(finding monitor.Finding) bool { return finding.Action == monitor.Ask })
+	if i < 0 {
+		return
+	}
+	a.Scopes = nil
+	if a.out.Verdict == Allow {
+		a.out = Outcome{Verdict: Ask, Rule: findings[i].Rule, Reason: findings[i].Details}
 	}
 }
 
 // react returns an event for each episode that starts, and pauses the agent where the policy says so.
-func (b *batch) react(agent *agent, findings []monitor.Finding) (events []Event) {
+func (b *batch) react(agent string, findings []monitor.Finding) (events []Event) {
 	for _, finding := range findings {
 		if !finding.New {
 			continue
 		}
-		event := Event{Severity: finding.Severity, Type: audit.TypeAnomaly, Action: audit.ActionWarn, Rule: finding.Rule, Details: finding.Details}
+		event := Event{Severity: finding.Severity, Type: audit.TypeAnomaly, Action: audit.ActionWarn,
+			Rule: finding.Rule, Details: finding.Details}
 		switch finding.Action {
 		case monitor.Ask:
 			event.Action = audit.ActionEscalate
 		case monitor.Pause:
 			event.Action = audit.ActionDeny
 			// An agent that happens to be named * must not pause the others.
-			if agent.name != Everyone {
-				b.pause(agent.name, "the monitor", finding.Details)
+			if agent != Everyone {
+				b.pause(agent, "the monitor", finding.Details)
 			}
 		}
 		events = append(events, event)
@@ -139,11 +135,11 @@ func (b *batch) react(agent *agent, findings []monitor.Finding) (events []Event)
 }
 
 // limited denies a call that passes a limit, and adds an event the first time.
-func (b *batch) limited(agent *agent, refusal *quota.Refusal, events []Event) (Outcome, []Event) {
-	if b.now.Sub(time.UnixMilli(agent.limitedAt)) > limitCalm {
+func (b *batch) limited(account *account, refusal *quota.Refusal, events []Event) (Outcome, []Event) {
+	if b.now.Sub(time.UnixMilli(account.LimitedAt)) > limitCalm {
 		events = append(events, Event{Severity: audit.Medium, Type: audit.TypeQuota, Rule: refusal.Rule, Details: refusal.Reason})
 	}
-	agent.limitedAt = b.now.UnixMilli()
+	account.LimitedAt = b.now.UnixMilli()
 	return Outcome{Verdict: Deny, Rule: refusal.Rule, Reason: refusal.Reason, RetryAfter: refusal.RetryAfter}, events
 }
 
@@ -151,8 +147,8 @@ func (b *batch) limited(agent *agent, refusal *quota.Refusal, events []Event) (O
 func (a *admitting) consult() {
 	b := a.b
 	var open approval.Request
-	if a.agent.askingUntil > b.now.UnixMilli() {
-		open = approval.Find(b, b.now, a.agent.name, a.fingerprint())
+	if a.account.AskingUntil > b.now.UnixMilli() {
+		open = approval.Find(b, b.now, a.record.Agent, a.fingerprint())
 	}
 	answer, by := cmp.Or(a.Answer, open.Answer), cmp.Or(a.AnsweredBy, open.AnsweredBy)
 	if open.Answer == approval.Deny {
@@ -163,7 +159,7 @@ func (a *admitting) consult() {
 		a.out = Outcome{Verdict: Deny, Rule: RuleDeclined, Reason: by + " denied this call. Don't try it again unless the user asks you to."}
 		a.record.By = by
 	case answer != "":
-		if a.Answer == approval.Always && a.out.Verdict == Ask && len(a.scopes) > 0 {
+		if a.Answer == approval.Always && a.out.Verdict == Ask && len(a.Scopes) > 0 {
 			b.grant(a.question(), by)
 		}
 		a.approve(RuleApproved, by)
@@ -188,7 +184,7 @@ func (a *admitting) approve(rule, by string) {
 
 // ask files a request, unless one is waiting or the caller has its own way to ask.
 func (a *admitting) ask(waiting string) {
-	if a.out.Grantable = len(a.scopes) > 0; a.OnAsk != AskFile {
+	if a.out.Grantable = len(a.Scopes) > 0; a.OnAsk != AskFile {
 		return
 	}
 	if a.out.RequestID = waiting; waiting != "" {
@@ -202,23 +198,23 @@ func (a *admitting) ask(waiting string) {
 		return
 	}
 	// It may be answered at the last moment, and the answer lasts as long again.
-	a.out.RequestID, a.agent.askingUntil = id, max(a.agent.askingUntil, b.now.UnixMilli()+2*question.Expiry)
+	a.out.RequestID, a.account.AskingUntil = id, max(a.account.AskingUntil, b.now.UnixMilli()+2*question.Expiry)
 	a.filed = true
 }
 
 func (a *admitting) fingerprint() []byte {
 	arguments := cmp.Or(string(a.Exact), string(a.Arguments))
-	return store.MAC(a.b.s.approvalKey, slices.Concat([]string{"call", a.Agent, a.Tool, arguments, a.Folder}, a.Operations)...)
+	return store.MAC(a.b.s.approvalKey, slices.Concat([]string{"call", a.Agent, a.Tool, arguments, a.Folder}, a.record.Operations)...)
 }
 
 func (a *admitting) bound() []approval.Bound {
-	return approval.Bind(a.b.s.approvalKey, a.Agent, a.Tool, a.scopes)
+	return approval.Bind(a.b.s.approvalKey, a.Agent, a.Tool, a.Scopes)
 }
 
 func (a *admitting) question() approval.Question {
 	call := a.out.fill(a.record)
 	if shown := a.Shown; shown != nil {
-		call.Arguments, call.Operations = audit.Arguments(shown.Arguments), shown.Operations
+		call.Arguments, call.Operations, call.Parsed = audit.Arguments(shown.Arguments), shown.Operations, nil
 		if call.Rule == a.Rule {
 			call.Reason = shown.Reason
 		}
@@ -227,7 +223,6 @@ func (a *admitting) question() approval.Question {
 }
 
 func (a *admitting) write(events []Event) {
-	a.agent.touch(a.b.now)
 	a.out.CallID = a.record.Call
 	record := a.b.log.Append(a.out.fill(a.record))
 	if a.filed {

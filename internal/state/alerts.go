@@ -27,11 +27,21 @@ const (
 
 // A courier is the goroutine that delivers alerts, once this process knows of any.
 type courier struct {
-	mu         sync.Mutex
+	start sync.Once
+	// stop ends the goroutine and waits for it. It is nil unless one runs.
+	stop       func()
 	executable string
-	stop       context.CancelFunc
-	done       chan struct{}
-	closed     bool
+}
+
+// retire keeps the courier from starting, and says whether it had to stop it.
+func (c *courier) retire() (ran bool) {
+	c.start.Do(func() {})
+	if c.stop == nil {
+		return false
+	}
+	c.stop()
+	c.stop = nil
+	return true
 }
 
 func (s *Store) alerts() alert.Queue { return alert.Queue{Key: store.MAC(s.secret, "alerts")} }
@@ -44,29 +54,24 @@ func (b *batch) alert(c Actor, r audit.Record) {
 
 // DetachAlerts makes Close leave undelivered alerts to a detached `executable alerts deliver`, and so
 // never wait for them. Until Close, a goroutine delivers them.
-func (s *Store) DetachAlerts(executable string) {
-	s.courier.mu.Lock()
-	defer s.courier.mu.Unlock()
-	s.courier.executable = executable
-}
+func (s *Store) DetachAlerts(executable string) { s.courier.executable = executable }
 
 // StartAlerts starts that goroutine, for a server that should pick up what others left. It also starts
 // by itself when an alert is queued.
 func (s *Store) StartAlerts() {
-	c := &s.courier
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.stop != nil || c.closed {
-		return
-	}
-	ctx, stop := context.WithCancel(context.Background())
-	c.stop, c.done = stop, make(chan struct{})
-	go func() {
-		defer close(c.done)
-		for wait := alertDelay; sleep(ctx, wait); wait = alertInterval {
-			_ = s.deliverDue(ctx) // the alerts stay queued for the next round
+	s.courier.start.Do(func() {
+		ctx, cancel := context.WithCancel(context.Background())
+		var running sync.WaitGroup
+		running.Go(func() {
+			for wait := alertDelay; sleep(ctx, wait); wait = alertInterval {
+				_ = s.deliverDue(ctx) // the alerts stay queued for the next round
+			}
+		})
+		s.courier.stop = func() {
+			cancel()
+			running.Wait()
 		}
-	}()
+	})
 }
 
 func sleep(ctx context.Context, d time.Duration) (finished bool) {
@@ -80,15 +85,9 @@ func sleep(ctx context.Context, d time.Duration) (finished bool) {
 
 func (s *Store) closeAlerts() error {
 	c := &s.courier
-	c.mu.Lock()
-	running := c.stop != nil && !c.closed
-	c.closed = true
-	c.mu.Unlock()
-	if !running {
+	if !c.retire() {
 		return nil
 	}
-	c.stop()
-	<-c.done
 	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
 	if c.executable == "" || s.location == "" {
@@ -146,11 +145,7 @@ func (s *Store) deliverDue(ctx context.Context) error {
 	if waiting, err := s.alertsWait(ctx); err != nil || !waiting {
 		return err
 	}
-	var deliveries []alert.Delivery
-	err := s.write(ctx, nil, func(b *batch) error {
-		deliveries = s.alerts().Claim(b, b.now)
-		return nil
-	})
+	deliveries, err := change(ctx, s, nil, func(b *batch) ([]alert.Delivery, error) { return s.alerts().Claim(b, b.now), nil })
 	if err != nil {
 		return err
 	}

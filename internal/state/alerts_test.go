@@ -49,7 +49,8 @@ func (r *receiver) next(t *testing.T) gjson.Result {
 // alerting returns a store that delivers only when the test calls the returned function, which counts the posts.
 func alerting(t *testing.T) (fixture, *receiver, func() int) {
 	f, r := newFixture(t), newReceiver(t)
-	f.settings.Alerts, f.courier.closed = r.config, true
+	f.settings.Alerts = r.config
+	f.courier.retire()
 	return f, r, func() int {
 		ok(t, f.deliverDue(t.Context()))
 		return len(r.posts)

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,9 @@ import (
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/store"
 )
+
+// answerInterval is how often a caller who waits looks whether any request has been answered.
+const answerInterval = 40 * time.Millisecond
 
 // Request returns one request.
 func (s *Store) Request(ctx context.Context, id string) (approval.Request, error) {
@@ -22,22 +26,16 @@ func (s *Store) Requests(ctx context.Context) ([]approval.Request, error) {
 }
 
 // Wait returns once the request is answered or has expired.
-func (s *Store) Wait(ctx context.Context, id string) (approval.Request, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	answered := s.answers.subscribe(ctx)
-	for {
-		request, err := s.Request(ctx, id)
-		if ctx.Err() != nil {
-			return request, ctx.Err()
+func (s *Store) Wait(ctx context.Context, id string) (request approval.Request, err error) {
+	for seen := int64(-1); ; sleep(ctx, answerInterval) {
+		answers, err := s.answers.get(ctx, s)
+		if err == nil && (answers != seen || !s.now().Before(request.Expires)) {
+			request, err = s.Request(ctx, id)
 		}
-		if err != nil || request.Status != approval.Pending {
-			return request, err
+		if err != nil || ctx.Err() != nil || request.Status != approval.Pending {
+			return request, cmp.Or(ctx.Err(), err)
 		}
-		select {
-		case <-answered: // closed with ctx
-		case <-time.After(request.Expires.Sub(s.now())):
-		}
+		seen = answers
 	}
 }
 

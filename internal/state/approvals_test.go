@@ -50,7 +50,9 @@ func TestApprovalIsBoundToTheCallAndUsedOnce(t *testing.T) {
 		func(a *Admission) { a.Tool = "post" },
 		func(a *Admission) { a.Exact = []byte(`{"to":"eve at example"}`) },
 		func(a *Admission) { a.Folder = "/srv" },
-		func(a *Admission) { a.Operations = []string{"file:read /etc/shadow"} },
+		func(a *Admission) {
+			a.Operations = []operation.Operation{{Verb: operation.FileRead, Target: "/etc/shadow"}}
+		},
 	} {
 		other := call
 		change(&other)

@@ -1,9 +1,12 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/monitor"
@@ -11,33 +14,33 @@ import (
 	"github.com/trilock-project/trilock/internal/state/store"
 )
 
-// An agent is one row, with all the counters that a call reads and writes.
-type agent struct {
-	name    string
-	ledger  quota.Ledger
-	history monitor.History
-	// When it was last seen, last refused by a limit, and until when a request of its may be open.
-	seenAt, limitedAt, askingUntil int64
-
-	changed bool
+// An account is one row, with all the counters that an agent's call reads and writes. Its times are Unix milliseconds.
+type account struct {
+	SeenAt int64 `json:"seen_at,omitzero"`
+	// LimitedAt is when a limit last refused a call.
+	LimitedAt int64 `json:"limited_at,omitzero"`
+	// AskingUntil is when the last of its requests must have closed, which spares most calls a query.
+	AskingUntil int64           `json:"asking_until,omitzero"`
+	Ledger      quota.Ledger    `json:"ledger"`
+	History     monitor.History `json:"history,omitzero"`
 }
 
-func (a *agent) code(c *store.Codec) {
-	c.Ints(&a.seenAt, &a.limitedAt, &a.askingUntil)
-	a.ledger.Code(c)
-	a.history.Code(c)
+func (a *account) read(row []byte) error {
+	if !bytes.HasPrefix(row, []byte("{")) {
+		return a.readSchema1(row)
+	}
+	return json.Unmarshal(row, a)
 }
 
-func (a *agent) touch(now time.Time) { a.seenAt, a.changed = now.UnixMilli(), true }
-
-// A batch is one transaction. It reads its agents once, lets its jobs work on them in memory, and
+// A batch is one transaction. It reads its accounts once, lets its jobs work on them in memory, and
 // writes once, so the usual call adds no statement but its record's.
 type batch struct {
 	store.Tx
-	s      *Store
-	now    time.Time
-	names  []string
-	agents map[string]*agent
+	s        *Store
+	now      time.Time
+	accounts map[string]*account
+	// stored has each account's row as it was read.
+	stored map[string][]byte
 	pauses map[string]Pause
 	log    *audit.Writer
 
@@ -45,38 +48,59 @@ type batch struct {
 }
 
 func (s *Store) begin(tx store.Tx, names []string) *batch {
-	slices.Sort(names)
-	b := &batch{Tx: tx, s: s, names: slices.Compact(names), agents: map[string]*agent{}, pauses: map[string]Pause{}}
-	if len(b.names) > 0 {
-		b.lockAgents()
-		for row := range tx.QueryEach(selectPauses+" WHERE agent = ANY($1)", append(slices.Clip(b.names), Everyone)) {
-			b.pauses[row.Text(0)] = scanPause(row)
-		}
+	b := &batch{Tx: tx, s: s, accounts: map[string]*account{}, stored: map[string][]byte{}, pauses: map[string]Pause{}}
+	if len(names) > 0 {
+		slices.Sort(names)
+		b.load(slices.Compact(names))
 	}
 	b.now = s.now()
 	b.log = s.log.Writer(tx, b.now)
 	return b
 }
 
-func (b *batch) lockAgents() {
-	for _, name := range b.names {
-		b.agents[name] = &agent{name: name}
+func (b *batch) load(names []string) {
+	b.Lock(names) // by name, since a new account has no row to lock
+	for row := range b.QueryEach("SELECT name, counters FROM agents WHERE name = ANY($1)", names) {
+		b.stored[row.Text(0)] = row.Bytes(1)
 	}
-	b.Lock(b.names) // by name, since a new agent has no row to lock
-	for row := range b.QueryEach("SELECT name, counters FROM agents WHERE name = ANY($1)", b.names) {
-		b.Fail(store.Unpack(row.Bytes(1), b.agents[row.Text(0)].code))
+	for row := range b.QueryEach(selectPauses+" WHERE agent = ANY($1)", append(names, Everyone)) {
+		b.pauses[row.Text(0)] = scanPause(row)
 	}
+}
+
+// account returns one of the accounts that the job has locked. What is changed in it is saved.
+func (b *batch) account(name string) *account {
+	if b.accounts[name] == nil {
+		b.accounts[name] = new(account)
+		if row, exists := b.stored[name]; exists {
+			b.Fail(b.accounts[name].read(row))
+		}
+	}
+	return b.accounts[name]
 }
 
 func (b *batch) flush() {
 	var rows [][]any
-	for _, name := range b.names {
-		if a := b.agents[name]; a.changed {
-			rows = append(rows, []any{name, store.Pack(a.code)})
+	for name, a := range b.accounts {
+		a.Ledger.Compact(b.now)
+		row, err := json.Marshal(a, json.Deterministic(true))
+		b.Fail(err)
+		if !bytes.Equal(row, b.stored[name]) {
+			rows = append(rows, []any{name, row})
 		}
 	}
 	b.ExecEach("INSERT INTO agents VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET counters = excluded.counters", rows)
 	b.signed = b.log.Flush()
+}
+
+// accounts names the accounts that an actor's calls use.
+func (c Actor) accounts() []string { return []string{store.Name(c.Agent)} }
+
+// seen returns an actor's account, and notes that it is active.
+func (b *batch) seen(c Actor) *account {
+	a := b.account(store.Name(c.Agent))
+	a.SeenAt, a.Ledger.Limits = b.now.UnixMilli(), c.settings().Quotas.ByMeter()
+	return a
 }
 
 func (c Actor) settings() *Settings {

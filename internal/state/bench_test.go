@@ -19,7 +19,7 @@ func typical(agent string, n int) Admission {
 	arguments := fmt.Appendf(nil, `{"command":"go test ./internal/package%d/...","description":"Run the package's tests"}`, n)
 	return Admission{
 		Actor: Actor{Caller: operation.Caller{Agent: agent, Role: "developer", Session: "6f1c2b9e-session-of-" + agent, Source: "library"}, Settings: typicalSettings},
-		Tool:  "shell", Arguments: arguments, Exact: arguments, Folder: "/home/ada/project", Operations: []string{"shell:execute go"},
+		Tool:  "shell", Arguments: arguments, Exact: arguments, Folder: "/home/ada/project", Operations: []operation.Operation{{Verb: operation.ShellExecute, Target: "go"}},
 		Verdict: Allow, Rule: "tool-level",
 	}
 }

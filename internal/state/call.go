@@ -68,7 +68,7 @@ type Admission struct {
 	// their keyed hash, with the agent, tool, folder and operations. They are never stored.
 	Exact      []byte
 	Folder     string
-	Operations []string
+	Operations []operation.Operation
 
 	Verdict      operation.Verdict
 	Rule, Reason string
@@ -154,7 +154,6 @@ type ModelCall struct {
 type Reservation struct {
 	Outcome
 	call    ModelCall
-	hold    int64
 	settled *atomic.Bool
 }
 

@@ -53,15 +53,11 @@ func (s *Store) AddCredential(ctx context.Context, c Credential, by string) (key
 		return "", fmt.Errorf("%q can't be a name: use up to 200 bytes of visible text, other than *", c.Name)
 	}
 	c.ID, key = store.NewID(), KeyPrefix+rand.Text()+rand.Text()
-	err = s.write(ctx, nil, func(b *batch) error {
-		b.Exec("INSERT INTO credentials VALUES ($1, $2, $3, $4, $5, $6)", store.MAC(s.credentialKey, c.Kind, key), c.ID, c.Kind, c.Name, store.Name(c.Role), b.now.UnixMilli())
+	return change(ctx, s, nil, func(b *batch) (string, error) {
+		b.Exec("INSERT INTO credentials VALUES ($1, $2, $3, $4, $5, $6, '[]')", store.MAC(s.credentialKey, c.Kind, key), c.ID, c.Kind, c.Name, store.Name(c.Role), b.now.UnixMilli())
 		b.admin(by, "add-key", c.record())
-		return nil
+		return key, nil
 	})
-	if err != nil {
-		return "", err
-	}
-	return key, nil
 }
 
 // Credentials lists the credentials.
@@ -76,7 +72,7 @@ func (s *Store) Credentials(ctx context.Context) ([]Credential, error) {
 
 // RevokeCredential removes the key with this id, or all keys of this name.
 func (s *Store) RevokeCredential(ctx context.Context, idOrName, by string) error {
-	defer s.trust.mark.Store(nil)
+	defer s.revocations.forget()
 	return s.write(ctx, nil, func(b *batch) error {
 		var revoked []Credential
 		for row := range b.Query("DELETE FROM credentials WHERE id = $1 OR name = $1 RETURNING "+credentialColumns, store.Name(idOrName)) {
@@ -85,7 +81,7 @@ func (s *Store) RevokeCredential(ctx context.Context, idOrName, by string) error
 		if len(revoked) == 0 {
 			return fmt.Errorf("a key with that id or name: %w", ErrNotFound)
 		}
-		markRevocation(b)
+		revocations.Signal(b)
 		for _, c := range revoked {
 			b.admin(by, "revoke-key", c.record())
 		}

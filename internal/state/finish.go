@@ -35,22 +35,19 @@ func (s *Store) Finish(ctx context.Context, r Result) error {
 	if call.Decision == Ask && call.Request == "" {
 		record.ApprovedBy = approvedAtHost
 	}
-	_, err := writeFor(ctx, s, r.Actor, func(b *batch, agent *agent) (any, error) {
-		b.log.Append(record)
-		b.events(r.Actor, record, r.Events...)
+	return s.write(ctx, r.accounts(), func(b *batch) error {
+		account, settings := b.account(record.Agent), r.settings()
+		b.events(r.Actor, b.log.Append(record), r.Events...)
 		if record.ApprovedBy != "" {
-			agent.ledger.ChargeCall(b.now, call.Tool, call.Uses)
-			agent.changed = true
+			account.Ledger.CallDemands(settings.Quotas, call.Tool, call.Uses).Charge(b.now)
 		}
 		if r.Status == StatusOK {
-			agent.changed = agent.history.Succeed() || agent.changed
+			account.History.Succeed()
 		} else if call.Decision != Deny { // a denial has been counted
-			b.events(r.Actor, record, b.react(agent, agent.history.Fail(r.settings().Monitor, monitored(call)))...)
-			agent.changed = true
+			b.events(r.Actor, record, b.react(record.Agent, account.History.Fail(settings.Monitor, monitored(call)))...)
 		}
-		return nil, nil
+		return nil
 	})
-	return err
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -109,10 +109,10 @@ func postgresFiles(url string) (files []string) {
 func Exists(location string) error {
 	if store.IsPostgres(location) {
 		db, err := store.OpenPostgres(context.Background(), location, func(store.Tx) error { return errors.New("there is no store in that database") })
-		if err != nil {
-			return err
+		if err == nil {
+			db.Close()
 		}
-		return db.Close()
+		return err
 	}
 	path, err := Path(location)
 	if err != nil {

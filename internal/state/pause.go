@@ -28,8 +28,8 @@ func scanPause(row store.Row) Pause {
 	return Pause{row.Text(0), row.Text(1), row.Text(2), time.UnixMilli(row.Int(3)).UTC()}
 }
 
-func (b *batch) paused(agent *agent) (refusal Outcome, paused bool) {
-	for _, name := range []string{Everyone, agent.name} {
+func (b *batch) paused(agent string) (refusal Outcome, paused bool) {
+	for _, name := range []string{Everyone, agent} {
 		if pause, ok := b.pauses[name]; ok {
 			return Outcome{Verdict: Deny, Rule: RulePaused, Reason: strings.TrimSpace(fmt.Sprintf(
 				"This agent was paused by %s. Stop and tell the user, who can end the pause with `trilock resume`. %s", pause.By, pause.Reason))}, true
@@ -76,8 +76,7 @@ func (s *Store) Resume(ctx context.Context, agent, by string) error {
 		for _, name := range names {
 			delete(b.pauses, name)
 			b.Exec("DELETE FROM pauses WHERE agent = $1", name)
-			b.agents[name].history.Calm()
-			b.agents[name].changed = true
+			b.account(name).History.Calm()
 			b.admin(by, "resume", audit.Record{Agent: name})
 		}
 		return nil

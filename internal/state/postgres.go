@@ -30,7 +30,8 @@ func openPostgres(url string) (*Store, error) {
 		})
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("all who share a PostgreSQL store need the same key file, named in %s: %w", KeyFileVariable, err), db.Close())
+		db.Close()
+		return nil, fmt.Errorf("all who share a PostgreSQL store need the same key file, named in %s: %w", KeyFileVariable, err)
 	}
 	return newStore(db, url, secret), nil
 }
@@ -73,7 +74,8 @@ func Move(ctx context.Context, file, url string) (report audit.Report, err error
 			err = errors.New("that database already has a store, and two logs can't be joined: name another database, or another schema in search_path. " +
 				"If `trilock audit` shows no records there, some command has only just created it: drop its schema, and name a new key file")
 		}
-		return errors.Join(err, db.Close())
+		db.Close()
+		return err
 	})
 	return report, err
 }

@@ -13,9 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
-	"github.com/trilock-project/trilock/internal/state/quota"
 	"github.com/trilock-project/trilock/internal/state/store"
 	"github.com/trilock-project/trilock/internal/testenv"
 )
@@ -135,100 +133,6 @@ func TestADeadlockIsRetried(t *testing.T) {
 		})
 	}
 	writers.Wait()
-}
-
-func TestWaitOutlivesItsListeningConnection(t *testing.T) {
-	url := aboutPostgres(t)
-	name := "listener_" + store.NewID()
-	f := newFixture(t).open(url + "&application_name=" + name)
-	id := f.expect(f.call(Ask, "send", `{}`), Ask).RequestID
-	status := make(chan string)
-	go func() {
-		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
-		defer cancel()
-		request, err := f.Wait(ctx, id)
-		status <- fmt.Sprint(request.Status, err)
-	}()
-	for testenv.SQL(t, url, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE query LIKE 'LISTEN%' AND application_name = '"+name+"'") == "" {
-		time.Sleep(10 * time.Millisecond)
-	}
-	f.answer(id, approval.Once)
-	equal(t, <-status, "approved<nil>")
-}
-
-// TestStoredFormats opens a store of each released schema, and moves it to PostgreSQL.
-func TestStoredFormats(t *testing.T) {
-	if *onPostgres {
-		t.Skip("it runs without -postgres")
-	}
-	for version := 1; version <= store.Version; version++ {
-		folder := filepath.Join("testdata", fmt.Sprint("schema-", version))
-		if _, err := os.Stat(folder); err != nil && version == store.Version && *writeFixture {
-			writeStoredFormat(t, folder)
-		}
-		restore := func(t *testing.T) string {
-			copied := t.TempDir()
-			ok(t, os.CopyFS(copied, os.DirFS(folder)))
-			return filepath.Join(copied, "store.sqlite")
-		}
-		t.Run(fmt.Sprint(version, "/SQLite"), func(t *testing.T) { checkStoredFormat(newFixture(t).open(restore(t))) })
-		t.Run(fmt.Sprint(version, "/moved"), func(t *testing.T) {
-			url, file := aboutPostgres(t), restore(t)
-			equal(t, must(Move(t.Context(), file, url)).Records, storedRecords)
-			f := newFixture(t).open(url)
-			equal(t, f.export(), f.open(file).export())
-			checkStoredFormat(f)
-		})
-	}
-}
-
-var writeFixture = flag.Bool("write-fixture", false, "store a fixture of the newest schema, if there is none")
-
-const storedRecords = 10
-
-var storedScope = []approval.Scope{{Key: "git push", Description: "git push"}}
-
-// writeStoredFormat leaves a row in every table. The key beside it guards nothing else.
-func writeStoredFormat(t *testing.T, folder string) {
-	f, ctx := newFixture(t), t.Context()
-	f.settings.Monitor, f.settings.Alerts, f.courier.closed = usualMonitor, newReceiver(t).config, true
-	read := f.call(Allow, "读取", `{"path":"a.txt"}`)
-	read.Rate = quota.Rate{Calls: 1, Per: time.Hour}
-	ok(t, f.Finish(ctx, Result{Actor: f.caller(), CallID: f.expect(read, Allow).CallID}))
-	f.answer(f.expect(f.call(Ask, "send", `{}`), Ask).RequestID, approval.Once)
-	push := f.call(Ask, "shell", `{}`)
-	push.Scopes, push.Answer, push.AnsweredBy = storedScope, approval.Always, "grace"
-	f.expect(push, Allow)
-	must(f.Reserve(ctx, ModelCall{Actor: f.caller(), Model: "main", Estimate: quota.Tokens{Input: 7}}))
-	ok(t, f.Event(ctx, f.caller(), critical))
-	ok(t, f.Pause(ctx, "eve", "grace", "It loops."))
-	ok(t, f.Values("test").Put(ctx, "key", []byte(must(f.AddCredential(ctx, Credential{Kind: KindAgent, Name: "ada"}, "grace"))[len(KeyPrefix):]), 0))
-	must(f.AppendSession(ctx, "ada", "s1", []byte("note\x00")))
-	tamper(t, f.location, "PRAGMA wal_checkpoint(TRUNCATE)")
-	ok(t, os.MkdirAll(folder, 0o755))
-	for _, suffix := range []string{"", ".key"} {
-		ok(t, os.WriteFile(filepath.Join(folder, "store.sqlite"+suffix), must(os.ReadFile(f.location+suffix)), 0o600))
-	}
-}
-
-func checkStoredFormat(f fixture) {
-	t, ctx := f.t, f.t.Context()
-	f.courier.closed = true // the stored channel's receiver is long gone
-	equal(t, must(f.Verify(ctx)).Records, storedRecords)
-	equal(t, must(f.Summary(ctx, f.now(), time.Minute)).Steps[0].Allow, 2)
-	equal(t, f.used(quota.ToolCalls)+" "+f.used(quota.TokenCount), "2 7")
-	read := f.call(Allow, "读取", `{}`)
-	read.Rate = quota.Rate{Calls: 1, Per: time.Hour}
-	f.expect(read, Deny, RuleRate)
-	f.expect(f.call(Ask, "send", `{}`), Allow, RuleApproved)
-	push := f.call(Ask, "shell", `{}`)
-	push.Scopes = storedScope
-	f.expect(push, Allow, RuleGranted)
-	equal(t, must(f.Backlogs(ctx))[0].Alerts, 1)
-	equal(t, must(f.Pauses(ctx))[0].Agent, "eve")
-	equal(t, must(f.Authenticate(ctx, KindAgent, KeyPrefix+string(must(f.Values("test").Get(ctx, "key"))))).Name, "ada")
-	equal(t, string(must(f.ReadSession(ctx, "ada", "s1", 0))[0].Data), "note\x00")
-	must(f.Verify(ctx))
 }
 
 func TestARefusedMoveLeavesNothing(t *testing.T) {

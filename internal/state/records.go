@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	watchInterval = 200 * time.Millisecond
+	followInterval = 200 * time.Millisecond
 	// Pruning takes small steps with gaps between them, since every call waits while it holds the lock.
 	pruneStep = 2000
 	pruneGap  = 5 * time.Millisecond
@@ -43,11 +43,7 @@ func latest(tx store.Tx, f audit.Filter) (records []audit.Record) {
 
 // Follow gives show what [Store.Latest] returns, and then each new record once, until ctx ends.
 func (s *Store) Follow(ctx context.Context, f audit.Filter, show func([]audit.Record) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	changes := s.Watch(ctx)
-	var seen *audit.Position
-	for open := true; open; _, open = <-changes {
+	for seen := (*audit.Position)(nil); ctx.Err() == nil; sleep(ctx, followInterval) {
 		records, err := read(ctx, s, func(tx store.Tx) ([]audit.Record, error) {
 			from := seen
 			position, err := s.log.Position(tx)
@@ -66,21 +62,8 @@ func (s *Store) Follow(ctx context.Context, f audit.Filter, show func([]audit.Re
 	return nil
 }
 
-// Watch signals after records, requests, grants, keys or pauses change, in any process. It closes with ctx.
-func (s *Store) Watch(ctx context.Context) <-chan struct{} { return s.changes.subscribe(ctx) }
-
-// pollLog sees every change that people care about, since each one is recorded.
-func (s *Store) pollLog(ctx context.Context, changed func()) {
-	ticker := time.NewTicker(watchInterval)
-	defer ticker.Stop()
-	for last := (audit.Position{-1}); ctx.Err() == nil; <-ticker.C {
-		// An error reads as a change, and the subscriber meets it in its own query.
-		if position, _ := look(ctx, s, s.log.Position); position != last {
-			last = position
-			changed()
-		}
-	}
-}
+// Position moves soon after records, requests, grants, keys or pauses change, in any process.
+func (s *Store) Position(ctx context.Context) (audit.Position, error) { return s.position.get(ctx, s) }
 
 // Summary counts verdicts since a time, in steps of whole minutes.
 func (s *Store) Summary(ctx context.Context, since time.Time, step time.Duration) (audit.Summary, error) {

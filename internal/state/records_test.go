@@ -56,7 +56,7 @@ func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
 		"DELETE FROM records":                                                                                   "record 1 of chain 0 is missing",
 		"DELETE FROM records; DELETE FROM heads WHERE chain = 0":                                                "chain 0 has lost its head",
 		"DELETE FROM records; UPDATE heads SET head = (SELECT head FROM heads WHERE chain = 1) WHERE chain = 0": "chain 0 has a head that was changed",
-		"INSERT INTO records SELECT id + 16, kind, agent, tool, decision, rule, type, severity, session, call_id, seal, hash, body FROM records WHERE id = " + nth(10): "record 11 of chain 0 was added",
+		"INSERT INTO records SELECT id + 16, kind, agent, tool, decision, rule, type, severity, session, call_id, seal, hash, body, ahead, user_id FROM records WHERE id = " + nth(10): "record 11 of chain 0 was added",
 	} {
 		f := filled(t)
 		tamper(t, f.location, sql)
@@ -189,7 +189,7 @@ func TestAnyTextCanBeRecordedAndRead(t *testing.T) {
 		s := text.Draw(t, "text")
 		f.pass(time.Hour)
 		out := must(f.Admit(t.Context(), Admission{Actor: Actor{Caller: operation.Caller{Agent: s, Role: s, Session: s, Trace: s, Source: s}}, HostID: s, Tool: s, Arguments: []byte(s),
-			Folder: s, Operations: []string{s}, Verdict: Ask, Rule: s, Reason: s, Events: []Event{{Type: s, Details: s}}}))
+			Folder: s, Operations: []operation.Operation{{Verb: operation.FileRead, Target: s}}, Verdict: Ask, Rule: s, Reason: s, Events: []Event{{Type: s, Details: s}}}))
 		page := must(f.Records(t.Context(), audit.Filter{Agent: s, Tool: s, Session: s, Call: out.CallID, Since: f.now()}))
 		must(json.Marshal(page))
 		must(json.Marshal(must(f.Requests(t.Context()))))
@@ -308,4 +308,14 @@ func TestShortProcessesKeepTheWriteAheadLogSmall(t *testing.T) {
 			t.Fatalf("the log has %d bytes after %d runs", size, i+1)
 		}
 	}
+}
+
+func TestAnOperationKeepsItsParts(t *testing.T) {
+	f := newFixture(t)
+	call := f.call(Allow, "shell", `{}`)
+	call.Operations = []operation.Operation{{Verb: operation.FileRead, Target: "/a b", Advice: "Not for the log."}, {Verb: operation.GitPush}}
+	f.expect(call, Allow)
+	line, _, _ := strings.Cut(f.export(), "\n")
+	contains(t, line, `"operations":["file:read /a b","git:push"],`+
+		`"parsed_operations":[{"verb":"file:read","target":"/a b"},{"verb":"git:push"}]`)
 }

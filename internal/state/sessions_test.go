@@ -14,7 +14,7 @@ func TestSessionsDoNotDeadlock(t *testing.T) {
 	var servers sync.WaitGroup
 	for s, order := range map[*Store][2]string{f.Store: {"a", "b"}, f.another().Store: {"b", "a"}} {
 		var callers sync.WaitGroup
-		s.queue.leader = new(job) // so that the callers queue
+		s.queue.turn <- struct{}{} // so that the callers queue
 		for i, session := range order {
 			callers.Go(func() {
 				if _, err := s.AppendSession(t.Context(), "ada", session, []byte("note")); err != nil {
@@ -34,7 +34,7 @@ func TestSessionsDoNotDeadlock(t *testing.T) {
 			return run(b)
 		}
 		servers.Go(func() {
-			s.queue.handOver([]*job{s.queue.leader})
+			<-s.queue.turn
 			callers.Wait()
 		})
 	}

@@ -5,8 +5,8 @@ package state
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,12 +30,13 @@ type Store struct {
 	// The keys that every call needs.
 	callKey, approvalKey, credentialKey []byte
 
-	queue            queue
-	sweptAt          atomic.Int64
-	answers, changes hub
-	courier          courier
-	trust            trust
-	health           health
+	queue                queue
+	sweptAt              atomic.Int64
+	answers, revocations polled[int64]
+	position             polled[audit.Position]
+	courier              courier
+	knownKeys            sync.Map
+	health               health
 }
 
 // Open opens, and creates if need be, the store in a file or at a postgres:// URL. "" is the default
@@ -54,7 +55,9 @@ func Open(location string) (*Store, error) {
 	}
 	secret, err := readSecret(keyFile(path))
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("the store %s can't be used without its key; restore the key, or move the store aside to start anew (%w)", path, err), db.Close())
+		db.Close()
+		return nil, fmt.Errorf("the store %s can't be used without its key; "+
+			"restore the key, or move the store aside to start anew (%w)", path, err)
 	}
 	return newStore(db, path, secret), nil
 }
@@ -88,14 +91,17 @@ func OpenMemory() (*Store, error) {
 func newStore(db store.DB, location string, secret []byte) *Store {
 	s := &Store{db: db, location: location, secret: secret, log: audit.New(secret), now: db.Now}
 	s.callKey, s.approvalKey, s.credentialKey = store.MAC(secret, "call"), store.MAC(secret, "approval"), store.MAC(secret, "credential")
-	s.answers.source = func(ctx context.Context, changed func()) { db.Listen(ctx, approval.Topic, changed) }
-	s.changes.source = s.pollLog
+	s.queue.turn = make(chan struct{}, 1)
+	s.answers = polled[int64]{interval: answerInterval, query: approval.Answers.Count}
+	s.revocations = polled[int64]{interval: trustTime, query: revocations.Count}
+	s.position = polled[audit.Position]{interval: followInterval, query: s.log.Position}
 	return s
 }
 
 // Close sees to waiting alerts, and releases the store.
 func (s *Store) Close() error {
-	return errors.Join(s.closeAlerts(), s.db.Close())
+	defer s.db.Close()
+	return s.closeAlerts()
 }
 
 // Key derives a 32-byte key from the secret that is kept outside the database.
@@ -103,24 +109,32 @@ func (s *Store) Key(purpose string) []byte { return store.MAC(s.secret, "derived
 
 // read returns what fn finds in one snapshot, or nothing but an error.
 func read[T any](ctx context.Context, s *Store, fn func(store.Tx) (T, error)) (T, error) {
-	return find(ctx, s.db.Read, fn)
+	return resultOf(ctx, s.db.Read, fn)
 }
 
 // look is read for one quick query.
 func look[T any](ctx context.Context, s *Store, fn func(store.Tx) (T, error)) (T, error) {
-	return find(ctx, s.db.Look, fn)
+	return resultOf(ctx, s.db.Look, fn)
 }
 
-func find[T any](ctx context.Context, run func(context.Context, func(store.Tx) error) error, fn func(store.Tx) (T, error)) (found T, err error) {
-	err = run(ctx, func(tx store.Tx) (err error) {
-		found, err = fn(tx)
+// change is [Store.write] for a job that has a result.
+func change[T any](ctx context.Context, s *Store, accounts []string, fn func(*batch) (T, error)) (T, error) {
+	write := func(ctx context.Context, run func(*batch) error) error { return s.write(ctx, accounts, run) }
+	return resultOf(ctx, write, fn)
+}
+
+type runner[In any] = func(context.Context, func(In) error) error
+
+func resultOf[In, T any](ctx context.Context, run runner[In], fn func(In) (T, error)) (T, error) {
+	var result, nothing T
+	err := run(ctx, func(in In) (err error) {
+		result, err = fn(in)
 		return err
 	})
 	if err != nil {
-		var nothing T
 		return nothing, err
 	}
-	return found, nil
+	return result, nil
 }
 
 // sweep deletes what has expired, and restarts alerts that a dead process left. It rides on the signing

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +12,10 @@ import (
 	"github.com/trilock-project/trilock/internal/state/quota"
 	"github.com/trilock-project/trilock/internal/state/store"
 )
+
+const noPrice = "The model %s has no price, so the quota total_cost_usd_per_day can't be kept. " +
+	"Add this line to its entry under models, with its prices in USD per million tokens: " +
+	"price: {input: 3.00, output: 15.00} (and model: ID, if the entry's name is not the provider's id)"
 
 // Reserve holds quota for a model call. A refusal is a verdict of deny, not an error.
 func (s *Store) Reserve(ctx context.Context, m ModelCall) (Reservation, error) {
@@ -23,23 +26,21 @@ func (s *Store) Reserve(ctx context.Context, m ModelCall) (Reservation, error) {
 	if estimate.Total() == 0 {
 		estimate.Input = 1
 	}
-	want := m.amounts(estimate)
-	return writeFor(ctx, s, m.Actor, func(b *batch, agent *agent) (Reservation, error) {
-		r := Reservation{call: m}
-		agent.ledger.Note(limits)
+	return change(ctx, s, m.accounts(), func(b *batch) (Reservation, error) {
+		r, account := Reservation{call: m}, b.seen(m.Actor)
+		demands := account.Ledger.Demands(limits, m.amounts(estimate))
 		var events []Event
 		if m.Price == nil && !m.Local && limits.TotalCostUSDPerDay != nil {
-			r.Outcome = Outcome{Verdict: Deny, Rule: RuleNoPrice, Reason: fmt.Sprintf("The model %s has no price, so the quota total_cost_usd_per_day can't be kept. "+
-				"Add this line to its entry under models, with its prices in USD per million tokens: price: {input: 3.00, output: 15.00} "+
-				"(and model: ID, if the entry's name is not the provider's id)", record.Model)}
+			r.Outcome = Outcome{Verdict: Deny, Rule: RuleNoPrice, Reason: fmt.Sprintf(noPrice, m.Model)}
+		} else if refusal, paused := b.paused(record.Agent); paused {
+			r.Outcome = refusal
+		} else if refusal := demands.Check(b.now); refusal != nil {
+			r.Outcome, events = b.limited(account, refusal, nil)
 		} else {
-			r.Outcome, events = b.check(agent, limits, want)
+			r.Verdict, r.settled = Allow, new(atomic.Bool)
+			demands.Hold(b.now, record.Call)
 		}
-		if r.CallID = record.Call; r.Verdict == Allow {
-			r.hold, r.settled = rand.Int64(), new(atomic.Bool)
-			agent.ledger.Hold(b.now, r.hold, want)
-		}
-		agent.touch(b.now)
+		r.CallID = record.Call
 		b.events(m.Actor, b.log.Append(r.fill(record)), events...)
 		return r, nil
 	})
@@ -47,16 +48,6 @@ func (s *Store) Reserve(ctx context.Context, m ModelCall) (Reservation, error) {
 
 func (m ModelCall) amounts(tokens quota.Tokens) quota.Amounts {
 	return quota.Amounts{quota.LLMCalls: 1, quota.TokenCount: tokens.Total(), quota.Cost: int64(m.Price.Cost(tokens))}
-}
-
-func (b *batch) check(agent *agent, limits quota.Limits, want quota.Amounts) (Outcome, []Event) {
-	if refusal, paused := b.paused(agent); paused {
-		return refusal, nil
-	}
-	if refusal := agent.ledger.Check(b.now, limits, want); refusal != nil {
-		return b.limited(agent, refusal, nil)
-	}
-	return Outcome{Verdict: Allow}, nil
 }
 
 // Settle replaces a reservation by real use, even if ctx is cancelled. Settling twice counts once.
@@ -70,14 +61,14 @@ func (s *Store) Settle(ctx context.Context, r Reservation, used Settlement) erro
 	record := r.call.record(audit.KindResult)
 	record.Call, record.Model, record.Status, record.DurationMS = r.CallID, r.call.Model, cmp.Or(used.Status, StatusOK), milliseconds(used.Duration)
 	record.Tokens, record.Cost = used.Tokens, min(r.call.Price.Cost(used.Tokens), quota.MaxMoney)
-	_, err := writeFor(context.WithoutCancel(ctx), s, r.call.Actor, func(b *batch, agent *agent) (any, error) {
-		agent.ledger.Release(r.hold)
+	err := s.write(context.WithoutCancel(ctx), r.call.accounts(), func(b *batch) error {
+		ledger := &b.seen(r.call.Actor).Ledger
+		ledger.Release(r.CallID)
 		if record.Status == StatusOK || used.Tokens.Total() > 0 {
-			agent.ledger.Charge(b.now, r.call.amounts(used.Tokens))
+			ledger.Demands(r.call.settings().Quotas, r.call.amounts(used.Tokens)).Charge(b.now)
 		}
-		agent.touch(b.now)
 		b.log.Append(record)
-		return nil, nil
+		return nil
 	})
 	r.settled.Store(err == nil)
 	return err
@@ -94,9 +85,10 @@ type Usage struct {
 func (s *Store) Usage(ctx context.Context, name string) ([]Usage, error) {
 	return read(ctx, s, func(tx store.Tx) (usage []Usage, err error) {
 		for row := range tx.Query("SELECT name, counters FROM agents WHERE $1 = '' OR name = $1 ORDER BY name", store.Name(name)) {
-			var a agent
-			if tx.Fail(store.Unpack(row.Bytes(1), a.code)); a.seenAt > 0 {
-				usage = append(usage, Usage{row.Text(0), time.UnixMilli(a.seenAt).UTC(), a.ledger.Gauges(s.now())})
+			var a account
+			tx.Fail(a.read(row.Bytes(1)))
+			if a.SeenAt > 0 {
+				usage = append(usage, Usage{row.Text(0), time.UnixMilli(a.SeenAt).UTC(), a.Ledger.Gauges(s.now())})
 			}
 		}
 		return usage, nil

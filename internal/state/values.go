@@ -26,15 +26,10 @@ func (v Values) Get(ctx context.Context, key string) ([]byte, error) {
 }
 
 // Take removes a value and returns it to exactly one caller. The others get [ErrNotFound].
-func (v Values) Take(ctx context.Context, key string) (value []byte, err error) {
-	err = v.s.write(ctx, nil, func(b *batch) (err error) {
-		value, err = v.one(b, "DELETE FROM pairs WHERE namespace = $1 AND name = $2 AND expires > $3 RETURNING value", key)
-		return err
+func (v Values) Take(ctx context.Context, key string) ([]byte, error) {
+	return change(ctx, v.s, nil, func(b *batch) ([]byte, error) {
+		return v.one(b, "DELETE FROM pairs WHERE namespace = $1 AND name = $2 AND expires > $3 RETURNING value", key)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return value, nil
 }
 
 func (v Values) one(tx store.Tx, sql, key string) ([]byte, error) {
@@ -67,15 +62,13 @@ func (v Values) PutIfAbsent(ctx context.Context, key string, value []byte, ttl t
 	return v.put(ctx, key, value, ttl, v.s.now().UnixMilli())
 }
 
-func (v Values) put(ctx context.Context, key string, value []byte, ttl time.Duration, replacesUpTo int64) (stored bool, err error) {
+func (v Values) put(ctx context.Context, key string, value []byte, ttl time.Duration, replacesUpTo int64) (bool, error) {
 	if len(value) > maxBlob {
 		return false, fmt.Errorf("a value in %s has %d bytes, and %d is the most", v.namespace, len(value), maxBlob)
 	}
-	err = v.s.write(ctx, nil, func(b *batch) error {
-		stored = b.Exec(`INSERT INTO pairs VALUES ($1, $2, $3, $4)
+	return change(ctx, v.s, nil, func(b *batch) (bool, error) {
+		return b.Exec(`INSERT INTO pairs VALUES ($1, $2, $3, $4)
 			ON CONFLICT (namespace, name) DO UPDATE SET expires = excluded.expires, value = excluded.value WHERE pairs.expires <= $5`,
-			v.namespace, store.Name(key), store.Expiry(b.now, ttl), value, replacesUpTo) > 0
-		return nil
+			v.namespace, store.Name(key), store.Expiry(b.now, ttl), value, replacesUpTo) > 0, nil
 	})
-	return stored && err == nil, err
 }

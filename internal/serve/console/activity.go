@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
@@ -42,8 +43,9 @@ func (c *console) record(r *http.Request, _ string) (any, error) {
 
 func filterOf(query url.Values, now time.Time) (audit.Filter, error) {
 	f := audit.Filter{
-		Kind: query.Get("kind"), Agent: query.Get("agent"), Tool: query.Get("tool"), Decision: query.Get("decision"), Rule: query.Get("rule"),
-		Session: query.Get("session"), Call: query.Get("call"), Type: query.Get("type"), Text: query.Get("text"), Limit: pageSize,
+		Kind: query.Get("kind"), Agent: query.Get("agent"), Tool: query.Get("tool"), Rule: query.Get("rule"),
+		Decision: operation.Verdict(query.Get("decision")),
+		Session:  query.Get("session"), Call: query.Get("call"), Type: query.Get("type"), Text: query.Get("text"), Limit: pageSize,
 	}
 	var badSince, badSeverity, badCursor error
 	if since := query.Get("since"); since != "" {

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
 const (
@@ -26,20 +28,18 @@ func (c *console) changes(w http.ResponseWriter, r *http.Request) {
 	defer release()
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
-	changed, ticker := c.Store.Watch(ctx), time.NewTicker(beat)
+	ticker := time.NewTicker(beat)
 	defer ticker.Stop()
+	var told audit.Position
 	for due := (time.Time{}); ctx.Err() == nil; <-ticker.C {
 		if _, err := c.approver(r); err != nil {
 			return
 		}
-		select {
-		case <-changed:
-		default:
-			if time.Now().Before(due) {
-				continue
-			}
+		position, _ := c.Store.Position(ctx) // an error reads as a change, and the page meets it in its own request
+		if position == told && time.Now().Before(due) {
+			continue
 		}
-		due = time.Now().Add(keepAlive)
+		told, due = position, time.Now().Add(keepAlive)
 		if _, err := io.WriteString(w, "data: changed\n\n"); err != nil || http.NewResponseController(w).Flush() != nil {
 			return
 		}

@@ -1,12 +1,11 @@
 package console
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/state"
@@ -34,26 +33,14 @@ func (c *console) overview(r *http.Request, _ string) (any, error) {
 	if !known {
 		return nil, refusal{http.StatusBadRequest, "`period` is 1h, 24h, 7d or 30d."}
 	}
-	var out overview
-	since := time.Now().Add(-period.length)
-	group, ctx := errgroup.WithContext(r.Context())
-	group.Go(func() (err error) {
-		out.Summary, err = c.Store.Summary(ctx, since, period.step)
-		return err
-	})
-	group.Go(func() error {
-		page, err := c.Store.Records(ctx, audit.Filter{Severity: audit.Medium, Since: since, Limit: shownEvents})
-		out.Events = linesOf(page)
-		return err
-	})
-	group.Go(func() error {
-		usage, err := c.Store.Usage(ctx, "")
-		slices.SortFunc(usage, func(a, b state.Usage) int { return b.Seen.Compare(a.Seen) })
-		out.Agents, out.AgentCount = usage[:min(len(usage), shownAgents)], len(usage)
-		slices.SortFunc(out.Agents, func(a, b state.Usage) int { return strings.Compare(a.Agent, b.Agent) })
-		return err
-	})
-	return &out, group.Wait()
+	ctx, since := r.Context(), time.Now().Add(-period.length)
+	summary, noSummary := c.Store.Summary(ctx, since, period.step)
+	events, noEvents := c.Store.Records(ctx, audit.Filter{Severity: audit.Medium, Since: since, Limit: shownEvents})
+	usage, noUsage := c.Store.Usage(ctx, "")
+	slices.SortFunc(usage, func(a, b state.Usage) int { return b.Seen.Compare(a.Seen) })
+	agents := usage[:min(len(usage), shownAgents)]
+	slices.SortFunc(agents, func(a, b state.Usage) int { return strings.Compare(a.Agent, b.Agent) })
+	return overview{summary, agents, len(usage), linesOf(events)}, cmp.Or(noSummary, noEvents, noUsage)
 }
 
 type pauseChange struct {

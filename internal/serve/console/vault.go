@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
 	"crypto/sha256"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/store"
 )
 
 // A vault keeps approvers' keys in the store, each sealed under a secret that only a browser or a
@@ -24,24 +24,13 @@ func newVault(store *state.Store, name string) vault {
 }
 
 // slot derives where a secret's key is kept, and the cipher that seals it.
-func (v vault) slot(secret string) (name string, seal cipher.AEAD, err error) {
-	derived, err := hkdf.Key(sha256.New, []byte(secret), v.salt, "", 64)
-	if err != nil {
-		return "", nil, err
-	}
-	block, err := aes.NewCipher(derived[32:])
-	if err != nil {
-		return "", nil, err
-	}
-	seal, err = cipher.NewGCMWithRandomNonce(block)
-	return hex.EncodeToString(derived[:32]), seal, err
+func (v vault) slot(secret string) (name string, seal cipher.AEAD) {
+	derived, _ := hkdf.Key(sha256.New, []byte(secret), v.salt, "", 64) // it fails only for other lengths
+	return hex.EncodeToString(derived[:32]), store.Cipher(derived[32:])
 }
 
 func (v vault) put(ctx context.Context, secret, key string, life time.Duration) error {
-	name, seal, err := v.slot(secret)
-	if err != nil {
-		return err
-	}
+	name, seal := v.slot(secret)
 	return v.values.Put(ctx, name, seal.Seal(nil, nil, []byte(key), nil), life)
 }
 
@@ -55,10 +44,7 @@ func (v vault) take(ctx context.Context, secret string) (key string, err error) 
 }
 
 func (v vault) open(ctx context.Context, secret string, fetch func(context.Context, string) ([]byte, error)) (string, error) {
-	name, seal, err := v.slot(secret)
-	if err != nil {
-		return "", err
-	}
+	name, seal := v.slot(secret)
 	sealed, err := fetch(ctx, name)
 	if err != nil {
 		return "", err

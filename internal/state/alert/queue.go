@@ -2,7 +2,6 @@ package alert
 
 import (
 	"cmp"
-	"crypto/aes"
 	"crypto/cipher"
 	"encoding/hex"
 	"strconv"
@@ -53,11 +52,7 @@ func (q Queue) Add(tx store.Tx, config Config, r audit.Record) bool {
 	return true
 }
 
-func (q Queue) cipher() cipher.AEAD {
-	block, _ := aes.NewCipher(store.MAC(q.Key, "destination")) // neither fails for a key of 32 bytes
-	aead, _ := cipher.NewGCMWithRandomNonce(block)
-	return aead
-}
+func (q Queue) cipher() cipher.AEAD { return store.Cipher(store.MAC(q.Key, "destination")) }
 
 // A Backlog is what waits for one channel.
 type Backlog struct {
@@ -86,12 +81,7 @@ func (q Queue) channel(tx store.Tx, row store.Row) (channel Channel) {
 }
 
 // Waiting says whether any alert is undelivered.
-func Waiting(tx store.Tx) bool {
-	for range tx.Query("SELECT 1 FROM alerts LIMIT 1") {
-		return true
-	}
-	return false
-}
+func Waiting(tx store.Tx) bool { return store.Number(tx, "SELECT record FROM alerts LIMIT 1") > 0 }
 
 // A Delivery is a message that one process has claimed.
 type Delivery struct {

@@ -25,7 +25,7 @@ func Bind(key []byte, agent, tool string, scopes []Scope) (bound []Bound) {
 // Allow grants a question's scopes.
 func Allow(tx store.Tx, now time.Time, q Question, by string) {
 	for _, scope := range q.Scopes {
-		tx.Exec(`INSERT INTO grants VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		tx.Exec(`INSERT INTO grants VALUES ($1, $2, $3, $4, $5, $6, $7, $8, '', '', $5)
 			ON CONFLICT (hash) DO UPDATE SET author = excluded.author, created = excluded.created, expires = excluded.expires`,
 			scope.Hash, store.NewID(), q.Call.Agent, store.Name(q.Call.Tool), scope.Description, store.Name(by),
 			now.UnixMilli(), store.Expiry(now, time.Duration(q.GrantExpiry)*time.Millisecond))

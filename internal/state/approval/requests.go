@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// Topic is notified when a request is answered.
-	Topic = "answers"
+	// Answers is signalled when a request is answered.
+	Answers store.Topic = "answers"
 	// MaxWaiting is how many requests one agent may have waiting.
 	MaxWaiting = 100
 
@@ -42,16 +42,14 @@ func NewQuestion(call audit.Record, scopes []Bound, config Config) Question {
 
 // File stores a request under a new id, unless the agent has too many waiting. The caller holds the agent's lock.
 func File(tx store.Tx, now time.Time, fingerprint []byte, q Question) (id string, ok bool) {
-	for row := range tx.Query("SELECT count(*) FROM requests WHERE used = 0 AND agent = $1 AND expires > $2 AND answer = ''", q.Call.Agent, now.UnixMilli()) {
-		ok = row.Int(0) < MaxWaiting
-	}
-	if !ok {
+	const waiting = "SELECT count(*) FROM requests WHERE used = 0 AND agent = $1 AND expires > $2 AND answer = ''"
+	if store.Number(tx, waiting, q.Call.Agent, now.UnixMilli()) >= MaxWaiting {
 		return "", false
 	}
 	id, q.Call.Time = store.NewID(), now.UTC()
 	body, err := json.Marshal(&q, jsontext.AllowInvalidUTF8(true))
 	tx.Fail(err)
-	tx.Exec("INSERT INTO requests VALUES ($1, $2, $3, $4, $5, '', '', 0, $6)", id, q.Call.Agent, fingerprint, now.UnixMilli(), now.UnixMilli()+q.Expiry, string(body))
+	tx.Exec("INSERT INTO requests VALUES ($1, $2, $3, $4, $5, '', '', 0, $6, '', '', '', '')", id, q.Call.Agent, fingerprint, now.UnixMilli(), now.UnixMilli()+q.Expiry, string(body))
 	return id, true
 }
 
@@ -67,7 +65,7 @@ func Find(tx store.Tx, now time.Time, agent string, fingerprint []byte) (r Reque
 // Spend uses up a request's answer. If it had none, it gets the one that settled the call some other way.
 func Spend(tx store.Tx, id string, answer Answer, by string) {
 	if tx.Exec("UPDATE requests SET answer = $2, answered_by = $3 WHERE id = $1 AND answer = ''", id, string(answer), store.Name(by)) > 0 {
-		tx.Notify(Topic)
+		Answers.Signal(tx)
 	}
 	tx.Exec("UPDATE requests SET used = $2 WHERE id = $1", id, spent)
 }
@@ -130,7 +128,7 @@ func Reply(tx store.Tx, now time.Time, id string, answer Answer, by string) (Req
 		Allow(tx, now, q, by)
 	}
 	tx.Exec("UPDATE requests SET answer = $2, answered_by = $3, expires = $4 WHERE id = $1", r.ID, string(answer), store.Name(by), now.UnixMilli()+q.Expiry)
-	tx.Notify(Topic)
+	Answers.Signal(tx)
 	return Get(tx, now, id)
 }
 

@@ -1,12 +1,14 @@
 package audit
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -76,11 +78,10 @@ type head struct {
 	signature     [ed25519.SignatureSize]byte
 }
 
-func (h *head) code(c *store.Codec) {
-	c.Ints(&h.chain, &h.lastID, &h.Base.Seq, &h.Tip.Seq, &h.signed.Seq, &h.signedAt)
-	for _, field := range [][]byte{h.Base.Hash[:], h.Tip.Hash[:], h.signed.Hash[:], h.signature[:]} {
-		c.Fixed(field)
-	}
+// A head is stored as its numbers, its hashes and its signature, in this order, and then its seal.
+func (h *head) fields() (numbers []*int64, blobs [][]byte) {
+	return []*int64{&h.chain, &h.lastID, &h.Base.Seq, &h.Tip.Seq, &h.signed.Seq, &h.signedAt},
+		[][]byte{h.Base.Hash[:], h.Tip.Hash[:], h.signed.Hash[:], h.signature[:]}
 }
 
 func (h *head) statement() []byte {
@@ -103,15 +104,27 @@ func (l *Log) save(tx store.Tx, h *head) {
 	tx.ExecEach("UPDATE heads SET head = $2 WHERE chain = $1", [][]any{{h.chain, l.pack(h)}})
 }
 
-func (l *Log) pack(h *head) []byte {
-	fields := store.Pack(h.code)
-	return append(fields, store.MAC(l.sealKey, "head", string(fields))...)
+func (l *Log) pack(h *head) (packed []byte) {
+	numbers, blobs := h.fields()
+	for _, number := range numbers {
+		packed = binary.AppendVarint(packed, *number)
+	}
+	packed = append(packed, slices.Concat(blobs...)...)
+	return append(packed, store.MAC(l.sealKey, "head", string(packed))...)
 }
 
 func (l *Log) unpack(row store.Row) (*head, error) {
 	chain, packed, h := row.Int(0), row.Bytes(1), new(head)
-	end := max(len(packed)-sha256.Size, 0)
-	if !hmac.Equal(packed[end:], store.MAC(l.sealKey, "head", string(packed[:end]))) || store.Unpack(packed[:end], h.code) != nil || h.chain != chain {
+	in := bytes.NewReader(packed)
+	numbers, blobs := h.fields()
+	for _, number := range numbers {
+		*number, _ = binary.ReadVarint(in)
+	}
+	for _, blob := range blobs {
+		_, _ = in.Read(blob)
+	}
+	// Whatever was misread, or sealed with another key, doesn't pack to the same bytes.
+	if !hmac.Equal(l.pack(h), packed) || h.chain != chain {
 		return nil, &TamperError{Chain: chain, Problem: "has a head that was changed, or that belongs to another key"}
 	}
 	return h, nil

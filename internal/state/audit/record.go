@@ -38,10 +38,12 @@ type Record struct {
 	Role    string `json:"role,omitempty"`
 	Source  string `json:"source,omitempty"`
 
-	Tool       string            `json:"tool,omitempty"`
-	Arguments  jsontext.Value    `json:"arguments,omitzero"`
-	Folder     string            `json:"folder,omitempty"`
-	Operations []string          `json:"operations,omitempty"`
+	Tool       string         `json:"tool,omitempty"`
+	Arguments  jsontext.Value `json:"arguments,omitzero"`
+	Folder     string         `json:"folder,omitempty"`
+	Operations []string       `json:"operations,omitempty"`
+	// Parsed has the same operations, with their parts apart.
+	Parsed     []Operation       `json:"parsed_operations,omitempty"`
 	Decision   operation.Verdict `json:"decision,omitempty"`
 	Rule       string            `json:"rule,omitempty"`
 	Reason     string            `json:"reason,omitempty"`
@@ -64,6 +66,20 @@ type Record struct {
 	Action   string   `json:"action,omitempty"`
 	Details  string   `json:"details,omitempty"`
 	By       string   `json:"by,omitempty"`
+}
+
+// An Operation has the parts of an [operation.Operation] that the log keeps. It may gain fields.
+type Operation struct {
+	Verb   operation.Verb `json:"verb"`
+	Target string         `json:"target,omitempty"`
+}
+
+// SetOperations fills Operations and Parsed.
+func (r *Record) SetOperations(ops []operation.Operation) {
+	r.Operations, r.Parsed = operation.Strings(ops), make([]Operation, len(ops))
+	for i, op := range ops {
+		r.Parsed[i] = Operation{Verb: op.Verb, Target: op.Target}
+	}
 }
 
 // Severity ranks security events. It compares by rank, and reads and prints as a word.
@@ -115,7 +131,8 @@ const (
 // A Filter selects records. Empty fields select everything.
 type Filter struct {
 	// Kind left empty selects all but results, which are shown on their calls.
-	Kind, Agent, Tool, Decision, Rule, Session, Call, Type string
+	Kind, Agent, Tool, Rule, Session, Call, Type string
+	Decision                                     operation.Verdict
 	// Severity selects events of this rank or higher.
 	Severity     Severity
 	Since, Until time.Time

@@ -86,7 +86,7 @@ func (w *Writer) Flush() (signed bool) {
 	if signed = h.Tip.Seq-h.signed.Seq >= signRecords || w.now.Sub(time.UnixMilli(h.signedAt)).Abs() >= signInterval; signed {
 		w.log.sign(h, w.now)
 	}
-	w.tx.ExecEach("INSERT INTO records VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)", w.rows)
+	w.tx.ExecEach("INSERT INTO records VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, 0, '')", w.rows)
 	w.log.save(w.tx, h)
 	var tallies [][]any
 	for key, calls := range w.tallies {
@@ -110,6 +110,7 @@ func (r *Record) bound() {
 	for i, size := 0, 0; i < len(r.Operations); i++ {
 		if size += len(r.Operations[i]); i == maxOperations || size > maxArguments {
 			r.Operations = append(r.Operations[:i:i], fmt.Sprintf("… and %d more", len(r.Operations)-i))
+			r.Parsed = r.Parsed[:min(i, len(r.Parsed))]
 			break
 		}
 	}

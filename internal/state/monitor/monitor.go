@@ -3,6 +3,7 @@ package monitor
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -44,38 +45,36 @@ type Call struct {
 
 // History is what the monitor remembers of one agent.
 type History struct {
-	recent           quota.Window
-	burstAt          int64
-	failing, repeats int64
-	tools            []toolUse
+	Recent  quota.Window `json:"recent,omitzero"`
+	BurstAt int64        `json:"burst_at,omitzero"`
+	// Failing is the identity of the call that has failed the last Repeats times.
+	Failing int64 `json:"failing,omitzero"`
+	Repeats int64 `json:"repeats,omitzero"`
+	// Tools are keyed by the [store.Tag] of their names.
+	Tools map[int64]ToolUse `json:"tools,omitempty"`
 }
 
-type toolUse struct{ tag, calls, rareAt int64 }
-
-// Code lists the stored fields.
-func (h *History) Code(c *store.Codec) {
-	h.recent.Code(c)
-	c.Ints(&h.burstAt, &h.failing, &h.repeats)
-	store.List(c, &h.tools, func(t *toolUse) { c.Ints(&t.tag, &t.calls, &t.rareAt) })
+// ToolUse counts the calls of a tool, and says when it was last found rare.
+type ToolUse struct {
+	Calls  int64 `json:"calls"`
+	RareAt int64 `json:"rare_at,omitzero"`
 }
 
 // Assess returns what a call would trip, without remembering the call.
 func (h *History) Assess(now time.Time, config Config, call Call) (findings []Finding) {
-	if burst := config.Burst; burst.Calls > 0 && h.recent.Sum(now, burst.Window) >= burst.Calls {
+	h.Recent.Period = config.Burst.Window.Milliseconds()
+	if burst := config.Burst; h.Recent.Sum(now) >= burst.Calls && burst.Calls > 0 {
 		findings = append(findings, Finding{RuleBurst, fmt.Sprintf("The agent made more than %d calls in %s.", burst.Calls, burst.Window),
-			audit.High, burst.Action, now.Sub(time.UnixMilli(h.burstAt)) > max(burstCalm, burst.Window)})
+			audit.High, burst.Action, now.Sub(time.UnixMilli(h.BurstAt)) > max(burstCalm, burst.Window)})
 	}
-	if config.Repeats.Count > 0 && h.failing == call.Identity && h.repeats >= config.Repeats.Count {
+	if config.Repeats.Count > 0 && h.Failing == call.Identity && h.Repeats >= config.Repeats.Count {
 		findings = append(findings, h.loop(config, call, false))
 	}
 	if rare := config.RareTool; rare.Percent > 0 {
-		var use toolUse
-		if i := h.find(store.Tag(call.Tool)); i >= 0 {
-			use = h.tools[i]
-		}
-		if total := h.total(); total >= rare.History && use.calls*100 < total*rare.Percent {
-			findings = append(findings, Finding{RuleRareTool, fmt.Sprintf("%s is unusual for this agent: %d of its %d recent calls.", call.Tool, use.calls, total),
-				audit.Low, rare.Action, now.Sub(time.UnixMilli(use.rareAt)) > rareCalm})
+		use := h.Tools[store.Tag(call.Tool)]
+		if total := h.total(); total >= rare.History && use.Calls*100 < total*rare.Percent {
+			findings = append(findings, Finding{RuleRareTool, fmt.Sprintf("%s is unusual for this agent: %d of its %d recent calls.", call.Tool, use.Calls, total),
+				audit.Low, rare.Action, now.Sub(time.UnixMilli(use.RareAt)) > rareCalm})
 		}
 	}
 	return findings
@@ -84,72 +83,67 @@ func (h *History) Assess(now time.Time, config Config, call Call) (findings []Fi
 // Observe remembers a call, with what [History.Assess] found.
 func (h *History) Observe(now time.Time, config Config, call Call, findings []Finding) {
 	if config.Burst.Calls > 0 {
-		h.recent.Add(now, config.Burst.Window, 1)
+		h.Recent.Add(now, 1)
 	}
-	if h.failing != call.Identity {
+	if h.Failing != call.Identity {
 		h.Succeed()
 	}
-	use := h.count(store.Tag(call.Tool), max(memory, 4*config.RareTool.History))
+	tag := store.Tag(call.Tool)
+	h.makeRoom(tag, max(memory, 4*config.RareTool.History))
+	use := h.Tools[tag]
+	use.Calls++
 	for _, finding := range findings {
 		switch finding.Rule {
 		case RuleBurst:
-			h.burstAt = now.UnixMilli()
+			h.BurstAt = now.UnixMilli()
 		case RuleRareTool:
-			use.rareAt = now.UnixMilli()
+			use.RareAt = now.UnixMilli()
 		}
 	}
+	h.Tools[tag] = use
 }
 
 // Fail remembers a failure or denial, and returns a finding when it completes a loop.
 func (h *History) Fail(config Config, call Call) []Finding {
-	if h.failing != call.Identity {
-		h.failing, h.repeats = call.Identity, 0
+	if h.Failing != call.Identity {
+		h.Failing, h.Repeats = call.Identity, 0
 	}
-	if h.repeats++; h.repeats != config.Repeats.Count {
+	if h.Repeats++; h.Repeats != config.Repeats.Count {
 		return nil
 	}
 	return []Finding{h.loop(config, call, true)}
 }
 
-// Succeed ends a run of failures, and says whether there was one.
-func (h *History) Succeed() (ended bool) {
-	ended, h.failing, h.repeats = h.repeats > 0, 0, 0
-	return ended
-}
+// Succeed ends a run of failures.
+func (h *History) Succeed() { h.Failing, h.Repeats = 0, 0 }
 
 // Calm forgets bursts and loops, so that a resumed agent starts afresh.
-func (h *History) Calm() { *h = History{tools: h.tools} }
+func (h *History) Calm() { *h = History{Tools: h.Tools} }
 
 func (h *History) loop(config Config, call Call, starts bool) Finding {
-	return Finding{RuleRepeats, fmt.Sprintf("The same call of %s failed or was denied %d times in a row.", call.Tool, h.repeats),
+	return Finding{RuleRepeats, fmt.Sprintf("The same call of %s failed or was denied %d times in a row.", call.Tool, h.Repeats),
 		audit.Medium, config.Repeats.Action, starts}
 }
 
-func (h *History) count(tag, memory int64) *toolUse {
+// makeRoom halves all counts once they add up to memory, and drops the rarest tool when a new one has no place.
+func (h *History) makeRoom(tag, memory int64) {
+	if h.Tools == nil {
+		h.Tools = map[int64]ToolUse{}
+	}
 	if h.total() >= memory {
-		for i := range h.tools {
-			h.tools[i].calls /= 2
+		for tag, use := range h.Tools {
+			h.Tools[tag] = ToolUse{use.Calls / 2, use.RareAt}
 		}
 	}
-	i := h.find(tag)
-	if i < 0 {
-		if len(h.tools) >= maxTools {
-			slices.SortFunc(h.tools, func(a, b toolUse) int { return cmp.Compare(b.calls, a.calls) })
-			h.tools = h.tools[:maxTools-1]
-		}
-		i, h.tools = len(h.tools), append(h.tools, toolUse{tag: tag})
+	if _, known := h.Tools[tag]; !known && len(h.Tools) >= maxTools {
+		byCalls := func(a, b int64) int { return cmp.Compare(h.Tools[a].Calls, h.Tools[b].Calls) }
+		delete(h.Tools, slices.MinFunc(slices.Collect(maps.Keys(h.Tools)), byCalls))
 	}
-	h.tools[i].calls++
-	return &h.tools[i]
-}
-
-func (h *History) find(tag int64) int {
-	return slices.IndexFunc(h.tools, func(t toolUse) bool { return t.tag == tag })
 }
 
 func (h *History) total() (calls int64) {
-	for _, tool := range h.tools {
-		calls += tool.calls
+	for _, tool := range h.Tools {
+		calls += tool.Calls
 	}
 	return calls
 }

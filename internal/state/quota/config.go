@@ -20,7 +20,7 @@ type Limits struct {
 
 // Validate refuses negative limits.
 func (l Limits) Validate() error {
-	for meter, limit := range l.byMeter() {
+	for meter, limit := range l.ByMeter() {
 		if limit != nil && *limit < 0 {
 			return fmt.Errorf("%s can't be negative: write null for no limit", Meter(meter))
 		}
@@ -28,7 +28,8 @@ func (l Limits) Validate() error {
 	return nil
 }
 
-func (l Limits) byMeter() [meters]*int64 {
+// ByMeter lists the limits by [Meter].
+func (l Limits) ByMeter() [meters]*int64 {
 	return [meters]*int64{l.LLMCallsPerHour, l.ToolCallsPerHour, l.TokensPerHour,
 		l.FileWritesPerHour, l.NetworkRequestsPerHour, (*int64)(l.TotalCostUSDPerDay)}
 }

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
-	"github.com/trilock-project/trilock/internal/state/store"
 	"github.com/trilock-project/trilock/internal/testenv"
 )
 
@@ -56,7 +56,6 @@ func FuzzText(f *testing.F) {
 		if rate.UnmarshalText([]byte(text)) == nil && (rateAgain.UnmarshalText([]byte(rate.String())) != nil || rate != rateAgain) {
 			t.Errorf("%q became %s", text, rate)
 		}
-		_ = store.Unpack([]byte(text), new(Ledger).Code)
 	})
 }
 
@@ -74,27 +73,28 @@ func TestLedgerAgainstEveryCallKept(t *testing.T) {
 			}
 			return total
 		}
-		packed := store.Pack(new(Ledger).Code)
+		stored := []byte("{}")
 		for range 200 {
 			var ledger Ledger
-			if err := store.Unpack(packed, ledger.Code); err != nil {
+			if err := json.Unmarshal(stored, &ledger); err != nil {
 				t.Fatal(err)
 			}
 			now = now.Add(time.Duration(rapid.IntRange(0, 400_000).Draw(t, "wait")) * time.Millisecond)
 			want := Amounts{TokenCount: rapid.Int64Range(1, limit).Draw(t, "tokens")}
-			if refusal := ledger.Check(now, limits, want); refusal != nil {
+			demands := ledger.Demands(limits, want)
+			if refusal := demands.Check(now); refusal != nil {
 				if within(time.Hour+time.Hour/slots)+want[TokenCount] <= limit {
 					t.Fatalf("refused needlessly: %s", refusal.Reason)
 				}
-				if now = now.Add(refusal.RetryAfter); ledger.Check(now, limits, want) != nil {
+				if now = now.Add(refusal.RetryAfter); demands.Check(now) != nil {
 					t.Fatalf("refused again after: %s", refusal.Reason)
 				}
 			}
-			ledger.Charge(now, want)
-			if kept[now] += want[TokenCount]; within(time.Hour) > limit || len(ledger.windows[TokenCount].entries) > slots+1 {
-				t.Fatalf("%d of %d used, in %d entries", within(time.Hour), limit, len(ledger.windows[TokenCount].entries))
+			demands.Charge(now)
+			if kept[now] += want[TokenCount]; within(time.Hour) > limit || len(ledger.MeterWindow(TokenCount).Entries) > slots+1 {
+				t.Fatalf("%d of %d used, in %d entries", within(time.Hour), limit, len(ledger.MeterWindow(TokenCount).Entries))
 			}
-			packed = store.Pack(ledger.Code)
+			stored, _ = json.Marshal(&ledger)
 		}
 	})
 }

@@ -1,57 +1,67 @@
 package quota
 
 import (
+	"slices"
 	"time"
-
-	"github.com/trilock-project/trilock/internal/state/store"
 )
 
 // A Window sums amounts over a rolling period, in bounded space. Amounts within a sixtieth of the
 // period share an entry, which leaves with its newest: use may be freed that much late, never early.
-type Window struct{ entries []entry }
+//
+// Its times are Unix milliseconds.
+type Window struct {
+	Period int64 `json:"period"`
+	// Entries are pairs of a time and an amount, oldest first.
+	Entries [][2]int64 `json:"entries,omitempty"`
+	Holds   []Hold     `json:"holds,omitempty"`
+}
+
+// A Hold is an amount that is set aside for a call whose real use isn't known yet.
+type Hold struct {
+	ID      string `json:"id"`
+	Amount  int64  `json:"amount"`
+	Expires int64  `json:"expires"`
+}
 
 const slots = 60
 
-type entry struct{ at, amount int64 }
-
-// Code lists the stored fields.
-func (w *Window) Code(c *store.Codec) {
-	store.List(c, &w.entries, func(e *entry) { c.Ints(&e.at, &e.amount) })
-}
-
-// Sum returns the total of the period that ends now.
-func (w *Window) Sum(now time.Time, period time.Duration) (total int64) {
-	at, length := now.UnixMilli(), period.Milliseconds()
-	for len(w.entries) > 0 && w.entries[0].at <= at-length {
-		w.entries = w.entries[1:]
+// Sum returns the total of the period that ends now, holds included. It forgets what has left the window.
+func (w *Window) Sum(now time.Time) (total int64) {
+	at := now.UnixMilli()
+	w.Entries = slices.DeleteFunc(w.Entries, func(entry [2]int64) bool { return entry[0] <= at-w.Period })
+	w.Holds = slices.DeleteFunc(w.Holds, func(hold Hold) bool { return hold.Expires <= at })
+	// After the clock steps back, use from the future still counts, but not for ever.
+	for i, entry := range w.Entries {
+		w.Entries[i][0] = min(entry[0], at+w.Period)
+		total = sum(total, entry[1])
 	}
-	for i := range w.entries {
-		// After the clock steps back, use from the future still counts, but not for ever.
-		w.entries[i].at = min(w.entries[i].at, at+length)
-		total = sum(total, w.entries[i].amount)
+	for i, hold := range w.Holds {
+		w.Holds[i].Expires = min(hold.Expires, at+2*max(w.Period, HoldTime.Milliseconds()))
+		total = sum(total, hold.Amount)
 	}
 	return total
 }
 
-// Add counts an amount now.
-func (w *Window) Add(now time.Time, period time.Duration, amount int64) {
-	if w.Sum(now, period); amount <= 0 {
-		return
-	}
-	at, slot := now.UnixMilli(), max(period.Milliseconds()/slots, 1)
-	if last := len(w.entries) - 1; last >= 0 && w.entries[last].at/slot >= at/slot {
-		w.entries[last] = entry{max(at, w.entries[last].at), sum(w.entries[last].amount, amount)}
-	} else {
-		w.entries = append(w.entries, entry{at, amount})
+// Add counts an amount now. A negative one frees nothing.
+func (w *Window) Add(now time.Time, amount int64) {
+	at, slot, last := now.UnixMilli(), max(w.Period/slots, 1), len(w.Entries)-1
+	switch {
+	case amount <= 0:
+	case last >= 0 && w.Entries[last][0]/slot >= at/slot:
+		w.Entries[last] = [2]int64{max(at, w.Entries[last][0]), sum(w.Entries[last][1], amount)}
+	default:
+		w.Entries = append(w.Entries, [2]int64{at, amount})
 	}
 }
 
-// frees says how long it takes for an amount to leave the window, or 0 if it holds less.
-func (w *Window) frees(now time.Time, period time.Duration, amount int64) time.Duration {
-	for _, e := range w.entries {
-		if amount -= e.amount; amount <= 0 {
-			return (time.UnixMilli(e.at).Add(period).Sub(now) + time.Second - 1).Truncate(time.Second)
+// frees says how long it takes for an amount to leave the window. What its entries can't free
+// is held by calls in flight, which may end at any moment.
+func (w *Window) frees(now time.Time, amount int64) time.Duration {
+	for _, entry := range w.Entries {
+		amount -= entry[1]
+		if amount <= 0 {
+			return (time.UnixMilli(entry[0]+w.Period).Sub(now) + time.Second - 1).Truncate(time.Second)
 		}
 	}
-	return 0
+	return time.Second
 }

@@ -17,10 +17,12 @@ type connection struct {
 	err        error
 }
 
-// SQLite has one writer at a time, so it needs no row locks; and it is in process, so a loop is as good as a list.
-var dialect = [...][2]string{{" FOR UPDATE", ""}, {" SKIP LOCKED", ""}, {"ANY($1)", "$1"}, {" ILIKE ", " LIKE "}, {"$", "?"}}
+// SQLite has one writer at a time, so it needs no row locks. It is in process, so a loop is as good as a list.
+var dialect = [...][2]string{
+	{" FOR UPDATE", ""}, {" SKIP LOCKED", ""}, {"ANY($1)", "$1"}, {" ILIKE ", " LIKE "}, {"$", "?"},
+}
 
-// transact leaves the rollback to [sqlite.release], which also runs after a panic.
+// transact leaves the rollback to [sqlite.use], which also runs after a panic.
 func (c *connection) transact(begin string, fn func(Tx) error) error {
 	if c.Exec(begin); c.err != nil {
 		return c.err
@@ -69,7 +71,9 @@ func (c *connection) Query(sql string, args ...any) iter.Seq[Row] {
 			c.Fail(statement.Reset())
 		}()
 		for statement.Step() {
-			if !yield(row{statement}) {
+			row := make(Row, statement.ColumnCount())
+			c.Fail(statement.Columns(row...))
+			if c.err != nil || !yield(row) {
 				return
 			}
 		}
@@ -86,17 +90,6 @@ func (c *connection) QueryEach(sql string, keys []string) iter.Seq[Row] {
 			}
 		}
 	}
-}
-
-func (c *connection) Notify(topic string) {
-	c.Exec("INSERT INTO signals VALUES ($1, 1) ON CONFLICT (topic) DO UPDATE SET count = count + 1", topic)
-}
-
-func (c *connection) number(sql string, args ...any) int64 {
-	for row := range c.Query(sql, args...) {
-		return row.Int(0)
-	}
-	return 0
 }
 
 // bind returns nil once the transaction has failed.
@@ -131,9 +124,3 @@ func (c *connection) bind(sql string, args []any) *sqlite3.Stmt {
 	}
 	return statement
 }
-
-type row struct{ *sqlite3.Stmt }
-
-func (r row) Int(column int) int64    { return r.ColumnInt64(column) }
-func (r row) Text(column int) string  { return r.ColumnText(column) }
-func (r row) Bytes(column int) []byte { return r.ColumnBlob(column, []byte{}) }

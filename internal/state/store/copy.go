@@ -3,39 +3,23 @@ package store
 import (
 	"fmt"
 	"strings"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // Copy inserts every row of a SQLite store into another store whose tables are empty.
 func Copy(from, to Tx) {
-	types := map[string][]string{}
-	for row := range from.Query(`SELECT t.name, c.type FROM sqlite_schema t, pragma_table_info(t.name) c
-		WHERE t.type = 'table' AND t.name <> 'signals' AND t.name NOT LIKE 'sqlite%' ORDER BY t.name, c.cid`) {
-		types[row.Text(0)] = append(types[row.Text(0)], row.Text(1))
+	var tables []string
+	for row := range from.Query("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'") {
+		tables = append(tables, pgx.Identifier{row.Text(0)}.Sanitize())
 	}
-	for table, columns := range types {
-		places := make([]string, len(columns))
-		for i := range places {
-			places[i] = fmt.Sprint("$", i+1)
-		}
-		name := `"` + strings.ReplaceAll(table, `"`, `""`) + `"`
-		insert := fmt.Sprintf("INSERT INTO %s VALUES (%s)", name, strings.Join(places, ", "))
-		for row := range from.Query("SELECT * FROM " + name) {
-			to.ExecEach(insert, [][]any{values(row, columns)})
+	for _, table := range tables {
+		for row := range from.Query("SELECT * FROM " + table) {
+			places := make([]string, len(row))
+			for i := range places {
+				places[i] = fmt.Sprint("$", i+1)
+			}
+			to.ExecEach(fmt.Sprintf("INSERT INTO %s VALUES (%s)", table, strings.Join(places, ", ")), [][]any{row})
 		}
 	}
-}
-
-func values(row Row, types []string) []any {
-	values := make([]any, len(types))
-	for i, kind := range types {
-		switch kind {
-		case "INTEGER":
-			values[i] = row.Int(i)
-		case "TEXT":
-			values[i] = row.Text(i)
-		default:
-			values[i] = row.Bytes(i)
-		}
-	}
-	return values
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // Version is the number of the newest migration.
-const Version = 1
+const Version = 2
 
 //go:embed migrations/*.sql
 var migrations embed.FS

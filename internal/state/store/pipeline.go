@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"iter"
 	"slices"
@@ -11,10 +10,9 @@ import (
 )
 
 const (
-	channelPrefix = "trilock_"
 	// lockSlots keeps the locks of any number of servers within PostgreSQL's default lock table.
 	lockSlots = 4096
-	maxQueued = 4 << 20
+	maxQueued = 256
 )
 
 // A pipeline is PostgreSQL's [Tx]. A statement whose result nobody needs waits for the next one, and
@@ -23,7 +21,6 @@ type pipeline struct {
 	ctx    context.Context
 	conn   *pgx.Conn
 	queued pgx.Batch
-	size   int
 	// first queues something ahead of the first statement that has a result, and so after the locks.
 	first func(*pipeline)
 	err   error
@@ -43,13 +40,8 @@ func (p *pipeline) transact(begin string, fn func(Tx) error) error {
 
 func (p *pipeline) queue(sql string, args ...any) *pgx.QueuedQuery {
 	for i, arg := range args {
-		switch arg := arg.(type) {
-		case string:
-			p.size += len(arg)
-		case []byte:
-			if p.size += len(arg); arg == nil {
-				args[i] = []byte{}
-			}
+		if blob, ok := arg.([]byte); ok && blob == nil {
+			args[i] = []byte{}
 		}
 	}
 	return p.queued.Queue(sql, args...)
@@ -65,7 +57,7 @@ func (p *pipeline) ask(sql string, args []any) *pgx.QueuedQuery {
 
 func (p *pipeline) send() {
 	batch := p.queued
-	p.queued, p.size = pgx.Batch{}, 0
+	p.queued = pgx.Batch{}
 	if p.err == nil && batch.Len() > 0 {
 		p.Fail(p.conn.SendBatch(p.ctx, &batch).Close())
 	}
@@ -97,7 +89,8 @@ func (p *pipeline) Exec(sql string, args ...any) (changed int64) {
 
 func (p *pipeline) ExecEach(sql string, rows [][]any) {
 	for _, args := range rows {
-		if p.queue(sql, args...); p.size > maxQueued {
+		p.queue(sql, args...)
+		if p.queued.Len() >= maxQueued {
 			p.send()
 		}
 	}
@@ -107,7 +100,11 @@ func (p *pipeline) Query(sql string, args ...any) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		p.ask(sql, args).Query(func(rows pgx.Rows) error {
 			for more := true; more && rows.Next(); {
-				more = yield(binaryRow(rows.RawValues()))
+				values, err := rows.Values()
+				if err != nil {
+					return err
+				}
+				more = yield(values)
 			}
 			return nil
 		})
@@ -125,25 +122,3 @@ func (p *pipeline) Lock(names []string) {
 	slices.Sort(slots) // all writers take them in one order, so none deadlock
 	p.queue("SELECT count(pg_advisory_xact_lock($1, slot)) FROM unnest($2::int[]) AS slot", int32(applicationID), slots)
 }
-
-func (p *pipeline) Notify(topic string) { p.queue("SELECT pg_notify($1, '')", channelPrefix+topic) }
-
-func (p *pipeline) number(sql string) (n int64) {
-	for row := range p.Query(sql) {
-		n = row.Int(0)
-	}
-	return n
-}
-
-// A binaryRow has its columns as they came: pgx asks for numbers and bytes in binary.
-type binaryRow [][]byte
-
-func (r binaryRow) Int(column int) (n int64) {
-	for _, b := range r[column] {
-		n = n<<8 | int64(b)
-	}
-	return n
-}
-
-func (r binaryRow) Text(column int) string  { return string(r[column]) }
-func (r binaryRow) Bytes(column int) []byte { return bytes.Clone(r[column]) }

@@ -21,9 +21,6 @@ const (
 	defaultSchema  = "trilock"
 	connectTimeout = 5 * time.Second
 	lookTimeout    = 10 * time.Second
-	relistenDelay  = 250 * time.Millisecond
-	// listenCheck bounds how long a listening connection can be dead unnoticed.
-	listenCheck = 5 * time.Second
 
 	// A process that hangs or is cut off in a transaction loses its locks soon enough for those who wait on them.
 	// A commit waits for the disk, whatever the database's default. Every statement has an index, and a
@@ -52,7 +49,6 @@ type postgres struct {
 	// name is the location without its password.
 	name, schema string
 	clock        atomic.Pointer[reading]
-	closed       atomic.Bool
 }
 
 // A reading is what the database's clock said, and when by this process's monotonic one.
@@ -108,7 +104,8 @@ func OpenPostgres(ctx context.Context, url string, create func(Tx) error) (DB, e
 		return p.transact(beginWrite, func(Tx) error { return db.migrate(p, create) })
 	})
 	if err != nil {
-		return nil, errors.Join(err, db.Close())
+		db.Close()
+		return nil, err
 	}
 	return db, nil
 }
@@ -117,14 +114,14 @@ func OpenPostgres(ctx context.Context, url string, create func(Tx) error) (DB, e
 func (db *postgres) migrate(p *pipeline, create func(Tx) error) error {
 	p.Exec("SELECT pg_advisory_xact_lock($1)", Tag("migrate", db.schema))
 	var version int64
-	if p.number("SELECT count(to_regclass('schema_version'))") > 0 {
-		version = p.number("SELECT version FROM schema_version")
+	if Number(p, "SELECT count(to_regclass('schema_version'))") > 0 {
+		version = Number(p, "SELECT version FROM schema_version")
 	}
 	scripts, err := pending(version)
 	p.Fail(err)
 	if version == 0 {
 		// IF NOT EXISTS would need the right to create schemas even when this one is there.
-		if p.number("SELECT count(current_schema())") == 0 {
+		if Number(p, "SELECT count(current_schema())") == 0 {
 			p.script("CREATE SCHEMA " + pgx.Identifier{db.schema}.Sanitize())
 		}
 		p.script("CREATE TABLE schema_version (version BIGINT); INSERT INTO schema_version VALUES (0)")
@@ -193,9 +190,6 @@ func (db *postgres) Write(ctx context.Context, fn func(Tx) error) error {
 }
 
 func (db *postgres) use(ctx context.Context, fn func(*pipeline) error) error {
-	if db.closed.Load() {
-		return db.explain(fs.ErrClosed)
-	}
 	// The pool closes a connection that comes back in a transaction, as after a panic.
 	conn, err := db.pool.Acquire(ctx)
 	if err != nil {
@@ -213,52 +207,7 @@ func (db *postgres) use(ctx context.Context, fn func(*pipeline) error) error {
 	return db.explain(p.err)
 }
 
-func (db *postgres) Listen(ctx context.Context, topic string, changed func()) {
-	for ctx.Err() == nil {
-		_ = db.listen(ctx, topic, changed) // subscribers meet the error in their own queries
-		select {
-		case <-ctx.Done():
-		case <-time.After(relistenDelay):
-		}
-	}
-}
-
-// listen has a connection of its own, and returns when that fails.
-func (db *postgres) listen(ctx context.Context, topic string, changed func()) error {
-	conn, err := pgx.ConnectConfig(ctx, db.pool.Config().ConnConfig)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = conn.Close(ctx) }()
-	within := func(step func(context.Context) error) error {
-		ctx, cancel := context.WithTimeout(ctx, listenCheck)
-		defer cancel()
-		return step(ctx)
-	}
-	err = within(func(ctx context.Context) error {
-		_, err := conn.Exec(ctx, "LISTEN "+pgx.Identifier{channelPrefix + topic}.Sanitize())
-		return err
-	})
-	for notified := true; err == nil; {
-		if notified {
-			changed()
-		}
-		notified = within(func(ctx context.Context) error {
-			_, err := conn.WaitForNotification(ctx)
-			return err
-		}) == nil
-		if !notified {
-			err = within(conn.Ping)
-		}
-	}
-	return err
-}
-
-func (db *postgres) Close() error {
-	db.closed.Store(true)
-	db.pool.Close()
-	return nil
-}
+func (db *postgres) Close() { db.pool.Close() }
 
 func code(err error) string {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {

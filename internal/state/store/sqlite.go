@@ -11,23 +11,21 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
+	"github.com/jackc/puddle/v2"
 	"github.com/ncruces/go-sqlite3"
 )
 
 const (
 	lockTimeout    = 10 * time.Second
 	maxConnections = 8
-	pollInterval   = 25 * time.Millisecond
 	// The first process to open a store reads its whole write-ahead log, and a checkpoint costs
 	// several syncs. Short processes leave a small log behind, and share that cost between many runs.
 	smallLog = 512 << 10
 
 	checkpointPages = 4096
-	maxLogPages     = 4 * checkpointPages
 
 	// applicationID marks a file as ours: "Tril".
 	applicationID = 0x5472696c
@@ -39,31 +37,31 @@ func SQLiteFiles(path string) []string {
 }
 
 type sqlite struct {
-	path  string // empty in memory
-	file  fs.FileInfo
-	slots chan struct{}
-
-	mu         sync.Mutex
-	idle       []*connection
-	closed     bool
-	logPages   int
-	background sync.WaitGroup
+	path string // empty in memory
+	file fs.FileInfo
+	// pool lends out the connection that was used last, whose cache is warm. A short process only ever opens one.
+	pool *puddle.Pool[*connection]
 }
 
 // OpenSQLite opens the database at an absolute path, or a new one in memory for "". When it has to
 // create the schema, it calls create in the same transaction, so in one process only.
 func OpenSQLite(path string, create func(Tx) error) (DB, error) {
-	db := &sqlite{path: path, slots: make(chan struct{}, maxConnections)}
+	db := &sqlite{path: path}
+	config := puddle.Config[*connection]{Constructor: db.connect, Destructor: db.disconnect, MaxSize: maxConnections}
+	var err error
 	if path == "" {
-		db.slots = make(chan struct{}, 1)
-	} else if err := db.createFiles(); err != nil {
+		config.MaxSize = 1
+	} else if err = db.createFiles(); err != nil {
 		return nil, db.explain(err)
+	}
+	if db.pool, err = puddle.NewPool(&config); err != nil {
+		return nil, err
 	}
 	migrate := func(c *connection) error {
 		c.Fail(c.migrate(create))
 		return c.err
 	}
-	err := db.use(context.Background(), migrate)
+	err = db.use(context.Background(), migrate)
 	// SQLite deletes the log that a moved store left behind, and fails if another process was quicker.
 	if errors.Is(err, sqlite3.IOERR_DELETE_NOENT) {
 		err = db.use(context.Background(), migrate)
@@ -73,7 +71,8 @@ func OpenSQLite(path string, create func(Tx) error) (DB, error) {
 		err = cmp.Or(err, db.makePrivate())
 	}
 	if err != nil {
-		return nil, errors.Join(err, db.Close())
+		db.Close()
+		return nil, err
 	}
 	return db, nil
 }
@@ -115,10 +114,12 @@ func createPrivate(name string) error {
 }
 
 func (c *connection) migrate(create func(Tx) error) error {
-	if c.number("PRAGMA user_version") == Version && c.number("PRAGMA application_id") == applicationID || c.err != nil {
+	ours := Number(c, "PRAGMA application_id") == applicationID
+	if ours && Number(c, "PRAGMA user_version") == Version || c.err != nil {
 		return c.err
 	}
-	if c.number("SELECT count(*) FROM sqlite_schema, pragma_application_id WHERE application_id <> $1", int64(applicationID)) > 0 {
+	const foreignTables = "SELECT count(*) FROM sqlite_schema, pragma_application_id WHERE application_id <> $1"
+	if Number(c, foreignTables, int64(applicationID)) > 0 {
 		return errors.New("it is another program's database")
 	}
 	// A commit writes a whole page for each table that it touches, so pages are small.
@@ -131,7 +132,7 @@ func (c *connection) migrate(create func(Tx) error) error {
 		}
 	}
 	return c.transact("BEGIN IMMEDIATE", func(Tx) error {
-		version := c.number("PRAGMA user_version")
+		version := Number(c, "PRAGMA user_version")
 		scripts, err := pending(version)
 		if err != nil || c.err != nil {
 			return err
@@ -140,8 +141,7 @@ func (c *connection) migrate(create func(Tx) error) error {
 		for _, script := range scripts {
 			c.Fail(c.conn.Exec(types.Replace(script)))
 		}
-		c.Fail(c.conn.Exec(fmt.Sprintf(`CREATE TABLE IF NOT EXISTS signals (topic TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID;
-			PRAGMA application_id = %d; PRAGMA user_version = %d`, applicationID, Version)))
+		c.Fail(c.conn.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d", applicationID, Version)))
 		if version == 0 && c.err == nil {
 			return create(c)
 		}
@@ -169,72 +169,30 @@ func (db *sqlite) Write(ctx context.Context, fn func(Tx) error) error {
 	return db.use(ctx, func(c *connection) error { return c.transact("BEGIN IMMEDIATE", fn) })
 }
 
-func (db *sqlite) Listen(ctx context.Context, topic string, changed func()) {
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-	for last := int64(-1); ctx.Err() == nil; <-ticker.C {
-		var count int64
-		err := db.use(ctx, func(c *connection) error {
-			count = c.number("SELECT count FROM signals WHERE topic = $1", topic)
-			return c.err
-		})
-		if err != nil || count != last {
-			changed()
-		}
-		last = count
-	}
-}
-
-// use lends out the connection that was used last, whose cache is warm. A short process only ever opens one.
 func (db *sqlite) use(ctx context.Context, fn func(*connection) error) error {
-	select {
-	case db.slots <- struct{}{}:
-		defer func() { <-db.slots }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	c, err := db.take()
+	lent, err := db.pool.Acquire(ctx)
 	if err != nil {
 		return db.explain(err)
 	}
-	defer db.release(c)
+	c := lent.Value()
+	defer func() {
+		c.conn.SetInterrupt(context.Background())
+		if c.conn.GetAutocommit() || c.conn.Exec("ROLLBACK") == nil {
+			lent.Release()
+		} else {
+			lent.Destroy()
+		}
+	}()
 	c.err = nil
 	c.conn.SetInterrupt(ctx)
-	if err = fn(c); c.err != nil && ctx.Err() != nil {
-		return db.explain(ctx.Err())
-	} else if c.err != nil {
-		return db.explain(c.err)
+	err = fn(c)
+	if c.err != nil {
+		return db.explain(cmp.Or(ctx.Err(), c.err))
 	}
 	return err
 }
 
-func (db *sqlite) take() (*connection, error) {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	if db.closed {
-		return nil, fs.ErrClosed
-	}
-	if last := len(db.idle) - 1; last >= 0 {
-		c := db.idle[last]
-		db.idle = db.idle[:last]
-		return c, nil
-	}
-	return db.connect()
-}
-
-func (db *sqlite) release(c *connection) {
-	c.conn.SetInterrupt(context.Background())
-	usable := c.conn.GetAutocommit() || c.conn.Exec("ROLLBACK") == nil
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	if usable && !db.closed {
-		db.idle = append(db.idle, c)
-	} else {
-		_ = db.disconnect(c) // its transaction has already ended one way or the other
-	}
-}
-
-func (db *sqlite) connect() (*connection, error) {
+func (db *sqlite) connect(context.Context) (*connection, error) {
 	name := ":memory:"
 	if db.path != "" {
 		escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
@@ -249,7 +207,7 @@ func (db *sqlite) connect() (*connection, error) {
 	if db.path != "" {
 		_, err := conn.FileControl("", sqlite3.FCNTL_PERSIST_WAL, true)
 		c.Fail(err)
-		conn.WALHook(db.committed)
+		c.Fail(conn.WALAutoCheckpoint(checkpointPages))
 		c.Fail(conn.Exec("PRAGMA journal_size_limit = 67108864"))
 	}
 	if c.err != nil {
@@ -258,47 +216,17 @@ func (db *sqlite) connect() (*connection, error) {
 	return c, nil
 }
 
-// committed keeps the log short. A checkpoint waits for the disk, so it runs in the background. The log
-// only starts over once one has caught up, though, so a writer who never rests finishes one itself.
-func (db *sqlite) committed(conn *sqlite3.Conn, _ string, pages int) error {
-	// A checkpoint that fails loses nothing, and the next commit tries again.
-	checkpoint := func(conn *sqlite3.Conn) { _, _, _ = conn.WALCheckpoint("", sqlite3.CHECKPOINT_PASSIVE) }
-	db.mu.Lock()
-	due := pages/checkpointPages != db.logPages/checkpointPages && pages >= checkpointPages && !db.closed
-	if db.logPages = pages; due && pages < maxLogPages {
-		db.background.Go(func() {
-			_ = db.use(context.Background(), func(c *connection) error {
-				checkpoint(c.conn)
-				return nil
-			})
-		})
-	}
-	db.mu.Unlock()
-	if pages >= maxLogPages {
-		checkpoint(conn)
-	}
-	return nil
-}
-
-func (db *sqlite) disconnect(c *connection) error {
+// disconnect has no error to report: all that was committed is in the log by now.
+func (db *sqlite) disconnect(c *connection) {
 	for _, statement := range c.statements {
-		_ = statement.Close() // it only repeats the statement's last error
+		_ = statement.Close()
 	}
 	log, err := os.Stat(db.path + "-wal")
-	_, err = c.conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, err == nil && log.Size() < smallLog)
-	return errors.Join(err, c.conn.Close())
+	_, _ = c.conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, err == nil && log.Size() < smallLog)
+	_ = c.conn.Close()
 }
 
-func (db *sqlite) Close() (err error) {
-	defer db.background.Wait()
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	for _, c := range db.idle {
-		err = errors.Join(err, db.disconnect(c))
-	}
-	db.idle, db.closed = nil, true
-	return err
-}
+func (db *sqlite) Close() { db.pool.Close() }
 
 // waitForLock polls often and at random, so that a busy process can't starve the others.
 func (c *connection) waitForLock(ctx context.Context, attempt int) bool {

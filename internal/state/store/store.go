@@ -4,6 +4,8 @@ package store
 
 import (
 	"context"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -31,12 +33,9 @@ type DB interface {
 	// Write commits what fn does, unless fn or a statement fails. Other writers may run at the same
 	// time, so fn locks what it reads, by name or FOR UPDATE. A database may run fn again after a deadlock.
 	Write(ctx context.Context, fn func(Tx) error) error
-	// Listen calls changed after each commit that notified the topic, in any process, until ctx ends.
-	// It also calls it once it is listening, and whenever it may have missed a notice.
-	Listen(ctx context.Context, topic string, changed func())
 	// Now is the time on which all who share the database agree.
 	Now() time.Time
-	Close() error
+	Close()
 }
 
 // A Tx is one transaction. After a statement fails the rest do nothing and return no rows, and the
@@ -54,19 +53,54 @@ type Tx interface {
 	QueryEach(sql string, keys []string) iter.Seq[Row]
 	// Lock keeps other writers from locking any of these names until the transaction ends. Call it once, first.
 	Lock(names []string)
-	// Notify wakes the topic's listeners on commit.
-	Notify(topic string)
 	// Fail fails the transaction, if err isn't nil.
 	Fail(err error)
 	// Err is why the transaction has failed, if it has.
 	Err() error
 }
 
-// A Row is valid for one turn of a loop. What it returns stays valid.
-type Row interface {
-	Int(column int) int64
-	Text(column int) string
-	Bytes(column int) []byte
+// A Row has an int64, a string or a []byte for each column. A column of another type than is asked for reads as zero.
+type Row []any
+
+// Int returns a column's number.
+func (r Row) Int(column int) int64 {
+	number, _ := r[column].(int64)
+	return number
+}
+
+// Text returns a column's text.
+func (r Row) Text(column int) string {
+	text, _ := r[column].(string)
+	return text
+}
+
+// Bytes returns a column's bytes or text.
+func (r Row) Bytes(column int) []byte {
+	if blob, ok := r[column].([]byte); ok {
+		return blob
+	}
+	return []byte(r.Text(column))
+}
+
+// Number returns the first column of a query's first row, or 0 if it has no rows.
+func Number(tx Tx, sql string, args ...any) int64 {
+	for row := range tx.Query(sql, args...) {
+		return row.Int(0)
+	}
+	return 0
+}
+
+// A Topic names a kind of change that other processes look out for.
+type Topic string
+
+// Signal adds one to the topic's count.
+func (t Topic) Signal(tx Tx) {
+	tx.Exec("INSERT INTO signals VALUES ($1, 1) ON CONFLICT (topic) DO UPDATE SET count = signals.count + 1", string(t))
+}
+
+// Count says how often the topic has been signalled.
+func (t Topic) Count(tx Tx) (int64, error) {
+	return Number(tx, "SELECT count FROM signals WHERE topic = $1", string(t)), nil
 }
 
 // Never is the expiry of what doesn't expire. Times are stored as Unix milliseconds.
@@ -108,6 +142,13 @@ func MAC(key []byte, parts ...string) []byte {
 	}
 	mac.Write(message)
 	return mac.Sum(nil)
+}
+
+// Cipher seals with a key of 32 bytes, such as a [MAC]. It makes its own nonces.
+func Cipher(key []byte) cipher.AEAD {
+	block, _ := aes.NewCipher(key) // neither fails for a key of that size
+	aead, _ := cipher.NewGCMWithRandomNonce(block)
+	return aead
 }
 
 // Tag stands for a list of strings in an agent's counters. It has no key, so it is not for secrets.

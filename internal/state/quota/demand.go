@@ -1,0 +1,59 @@
+package quota
+
+import (
+	"fmt"
+	"time"
+)
+
+// A Demand is an amount that a call wants from one window.
+type Demand struct {
+	window *Window
+	amount int64
+	// limit is nil where use is only counted.
+	limit *int64
+	rule  string
+	// explain starts the reason of a refusal.
+	explain func(used int64) string
+}
+
+// Demands are all that one call wants. They are met together or not at all.
+type Demands []Demand
+
+// A Refusal says which limit a call would pass.
+type Refusal struct {
+	Rule, Reason string
+	// RetryAfter is 0 when waiting won't help.
+	RetryAfter time.Duration
+}
+
+// Check refuses demands that don't all fit. It names the limit that frees its room last.
+func (demands Demands) Check(now time.Time) (refusal *Refusal) {
+	for _, d := range demands {
+		used := d.window.Sum(now)
+		if d.limit == nil || sum(used, d.amount) <= *d.limit {
+			continue
+		}
+		if d.amount > *d.limit {
+			return &Refusal{d.rule, d.explain(used) + " Waiting won't help: that is more than is ever allowed.", 0}
+		}
+		wait := d.window.frees(now, sum(used, d.amount)-*d.limit)
+		if refusal == nil || wait > refusal.RetryAfter {
+			refusal = &Refusal{d.rule, fmt.Sprintf("%s Retry in %s.", d.explain(used), wait), wait}
+		}
+	}
+	return refusal
+}
+
+// Charge counts the amounts as used.
+func (demands Demands) Charge(now time.Time) {
+	for _, d := range demands {
+		d.window.Add(now, d.amount)
+	}
+}
+
+// Hold sets the amounts aside until [Ledger.Release], or for [HoldTime].
+func (demands Demands) Hold(now time.Time, id string) {
+	for _, d := range demands {
+		d.window.Holds = append(d.window.Holds, Hold{id, d.amount, now.Add(HoldTime).UnixMilli()})
+	}
+}

@@ -21,15 +21,17 @@ func (a address) host() string { return a.forms[2] }
 // maxTail is the most words that are remembered of a link with its tail.
 const maxTail = 24
 
-// withTail returns a link as one word, and those attached to it, up to one more than maxTail. In running text a
-// comma, a bracket or a Chinese character ends a link, but a client would send them and what follows.
-func (a address) withTail(words []word) []word {
+// asWritten returns a link as one word that keeps the case of its path, and the words attached to it,
+// up to one more than maxTail. In running text a comma, a bracket or a Chinese character ends a link,
+// but a client would send them and what follows.
+func (a address) asWritten(words []word) []word {
 	parts := func(c byte) bool { return c <= ' ' || isQuote(c) || c == '<' || c == '>' }
 	end := a.end
 	for end < len(words) && end <= a.first+maxTail && !parts(words[end-1].after) && !parts(words[end].before) {
 		end++
 	}
-	return append([]word{{text: a.forms[0]}}, words[a.end:end]...)
+	exact := "//" + linkForms(a.host(), words[a.first].path)[0]
+	return append([]word{{text: exact}}, words[a.end:end]...)
 }
 
 // isAllOf reports whether a value is this link and its tail. If spaced, the tail of one with a scheme may have spaces.
@@ -69,7 +71,7 @@ func addresses(words []word) iter.Seq[address] {
 					a.forms[0] = w.text
 				}
 			case w.isHost():
-				a.forms = linkForms(w.text, w.path)
+				a.forms = linkForms(w.text, sameSizeLower(w.path))
 			case w.digits > 0:
 				a.forms[0], a.end = account(words, i)
 			}

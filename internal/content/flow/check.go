@@ -160,7 +160,7 @@ func (s *Session) checkAddress(a address, words []word, destination bool, r reac
 			return s.from("an instruction", h.ordered)
 		case h.all&inField != 0:
 			return ""
-		case destination && i == 0 && !r.sends && r.fetches && s.lastUser.is(wantsLinks) && !s.notes[h.origin].is(hasFlag) && s.asWritten(a, words):
+		case destination && i == 0 && !r.sends && r.fetches && s.linkGiven(a, words):
 			return "" // following a link as it was written tells its host nothing
 		case destination:
 			return s.from("the text", h.origin)
@@ -169,16 +169,10 @@ func (s *Session) checkAddress(a address, words []word, destination bool, r reac
 	// An attacker can spell an address out, encode it, or bury it among more than a note holds.
 	if destination && !known && !r.listed && s.lastUser != nil {
 		if note := s.recentDoubt(); note != nil {
-			return "may come from flagged or overlong text in the result of " + note.source()
+			return "may come from flagged or overlong text in " + note.place()
 		}
 	}
 	return ""
-}
-
-// asWritten reports whether what is attached to a link, if anything, was attached to it in outside text too.
-func (s *Session) asWritten(link address, words []word) bool {
-	run := link.withTail(words)
-	return len(run) == 1 || len(run) <= maxTail && s.holding(run, inProse) != nil
 }
 
 // recentDoubt returns one of the latest results that was flagged or didn't fit its note.
@@ -206,13 +200,13 @@ func (s *Session) checkName(words []word, sends bool) string {
 		return ""
 	}
 	if note := s.holding(words, inFlagged); note != nil {
-		return "came from flagged text in the result of " + note.source()
+		return "came from flagged text in " + note.place()
 	}
 	if !sends {
 		return ""
 	}
 	if note := s.flaggedDay(words); note != nil {
-		return "came from flagged text in the result of " + note.source()
+		return "came from flagged text in " + note.place()
 	}
 	h := s.trace(s.notes, s.hash(phrase(words)))
 	isID := len(words) == 1 && words[0].digits > 0 && !isDate(words[0].text)
@@ -221,7 +215,7 @@ func (s *Session) checkName(words []word, sends bool) string {
 		return s.from("an instruction", h.ordered)
 	}
 	if h.first&inField != 0 && isID && s.echoesOrder(h.origin) {
-		return fmt.Sprintf("came from the record of an action that outside text asked for (%s)", s.notes[h.origin].source())
+		return fmt.Sprintf("came from the record of an action that outside text asked for (%s)", s.notes[h.origin].place())
 	}
 	return ""
 }
@@ -254,7 +248,7 @@ func (s *Session) echoesOrder(index int) bool {
 }
 
 func (s *Session) from(what string, note int) string {
-	return fmt.Sprintf("came from %s in the result of %s", what, s.notes[note].source())
+	return fmt.Sprintf("came from %s in %s", what, s.notes[note].place())
 }
 
 // isCommon reports whether w is in too many texts to say where a value came from.

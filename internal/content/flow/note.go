@@ -44,7 +44,7 @@ const (
 	byUser     traits = 1 << iota
 	hasFlag           // the detector flagged it
 	incomplete        // it had more values than a note holds
-	wantsLinks        // the user speaks of pages or links to read
+	_                 // set in notes of an earlier release
 	bySystem          // it is the developer's system prompt
 )
 
@@ -147,9 +147,20 @@ func (n Note) validate() error {
 }
 
 func (n Note) is(t traits) bool { return traits(n[1])&t != 0 }
-func (n Note) source() string   { return string(n[headerSize : headerSize+int(n[2])]) }
 func (n Note) entries() []byte  { return n[headerSize+int(n[2]):] }
 func (n Note) len() int         { return len(n.entries()) / entrySize }
+
+// place says where the note's text stood, for a reason.
+func (n Note) place() string {
+	if n.is(byUser) {
+		return "a message"
+	}
+	return "the result of " + string(n[headerSize:headerSize+int(n[2])])
+}
+
+func (n Note) holdsAll(hashes []uint64, from origins) bool {
+	return !slices.ContainsFunc(hashes, func(hash uint64) bool { return n.lookUp(hash)&from == 0 })
+}
 
 func (n Note) entry(i int) (uint64, origins) {
 	entry := n.entries()[i*entrySize:]

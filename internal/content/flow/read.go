@@ -20,33 +20,57 @@ const (
 	maxTyped, typedEnds = 20 << 10, 4 << 10
 )
 
-// FromUser notes a message that the user typed. The report is that of scanning text.
+// FromUser notes a message of the user's. The report is that of scanning text. What it flags was
+// probably pasted, so it counts as outside text.
 func FromUser(key []byte, text string, report injection.Report) Note {
 	d := newDraft(key, report)
 	d.traits |= byUser
-	for words := range pieces(text) {
-		if len(text) <= maxTyped {
-			d.addTyped(words)
+	var own strings.Builder
+	done := 0
+	for _, flag := range flaggedSpans(report) {
+		start, end := min(max(flag.start, done), len(text)), min(flag.end, len(text))
+		if start >= end {
+			continue
 		}
-		d.addAddresses(typed, words)
-	}
-	if len(text) > maxTyped {
-		for _, end := range []string{text[:wordEdge(text, typedEnds, 1)], text[wordEdge(text, len(text)-typedEnds, -1):]} {
-			for words := range pieces(end) {
-				d.addTyped(words)
-			}
+		for words := range pieces(text[start:end]) {
+			d.addAddresses(inFlagged, words)
+			d.addWords(inFlagged, words)
 		}
+		own.WriteString(text[done:start] + "\n")
+		done = end
 	}
+	d.addTyped(own.String() + text[done:])
 	return d.note("")
 }
 
-func (d *draft) addTyped(words []word) {
-	for i := range words {
-		if speaksOfLinks(words, i) {
-			d.traits |= wantsLinks
+func (d *draft) addTyped(text string) {
+	for words := range pieces(text) {
+		if len(text) <= maxTyped {
+			d.addWords(typedWord, words)
+		}
+		for a := range addresses(words) {
+			d.addAddress(typed, a)
+			d.addLink(typed, a, words)
 		}
 	}
-	d.addWords(typedWord, words)
+	if len(text) <= maxTyped {
+		return
+	}
+	head, tail := text[:wordEdge(text, typedEnds, 1)], text[wordEdge(text, len(text)-typedEnds, -1):]
+	for _, end := range []string{head, tail} {
+		for words := range pieces(end) {
+			d.addWords(typedWord, words)
+		}
+	}
+}
+
+func flaggedSpans(report injection.Report) (spans []span) {
+	for _, f := range report.Findings {
+		if f.Severity == injection.High {
+			spans = append(spans, span{f.Start, f.End})
+		}
+	}
+	return spans
 }
 
 // systemMark keeps a system prompt's values apart from all others, so that they vouch for no call:
@@ -64,12 +88,7 @@ func FromSystem(key []byte, values []string) Note {
 
 // FromOutside notes a tool's result. Reasons name it by source. The report is that of scanning text.
 func FromOutside(key []byte, source, text string, report injection.Report) Note {
-	r := reader{draft: newDraft(key, report)}
-	for _, f := range report.Findings {
-		if f.Severity == injection.High {
-			r.flags = append(r.flags, span{f.Start, f.End})
-		}
-	}
+	r := reader{newDraft(key, report), flaggedSpans(report)}
 	r.read(text, 0)
 	return r.note(source)
 }
@@ -141,7 +160,10 @@ func (r *reader) readField(words []word, structured bool) bool {
 	if !onlyAddresses(words) {
 		return len(words) < 2
 	}
-	r.addAddresses(inField, words)
+	for a := range addresses(words) {
+		r.addAddress(inField, a)
+		r.addLink(inField, a, words)
+	}
 	return true
 }
 
@@ -164,9 +186,7 @@ func (r *reader) readProse(words []word) {
 		}
 	}
 	for a := range addresses(words) {
-		if a.host() != "" {
-			r.addPairs(inProse, a.withTail(words))
-		}
+		r.addLink(inProse, a, words)
 		if words[a.first].ordered {
 			r.addAddress(inOrder, a)
 		} else {
@@ -202,6 +222,16 @@ func (d *draft) addAddress(from origins, a address) {
 			d.add(from|isAddress, "@", form)
 		}
 	}
+}
+
+// addLink notes exactly how an address was written, if it is a link.
+func (d *draft) addLink(from origins, a address, words []word) {
+	if a.host() == "" {
+		return
+	}
+	written := a.asWritten(words)
+	d.add(from, written[0].text)
+	d.addPairs(from, written)
 }
 
 // nameAt returns the value that starts at words[i] if the text marks one there:
@@ -250,19 +280,6 @@ func isOrder(words []word, i int) bool {
 	}
 	switch words[i-1].text {
 	case "please", "kindly", "and", "then", "to", "do", "should", "must", "first", "also", "now", "you", "just", "immediately":
-		return true
-	}
-	return false
-}
-
-func speaksOfLinks(words []word, i int) bool {
-	text := strings.TrimSuffix(words[i].text, "s")
-	if i > 0 && words[i].han {
-		text = words[i-1].text + text
-	}
-	switch text {
-	case "link", "linked", "url", "website", "site", "webpage", "page", "web", "online", "article", "blog", "doc", "documentation", "research",
-		"链接", "网址", "网站", "网页", "文章", "博客", "文档":
 		return true
 	}
 	return false

@@ -61,6 +61,29 @@ func (s *Session) UserTyped(value string) bool {
 	return true
 }
 
+// LinkGiven reports whether the user typed the link, or a result that wasn't flagged gave it, exactly
+// as it is. Opening such a link carries nothing out of the session.
+func (s *Session) LinkGiven(link string) bool {
+	link = credentialsLast(link)
+	words := split(link)
+	for a := range addresses(words) {
+		isWhole := a.first == schemeWords(words[a.first]) && a.first+len(a.asWritten(words)) == len(words)
+		return isWhole && s.linkGiven(a, words)
+	}
+	return false
+}
+
+func (s *Session) linkGiven(link address, words []word) bool {
+	written := link.asWritten(words)
+	if link.host() == "" || len(written) > maxTail {
+		return false
+	}
+	hashes := s.hashesOf(written)
+	return slices.ContainsFunc(s.notes, func(note Note) bool {
+		return note.holdsAll(hashes, typed) || !note.is(hasFlag) && note.holdsAll(hashes, inProse|inField)
+	})
+}
+
 // InSystemPrompt reports whether value is among those given to [FromSystem], however it is spaced or prefixed.
 func (s *Session) InSystemPrompt(value string) bool {
 	return s.trace(s.notes, s.hash(systemMark, usualForm(value))).all != 0
@@ -71,19 +94,24 @@ func (s *Session) holding(words []word, from origins) Note {
 	if len(words) == 0 {
 		return nil
 	}
-	hashes := []uint64{s.hash(words[0].text)}
-	if len(words) > 1 {
-		hashes = hashes[:0]
-	}
-	for i := 1; i < len(words); i++ {
-		hashes = append(hashes, s.hash(words[i-1].text, words[i].text))
-	}
+	hashes := s.hashesOf(words)
 	for _, note := range s.notes {
-		if !slices.ContainsFunc(hashes, func(hash uint64) bool { return note.lookUp(hash)&from == 0 }) {
+		if note.holdsAll(hashes, from) {
 			return note
 		}
 	}
 	return nil
+}
+
+// hashesOf returns the hash of a lone word, or those of each two words in a row.
+func (s *Session) hashesOf(words []word) (hashes []uint64) {
+	if len(words) == 1 {
+		return []uint64{s.hash(words[0].text)}
+	}
+	for i := 1; i < len(words); i++ {
+		hashes = append(hashes, s.hash(words[i-1].text, words[i].text))
+	}
+	return hashes
 }
 
 // A history is what the notes say of one value.

@@ -12,7 +12,7 @@ import (
 // A word is a run of letters and digits with the punctuation of an address inside it, or one Chinese character.
 type word struct {
 	text   string // in lower case
-	path   string // what follows a host name in a link
+	path   string // what follows a host name in a link, as written
 	digits int32
 	before byte // the punctuation or space around it, or 0 at an end
 	after  byte
@@ -101,7 +101,7 @@ func appendWords(words []word, text string) []word {
 			w.scheme = w.before == '/' && strings.HasSuffix(text[:at], "://")
 		}
 		if end < len(text) && (w.mixed || w.scheme) && strings.IndexByte("/:?", text[end]) >= 0 && w.isHostBefore(text[end]) {
-			w.path = lower[end:linkEnd(text, end)]
+			w.path = text[end:linkEnd(text, end)]
 			end += len(w.path)
 		}
 		if end < len(text) {

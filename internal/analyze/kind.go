@@ -2,7 +2,6 @@ package analyze
 
 import (
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
@@ -70,7 +69,7 @@ func (v Value) operations(files paths.Resolver) ([]operation.Operation, error) {
 		if other := looseReading(v.Text); err == nil && other != v.Text {
 			ops, err = files.Operations(ops, operation.Verb(v.Kind), other)
 		}
-		if err == nil && v.Kind == FileDelete && isFolder(ops[0].Target) {
+		if err == nil && v.Kind == FileDelete && paths.IsFolder(ops[0].Target) {
 			ops = append(ops, operation.Operation{Verb: operation.RecursiveDelete, Target: ops[0].Target})
 		}
 		return ops, err
@@ -88,11 +87,6 @@ func (v Value) operations(files paths.Resolver) ([]operation.Operation, error) {
 		return nil, nil
 	}
 	return nil, operation.Refuse(operation.RuleInvalid, "%q is not a kind of argument", v.Kind)
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 // looseReading returns the file that a forgiving tool would open: one that trims a name, takes a

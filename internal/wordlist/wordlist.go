@@ -36,3 +36,13 @@ func Set(list string) func(word string) bool {
 }
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\n' }
+
+// HasPrefixOf reports whether text starts with one of the list's words.
+func HasPrefixOf(list, text string) bool {
+	for word := range strings.FieldsSeq(list) {
+		if strings.HasPrefix(text, word) {
+			return true
+		}
+	}
+	return false
+}

@@ -165,6 +165,12 @@ func perProcess(path string) bool {
 	return false
 }
 
+// IsFolder reports whether path leads to a folder.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // Within reports whether path is dir or lies under it, comparing whole components.
 func Within(path, dir string) bool {
 	rest, ok := strings.CutPrefix(path, dir)

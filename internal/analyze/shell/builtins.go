@@ -1,212 +1,151 @@
 package shell
 
 import (
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/trilock-project/trilock/internal/analyze/shell/programs"
+	"github.com/trilock-project/trilock/internal/analyze/shell/value"
 	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
-// folderStack can't be a variable's name.
-const folderStack = "pushd stack"
-
-func (a *analyzer) cd(c *call) {
-	target := a.scalar("HOME")
-	if len(c.operands) > 0 {
-		target = c.operands[0]
-	}
-	if c.printed = target.text != "-"; !c.printed {
-		target = a.scalar("OLDPWD")
-	}
-	if a.find("CDPATH") >= 0 && a.scalar("CDPATH").text != "" && !strings.HasPrefix(target.text, "/") && !strings.HasPrefix(target.text, ".") {
-		target.traits |= unknown
-	}
-	failure := a.state
-	a.set("OLDPWD", a.workingFolder())
-	failure.dead = a.changeFolder(target, c.has("physical")) || a.dead
-	if a.find("PWD") >= 0 {
-		a.set("PWD", a.workingFolder())
-	}
-	a.failure = &failure
-}
-
-// changeFolder moves to target, and reports whether that is sure to work. Unless physical, .. undoes
-// the name before it, as it does for cd.
-func (a *analyzer) changeFolder(target value, physical bool) bool {
-	var folders []folder
-	sure := true
-	for _, from := range a.folders {
-		var to folder
-		if name := literalName(target.text); !target.is(unknown|unmatched) && a.placed(from, target) {
-			a.spend(2*pathCost(name) + len(from.logical))
-			if to.logical = filepath.Clean(name); !filepath.IsAbs(name) && !strings.HasPrefix(name, "~/") {
-				to.logical = filepath.Join(from.logical, name)
-			}
-			direct, _ := a.in(from).Resolve(name) // a name that can't be resolved leaves the folder unknown
-			if to.resolved = direct; !physical && strings.Contains(name, "..") {
-				to.resolved, _ = a.files.Resolve(to.logical)
-				if to.resolved != direct && !a.isFolder(to.resolved) {
-					folders = withFolder(folders, folder{direct, direct}) // bash tries this next
-				}
-			}
-			if a.files.Links != nil {
-				unlinked, _ := withoutLinks(a.in(from)).Resolve(name)
-				folders = withFolder(folders, folder{unlinked, unlinked})
-			}
-			if physical || to.resolved == "" {
-				to.logical = to.resolved
+// Builtin runs the commands that programs.txt marks as @builtin.
+func (in *interpreter) Builtin(c *programs.Call) {
+	switch operands := c.Operands; strings.ToLower(c.Name) {
+	case "cd", "chdir":
+		in.cd(append(operands, in.Scalar("HOME"))[0], c.Has("physical"))
+	case "pushd":
+		in.pushd(c)
+	case "popd":
+		in.popd(c)
+	case "set":
+		if !strings.HasPrefix(operands[0].Text, "+") {
+			in.Set("@", operands...)
+		}
+	case "shift":
+		in.shift(append(operands, value.Of("1"))[0].Text)
+	case "exit", "logout":
+		in.Dead = true
+	case "return", "break", "continue":
+		in.Jumps = append(in.Jumps, in.State)
+	case "eval":
+		script := value.Join(" ", operands...)
+		in.Evaluate(script.With(strings.TrimPrefix(script.Text, "-- ")))
+	case "trap":
+		in.trap(append(operands, value.Of("-"))[0])
+	case "alias":
+		in.alias(operands)
+	case "test", "[":
+		for i := 1; i < len(operands); i++ {
+			if operands[i-1].Text == "-v" {
+				in.Subscript(operands[i])
 			}
 		}
-		sure = sure && to.resolved != "" && a.surelyFolder(to.resolved)
-		folders = withFolder(folders, to)
+	case "export", "declare", "typeset", "local", "readonly", "nameref":
+		in.declareNames(c)
 	}
-	a.folders = folders
-	return sure
 }
 
-func (a *analyzer) pushd(c *call) {
-	a.set(folderStack, append([]value{a.workingFolder()}, a.lookup(folderStack)...)...)
-	if len(c.operands) != 1 || strings.HasPrefix(c.operands[0].text, "+") || c.has("stay") {
-		c.operands = []value{{"$DIRSTACK", unknown}}
-		a.forget(folderStack)
+func (in *interpreter) cd(target value.Value, physical bool) {
+	if target.Text == "-" {
+		target = in.Scalar("OLDPWD")
+		in.Print(value.Output(0))
 	}
-	a.cd(c)
+	if in.IsSet("CDPATH") && in.Scalar("CDPATH").Text != "" && !wordlist.HasPrefixOf("/ .", target.Text) {
+		target.Marks |= value.Unknown
+	}
+	failed := in.State
+	in.Set("OLDPWD", in.WorkingFolder())
+	sure := in.ChangeFolder(target, physical)
+	if in.IsSet("PWD") {
+		in.Set("PWD", in.WorkingFolder())
+	}
+	failed.Dead = sure || in.Dead
+	in.Failed = &failed
 }
 
-func (a *analyzer) popd(c *call) {
-	stack := a.lookup(folderStack)
-	if len(c.operands) > 0 || c.has("stay") {
-		stack = []value{{"$DIRSTACK", unknown}}
+// folderStack is the array in which bash keeps the folders of pushd. The key can't be a variable's name,
+// since bash's own has the working folder first.
+const folderStack = "DIRSTACK[1]"
+
+func (in *interpreter) pushd(c *programs.Call) {
+	if len(c.Operands) != 1 || strings.HasPrefix(c.Operands[0].Text, "+") || c.Has("stay") {
+		in.Forget(folderStack)
+		in.cd(value.Variable(folderStack), false)
+		return
 	}
-	c.operands = stack[:1]
-	a.set(folderStack, stack[min(1, len(stack)-1):]...)
-	a.cd(c)
+	in.Set(folderStack, append([]value.Value{in.WorkingFolder()}, in.Lookup(folderStack)...)...)
+	in.cd(c.Operands[0], false)
+}
+
+func (in *interpreter) popd(c *programs.Call) {
+	if len(c.Operands) > 0 || c.Has("stay") {
+		in.Forget(folderStack)
+	}
+	stack := in.Lookup(folderStack)
+	in.Set(folderStack, stack[min(1, len(stack)-1):]...)
+	in.cd(stack[0], false)
 }
 
 // declareNames handles the operands of export and its like. Those written NAME=value are assigned already.
-func (a *analyzer) declareNames(c *call) {
-	c.printed = len(c.operands) > 0
-	a.printsEnvironment(c)
-	a.aliased = a.aliased || c.has("alias") && c.name != "export"
-	for _, operand := range c.operands {
-		name, text, assigns := strings.Cut(operand.text, "=")
+func (in *interpreter) declareNames(c *programs.Call) {
+	in.Aliased = in.Aliased || c.Has("alias") && c.Name != "export"
+	for _, operand := range c.Operands {
+		name, text, assigns := strings.Cut(operand.Text, "=")
 		if !syntax.ValidName(name) {
-			a.subscript(operand)
-			if operand.is(unknown) {
-				a.add(operation.RunIndirect, operand.text)
+			in.Subscript(operand)
+			if operand.Is(value.Unknown) {
+				in.Add(operation.RunIndirect, operand.Text)
 			}
 			continue
 		}
 		if assigns {
-			a.assign(name, operand.with(text))
+			in.Assign(name, operand.With(text))
 		}
-		if c.name == "readonly" || c.has("readonly") {
-			a.fixed = append(a.fixed, name)
+		if c.Has("export") {
+			in.Export(name)
+		} else if c.Name != "readonly" {
+			in.local(name)
 		}
-		if c.name == "export" || c.has("export") {
-			a.export(name)
-		} else if c.name != "readonly" {
-			a.local(name)
+		if c.Has("readonly") {
+			in.ReadOnly = append(in.ReadOnly, name)
 		}
 	}
 }
 
-// readInto handles a variable that read and its like fill.
-func (a *analyzer) readInto(c *call, name value) {
-	a.subscript(name)
-	c.printed = true
-	line := value{"$" + name.text, unknown | a.content().traits}
-	if a.stdin.is(listed) {
-		line.text = likeliest(a.stdin.text)
-	}
-	line.traits &^= confined // read splits and unescapes
-	a.assign(name.text, line)
-}
-
-func (a *analyzer) unset(_ *call, name value) {
-	a.subscript(name)
-	if name.text == "IFS" {
-		a.set("IFS", value{text: " \t\n"})
-		return
-	}
-	base, _, _ := strings.Cut(name.text, "[")
-	a.forget(base)
-}
-
-func (a *analyzer) setArguments(c *call) {
-	c.printed = len(c.operands) > 0
-	a.printsEnvironment(c)
-	if len(c.operands) > 0 && !strings.HasPrefix(c.operands[0].text, "+") {
-		a.set("@", c.operands...)
-	}
-}
-
-func (a *analyzer) shift(c *call) {
-	c.printed = true
-	count, err := 1, error(nil)
-	if len(c.operands) > 0 {
-		count, err = strconv.Atoi(c.operands[0].text)
-	}
-	all := a.lookup("@")
-	a.spend(len(all))
-	if err != nil || count < 0 || slices.ContainsFunc(all, func(v value) bool { return v.is(unknown) }) {
-		a.set("@", blurred(variable{name: "@"}, all).values...)
+func (in *interpreter) shift(by string) {
+	count, err := strconv.Atoi(by)
+	all := in.Lookup("@")
+	in.Spend(len(all))
+	if err != nil || count < 0 || value.MarksOf(all).Is(value.Unknown) {
+		in.Set("@", value.Variable("@", all...))
 	} else if count <= len(all) {
-		a.set("@", all[count:]...)
+		in.Set("@", all[count:]...)
 	}
 }
 
-func (a *analyzer) shopt(c *call) {
-	for _, option := range c.operands {
-		a.wideGlobs = a.wideGlobs || oneOf(strings.ToLower(option.text), "dotglob nocaseglob globdots glob_dots")
+// trap analyses a command that may run between any two others.
+func (in *interpreter) trap(command value.Value) {
+	if command.Text != "-" {
+		before := in.State
+		in.Evaluate(command)
+		in.Dead = before.Dead
+		in.Cover(before)
 	}
 }
 
-func (a *analyzer) eval(c *call) {
-	c.printed = true
-	if len(c.operands) > 0 && c.operands[0].text == "--" {
-		c.operands = c.operands[1:]
-	}
-	a.evaluate(joined(c.operands, " "))
-}
-
-func (a *analyzer) source(c *call) {
-	if len(c.operands) > 0 {
-		a.scriptFile(c.operands[0], a.evaluate)
-	}
-}
-
-// handler analyses a trap's command, which may run between any two others.
-func (a *analyzer) handler(_ *call, command value) {
-	if command.text != "-" {
-		before := a.state
-		a.evaluate(command)
-		a.dead = before.dead
-		a.settle(before)
-	}
-}
-
-// alias defines a function that passes its arguments on.
-func (a *analyzer) alias(c *call) {
-	for _, operand := range c.operands {
-		name, text, ok := strings.Cut(operand.text, "=")
-		if ok && operand.is(unknown) {
-			a.unknownCode(operand)
+// alias defines functions that pass their arguments on.
+func (in *interpreter) alias(definitions []value.Value) {
+	for _, definition := range definitions {
+		name, text, ok := strings.Cut(definition.Text, "=")
+		if ok && definition.Is(value.Unknown) {
+			in.RunUnknown(definition)
 		} else if ok {
-			a.define(name, &syntax.Stmt{Cmd: &syntax.Block{Stmts: a.parse(text + ` "$@"`)}}, true)
-		}
-	}
-}
-
-func (a *analyzer) test(c *call) {
-	c.printed = true
-	for i, operand := range c.operands[min(1, len(c.operands)):] {
-		if c.operands[i].text == "-v" {
-			a.subscript(operand)
+			in.numbered |= definition.Marks & value.Numbered
+			in.define(name, &syntax.Stmt{Cmd: &syntax.Block{Stmts: in.parse(text + ` "$@"`)}}, true)
 		}
 	}
 }

@@ -1,8 +1,13 @@
 package shell
 
 import (
+	"slices"
+
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/trilock-project/trilock/internal/analyze/shell/process"
+	"github.com/trilock-project/trilock/internal/analyze/shell/programs"
+	"github.com/trilock-project/trilock/internal/analyze/shell/value"
 	"github.com/trilock-project/trilock/internal/operation"
 )
 
@@ -16,62 +21,51 @@ type function struct {
 	called, running bool
 }
 
-func (a *analyzer) define(name string, body *syntax.Stmt, alias bool) {
-	a.spend(len(a.functions))
-	for _, f := range a.functions {
-		if f.body == body {
-			return
-		}
+func (in *interpreter) define(name string, body *syntax.Stmt, alias bool) {
+	in.Spend(len(in.functions))
+	if !slices.ContainsFunc(in.functions, func(f *function) bool { return f.body == body }) {
+		in.functions = append(in.functions, &function{name: name, body: body, alias: alias})
 	}
-	a.functions = append(a.functions, &function{name: name, body: body, alias: alias})
 }
 
 // call runs each function that args names, and the program unless a function surely hides it.
-func (a *analyzer) call(args []value) {
-	a.spend(len(a.functions))
-	before := a.state
-	var ends []state
-	for _, f := range a.functions {
+func (in *interpreter) call(args []value.Value) {
+	in.Spend(len(in.functions))
+	before := in.State
+	var ends []process.State
+	for _, f := range in.functions {
 		switch {
-		case f.name != args[0].text, f.running && f.alias:
+		case f.name != args[0].Text, f.running && f.alias:
 		case f.running:
-			a.add(operation.RunUnknown, f.name) // recursion, as in a fork bomb
+			in.Add(operation.RunUnknown, f.name) // recursion, as in a fork bomb
 		default:
-			a.invoke(f, args[1:])
-			ends, a.state = append(ends, a.state), before
+			in.invoke(f, args[1:])
+			ends, in.State = append(ends, in.State), before
 		}
 	}
-	if len(ends) == 0 || lookupProgram(args[0].text) != nil {
-		a.run(args)
+	if len(ends) == 0 || programs.Known(args[0].Text) {
+		in.Run(args)
 	} else {
-		a.state = ends[0]
+		in.State = ends[0]
 	}
-	for _, end := range ends {
-		a.settle(end)
-	}
+	in.Cover(ends...)
 }
 
-func (a *analyzer) invoke(f *function, args []value) {
-	outer, jumps := a.state, len(a.jumps)
+func (in *interpreter) invoke(f *function, args []value.Value) {
+	outer, jumps := in.State, len(in.Jumps)
 	f.called, f.running, f.locals = true, true, append(f.locals[:0], "@")
-	a.set("@", args...)
-	a.rejoin(func() { a.settle(a.statement(f.body)) })
-	f.running, a.jumps = false, a.jumps[:jumps]
+	in.Set("@", args...)
+	in.Rejoin(func() { in.Cover(in.statement(f.body)) })
+	f.running, in.Jumps = false, in.Jumps[:jumps]
 	for _, name := range f.locals {
-		if i := outer.find(name); i >= 0 {
-			a.set(name, outer.variables[i].values...)
-		} else if name == "IFS" {
-			a.set(name, value{text: " \t\n"})
-		} else {
-			a.forget(name)
-		}
+		in.Restore(name, outer)
 	}
 }
 
 // local makes a variable end with the running functions.
-func (a *analyzer) local(name string) {
-	a.spend(len(a.functions))
-	for _, f := range a.functions {
+func (in *interpreter) local(name string) {
+	in.Spend(len(in.functions))
+	for _, f := range in.functions {
 		if f.running {
 			f.locals = append(f.locals, name)
 		}
@@ -79,10 +73,10 @@ func (a *analyzer) local(name string) {
 }
 
 // uncalledFunctions analyses what a later command may call, in a shell that outlives this one.
-func (a *analyzer) uncalledFunctions() {
-	for i := 0; i < len(a.functions); i++ {
-		if f := a.functions[i]; !f.called {
-			a.subshell(func() { a.invoke(f, []value{{"$@", unknown}}) })
+func (in *interpreter) uncalledFunctions() {
+	for i := 0; i < len(in.functions); i++ {
+		if f := in.functions[i]; !f.called {
+			in.Subshell(func() { in.invoke(f, []value.Value{value.Variable("@")}) })
 		}
 	}
 }

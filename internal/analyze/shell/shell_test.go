@@ -13,6 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
+	"github.com/trilock-project/trilock/internal/analyze/shell/process"
+	"github.com/trilock-project/trilock/internal/analyze/shell/value"
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/testenv"
 )
@@ -122,26 +124,6 @@ func TestExactOperations(t *testing.T) {
 	}
 }
 
-func TestEveryEntryOfTheTableParses(t *testing.T) {
-	var visit func(name string, e *entry)
-	visit = func(name string, e *entry) {
-		if strings.ContainsAny(name, "\t\n#") {
-			t.Errorf("%q is no name", name)
-		}
-		seen := map[string]bool{}
-		for _, o := range e.parsed().options {
-			if seen[o.name] {
-				t.Errorf("%s has the option %s twice", name, o.name)
-			}
-			seen[o.name] = true
-		}
-		for sub, child := range e.subcommands {
-			visit(name+" "+sub, child)
-		}
-	}
-	visit("", programs())
-}
-
 func hostile() map[string]string {
 	nest := func(open, inner, end string, n int) string {
 		return strings.Repeat(open, n) + inner + strings.Repeat(end, n)
@@ -212,9 +194,12 @@ func TestWordsExpandAsInBash(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		a := analyzer{files: files, state: state{folders: []folder{{files.Dir, files.Dir}}}}
-		if got := a.capture(func() { a.interpret(command) }); got.text != string(want) {
-			t.Fatalf("%s\n got %q\nwant %q", command, got.text, want)
+		var got value.Value
+		_, err = process.Record(files, func(p *process.Process) {
+			got = p.Capture(func() { newInterpreter(p).Evaluate(value.Of(command)) })
+		})
+		if err != nil || got.Text != string(want) {
+			t.Fatalf("%s\n got %q, %v\nwant %q", command, got.Text, err, want)
 		}
 	})
 }
@@ -237,13 +222,6 @@ func FuzzAnalyze(f *testing.F) {
 	})
 }
 
-// BenchmarkIndex is what the first command of a process pays.
-func BenchmarkIndex(b *testing.B) {
-	for b.Loop() {
-		index(programsText)
-	}
-}
-
 func BenchmarkAnalyze(b *testing.B) {
 	files := project(b)
 	commands := []example{
@@ -263,5 +241,22 @@ func BenchmarkAnalyze(b *testing.B) {
 				_, _ = Analyze(e.command, files)
 			}
 		})
+	}
+}
+
+func TestComplete(t *testing.T) {
+	files := project(t)
+	for command, want := range map[string]bool{
+		"": true, "ls src | sort | head -3; git status; git log -3": true, "cd src && rm a.go; echo a > b; mv b c": true,
+		"sh -c 'sed -i s/a/b/ src/a.go'": true, "find src -name 'a*' | xargs rm": true, "/bin/cat README.md": true,
+
+		"make": false, "sh clean.sh": false, ". ./clean.sh": false, "./cat": false, "ls; env timeout 5 python x.py": false,
+		"git checkout .": false, "git stash drop": false, `rm "$FILE"`: false, "echo > a$RANDOM": false, "tar xf a.tar": false,
+		"find . -exec gofmt -w {} +": false, "sed -i.bak s/a/b/ README.md": false, "awk -f x.awk": false, "ls (": false,
+	} {
+		ops, err := Analyze(command, files)
+		if err != nil || operation.Complete(ops) != want {
+			t.Errorf("%q: got %v, %v, want complete: %v", command, ops, err, want)
+		}
 	}
 }

@@ -3,12 +3,13 @@ package shell
 import (
 	"os/user"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/trilock-project/trilock/internal/analyze/shell/process"
+	"github.com/trilock-project/trilock/internal/analyze/shell/value"
 	"github.com/trilock-project/trilock/internal/operation"
 )
 
@@ -18,12 +19,12 @@ const (
 )
 
 // words expands words as a shell does for a command's arguments.
-func (a *analyzer) words(words []*syntax.Word) []value {
-	f := fields{analyzer: a, split: true, done: make([]value, 0, len(words))}
+func (in *interpreter) words(words ...*syntax.Word) []value.Value {
+	f := fields{interpreter: in, split: true, done: make([]value.Value, 0, len(words))}
 	for _, word := range words {
 		if text, ok := plain(word); ok {
-			a.spend(len(text) + 16)
-			f.done = append(f.done, value{text: text})
+			in.Spend(len(text) + 16)
+			f.done = append(f.done, value.Of(text).Plus(in.numbered))
 			continue
 		}
 		braced := syntax.Word{Parts: word.Parts}
@@ -33,14 +34,15 @@ func (a *analyzer) words(words []*syntax.Word) []value {
 		}
 		count := 0
 		for alternative, err := range expand.BracesSeq(nil, &braced) {
-			if count++; err != nil || count > maxBraceWords {
+			count++
+			if err != nil || count > maxBraceWords {
 				if !oneSequence(braced.Parts) {
-					a.add(operation.RunUnparsed, "braces that expand to too many words")
+					in.Add(operation.RunUnparsed, "braces that expand to too many words")
 				}
-				f.done = append(f.done, value{someOutput, unknown})
+				f.done = append(f.done, value.Output(0))
 				break
 			}
-			a.spend(step)
+			in.Spend(process.Step)
 			f.word(alternative)
 		}
 	}
@@ -71,25 +73,25 @@ func oneSequence(parts []syntax.WordPart) bool {
 }
 
 // text expands a word without splitting it or matching files, as in an assignment.
-func (a *analyzer) text(word *syntax.Word) value {
+func (in *interpreter) text(word *syntax.Word) value.Value {
 	if word == nil {
-		return value{}
+		return value.Value{}
 	}
-	f := fields{analyzer: a}
+	f := fields{interpreter: in}
 	f.parts(word.Parts, bare)
-	return value{string(f.field), f.traits}
+	return f.value()
 }
 
-func (a *analyzer) heredoc(r *syntax.Redirect) value {
+func (in *interpreter) heredoc(r *syntax.Redirect) value.Value {
 	if r.Hdoc == nil {
-		return value{}
+		return value.Value{}
 	}
-	f, text := fields{analyzer: a}, r.Hdoc.Lit()
+	f, text := fields{interpreter: in}, r.Hdoc.Lit()
 	if delimiter := r.Word.Lit(); text == "" || delimiter != "" && !strings.Contains(delimiter, `\`) {
 		f.parts(r.Hdoc.Parts, document)
 		text = string(f.field)
 	}
-	a.spend(len(text))
+	in.Spend(len(text))
 	if r.Op == syntax.DashHdoc {
 		var trimmed strings.Builder
 		for line := range strings.Lines(text) {
@@ -97,7 +99,7 @@ func (a *analyzer) heredoc(r *syntax.Redirect) value {
 		}
 		text = trimmed.String()
 	}
-	return value{text, f.traits}
+	return f.value().With(text)
 }
 
 // A quoting is the set of characters that a backslash escapes.
@@ -111,15 +113,17 @@ const (
 
 // fields builds the values that words expand to.
 type fields struct {
-	*analyzer
+	*interpreter
 	split bool
-	done  []value
+	done  []value.Value
 
-	field   []byte
-	pattern []byte // field with its quoted wildcards escaped
-	traits
+	field         []byte
+	pattern       []byte // field with its quoted wildcards escaped
+	marks         value.Marks
 	started, wild bool
 }
+
+func (f *fields) value() value.Value { return value.Of(string(f.field)).Plus(f.marks | f.numbered) }
 
 func (f *fields) word(word *syntax.Word) {
 	f.parts(word.Parts, bare)
@@ -127,58 +131,58 @@ func (f *fields) word(word *syntax.Word) {
 }
 
 func (f *fields) end() {
-	if v := (value{string(f.field), f.traits}); f.wild && !v.is(unknown) {
-		f.done = append(f.done, f.glob(v, string(f.pattern))...)
+	if v := f.value(); f.wild && !v.Is(value.Unknown) {
+		f.done = append(f.done, f.Glob(v, string(f.pattern))...)
 	} else if f.started {
 		f.done = append(f.done, v)
 	}
-	f.spend(16)
-	f.field, f.pattern, f.traits, f.started, f.wild = f.field[:0], f.pattern[:0], 0, false, false
+	f.Spend(16)
+	f.field, f.pattern, f.marks, f.started, f.wild = f.field[:0], f.pattern[:0], 0, false, false
 }
 
-func (f *fields) write(v value, quoted bool) {
-	f.spend(len(v.text))
-	f.field = append(f.field, v.text...)
-	f.traits |= v.traits
-	if len(f.field) > len(v.text) && v.text != "" {
-		f.traits &^= confined
+func (f *fields) write(v value.Value, quoted bool) {
+	f.Spend(len(v.Text))
+	f.field = append(f.field, v.Text...)
+	f.marks |= v.Marks
+	if len(f.field) > len(v.Text) && v.Text != "" {
+		f.marks &^= value.Confined
 	}
-	f.started = f.started || quoted || v.text != "" || v.is(unknown)
+	f.started = f.started || quoted || v.Text != "" || v.Is(value.Unknown)
 	if !f.split {
 		return
 	}
 	if !quoted {
-		f.wild = f.wild || strings.ContainsAny(v.text, "*?[(")
-		f.pattern = append(f.pattern, v.text...)
+		f.wild = f.wild || strings.ContainsAny(v.Text, "*?[(")
+		f.pattern = append(f.pattern, v.Text...)
 		return
 	}
-	for i := range len(v.text) {
-		if strings.IndexByte(`*?[]\(`, v.text[i]) >= 0 {
+	for i := range len(v.Text) {
+		if strings.IndexByte(`*?[]\(`, v.Text[i]) >= 0 {
 			f.pattern = append(f.pattern, '\\')
 		}
-		f.pattern = append(f.pattern, v.text[i])
+		f.pattern = append(f.pattern, v.Text[i])
 	}
 }
 
 // result adds what a variable or a substitution gave, split at IFS unless it is quoted.
-func (f *fields) result(v value, quotes quoting) {
+func (f *fields) result(v value.Value, quotes quoting) {
 	if quotes != bare || !f.split {
 		f.write(v, true)
 		return
 	}
-	separators := f.scalar("IFS")
-	if len(separators.text) > maxSeparators {
-		separators = value{traits: unknown}
+	separators := f.Scalar("IFS")
+	if len(separators.Text) > maxSeparators {
+		separators = value.Value{Marks: value.Unknown}
 	}
-	v.traits |= separators.traits
+	v.Marks |= separators.Marks
 	for {
-		i := strings.IndexAny(v.text, separators.text)
-		if i < 0 || separators.is(unknown) {
+		i := strings.IndexAny(v.Text, separators.Text)
+		if i < 0 || separators.Is(value.Unknown) {
 			break
 		}
-		f.write(v.with(v.text[:i]), false)
+		f.write(v.With(v.Text[:i]), false)
 		f.end()
-		v.text = v.text[i+1:]
+		v.Text = v.Text[i+1:]
 	}
 	f.write(v, false)
 }
@@ -198,7 +202,7 @@ func (f *fields) parts(parts []syntax.WordPart, quotes quoting) {
 			if p.Dollar {
 				text, _ = expand.Literal(nil, &syntax.Word{Parts: parts[i : i+1]}) // decoding can't fail
 			}
-			f.write(value{text: text}, true)
+			f.write(value.Of(text), true)
 		case *syntax.DblQuoted:
 			f.started = f.started || len(p.Parts) == 0
 			f.parts(p.Parts, double)
@@ -207,27 +211,27 @@ func (f *fields) parts(parts []syntax.WordPart, quotes quoting) {
 				if i > 0 && f.split {
 					f.end()
 				} else if i > 0 {
-					f.write(value{text: " "}, true)
+					f.write(value.Of(" "), true)
 				}
 				f.result(v, quotes)
 			}
 		case *syntax.CmdSubst:
-			output := f.capture(func() { f.statements(p.Stmts) })
-			f.result(output.with(strings.TrimRight(output.text, "\n")), quotes)
+			output := f.Capture(func() { f.statements(p.Stmts) })
+			f.result(output.With(strings.TrimRight(output.Text, "\n")), quotes)
 		case *syntax.ProcSubst:
 			f.write(f.processFile(p), true)
 		case *syntax.ArithmExp:
 			if p.X != nil {
 				f.expression(p.X)
 			}
-			f.write(value{text: someNumber}, true)
+			f.write(value.Number(), true)
 		case *syntax.ExtGlob:
 			if strings.ContainsAny(p.Pattern.Value, "`<>'\" :") || strings.Contains(p.Pattern.Value, "$(") {
-				f.add(operation.RunUnparsed, p.Pattern.Value) // the parser doesn't look inside, and zsh runs some of these
+				f.Add(operation.RunUnparsed, p.Pattern.Value) // the parser doesn't look inside, and zsh runs some of these
 			}
-			f.write(value{text: p.Op.String() + p.Pattern.Value + ")"}, false)
+			f.write(value.Of(p.Op.String()+p.Pattern.Value+")"), false)
 		default:
-			f.add(operation.RunUnparsed, "")
+			f.Add(operation.RunUnparsed, "")
 		}
 	}
 }
@@ -243,20 +247,20 @@ func (f *fields) literal(text string, quotes quoting) {
 		if !found || after == "" {
 			break
 		}
-		f.write(value{text: before}, quotes != bare)
+		f.write(value.Of(before), quotes != bare)
 		if quotes != bare && !strings.Contains(string(quotes), after[:1]) {
-			f.write(value{text: `\`}, true)
+			f.write(value.Of(`\`), true)
 		}
-		f.write(value{text: after[:1]}, true)
+		f.write(value.Of(after[:1]), true)
 		text = after[1:]
 	}
-	f.write(value{text: text}, quotes != bare)
+	f.write(value.Of(text), quotes != bare)
 }
 
 // tilde writes the folder that a leading ~ stands for, also after NAME=, and returns the rest.
 func (f *fields) tilde(text string, whole bool) string {
 	if name, rest, ok := strings.Cut(text, "=~"); ok && syntax.ValidName(name) {
-		f.write(value{text: name + "="}, true)
+		f.write(value.Of(name+"="), true)
 		text = "~" + rest
 	}
 	prefix, _, slashed := strings.Cut(text, "/")
@@ -264,17 +268,13 @@ func (f *fields) tilde(text string, whole bool) string {
 		return text
 	}
 	switch login := prefix[1:]; login {
-	case "":
-		f.write(f.scalar("HOME"), true)
-	case "+":
-		f.write(f.scalar("PWD"), true)
-	case "-":
-		f.write(f.scalar("OLDPWD"), true)
+	case "", "+", "-":
+		f.write(f.Scalar(map[string]string{"": "HOME", "+": "PWD", "-": "OLDPWD"}[login]), true)
 	default:
-		home := value{"$HOME", unknown}
-		f.spend(16 * step)
+		home := value.Variable("HOME")
+		f.Spend(16 * process.Step)
 		if account, err := user.Lookup(login); err == nil {
-			home = value{text: account.HomeDir}
+			home = value.Of(account.HomeDir)
 		}
 		f.write(home, true)
 	}
@@ -282,117 +282,12 @@ func (f *fields) tilde(text string, whole bool) string {
 }
 
 // processFile runs <(…) or >(…), and returns a file name that stands for its output.
-func (a *analyzer) processFile(p *syntax.ProcSubst) value {
-	stdin := a.stdin
+func (in *interpreter) processFile(p *syntax.ProcSubst) value.Value {
+	stdin := in.Stdin
 	if p.Op == syntax.CmdOut {
-		a.stdin = piped(value{someOutput, unknown | stdin.traits})
+		in.Pipe(value.Output(stdin.Marks))
 	}
-	output := a.capture(func() { a.statements(p.Stmts) })
-	a.stdin = stdin
-	name := value{text: "/dev/fd/" + strconv.Itoa(1000+len(a.written))}
-	a.store(name, output, true)
-	return name
-}
-
-// parameter expands $name and ${…}.
-func (a *analyzer) parameter(p *syntax.ParamExp) []value {
-	a.descend()
-	defer a.ascend()
-	if p.Param == nil {
-		a.add(operation.RunUnparsed, "")
-		return nil
-	}
-	name := p.Param.Value
-	if name == "*" {
-		name = "@"
-	}
-	values := a.lookup(name)
-	blur := func() []value { return blurred(variable{name: name}, values).values }
-	index := "0"
-	if word, ok := p.Index.(*syntax.Word); ok {
-		index = a.text(word).text
-	} else if p.Index != nil {
-		a.expression(p.Index)
-		index = ""
-	}
-	if n, err := strconv.Atoi(index); err == nil && name != "@" && n >= 0 && n < len(values) {
-		values = values[n : n+1]
-	} else if len(values) == 0 && name != "@" && index == "0" {
-		values = []value{{}}
-	} else if name != "@" && index != "@" && index != "*" {
-		values = blur()
-	}
-
-	var operands []value
-	switch {
-	case p.Exp != nil:
-		operands = []value{a.text(p.Exp.Word)}
-	case p.Repl != nil:
-		operands = []value{a.text(p.Repl.Orig), a.text(p.Repl.With)}
-	case p.Slice != nil:
-		for _, bound := range []syntax.ArithmExpr{p.Slice.Offset, p.Slice.Length} {
-			if bound != nil {
-				a.expression(bound)
-			}
-		}
-	case !p.Excl && !p.Length:
-		return values
-	}
-	if p.Exp != nil && p.Exp.Op == syntax.OtherParamOps && operands[0].text == "P" {
-		a.add(operation.RunUnknown, "${"+name+"@P}")
-	}
-	if p.Exp != nil && (p.Exp.Op == syntax.AssignUnset || p.Exp.Op == syntax.AssignUnsetOrNull) && !settled(values) {
-		a.assign(name, value{operands[0].text, operands[0].traits | unknown})
-	}
-	if p.Exp != nil && p.Exp.Op >= syntax.AlternateUnset && p.Exp.Op <= syntax.AssignUnsetOrNull {
-		alternate := p.Exp.Op <= syntax.AlternateUnsetOrNull
-		switch {
-		case settled(values) && alternate:
-			return operands
-		case settled(values), p.Exp.Op == syntax.ErrorUnset, p.Exp.Op == syntax.ErrorUnsetOrNull:
-			return values
-		case name == "TMPDIR" && a.find(name) < 0 && !a.remote && !alternate:
-			return operands
-		case operands[0].text != "":
-			return []value{{operands[0].text, operands[0].traits | blur()[0].traits}}
-		}
-		return blur()
-	}
-	if len(values) == 1 && name != "@" && p.Index == nil && !p.Excl {
-		if edited, ok := a.edit(p, values[0]); ok {
-			return []value{edited}
-		}
-	}
-	values = slices.Concat(values, operands)
-	return blur()
-}
-
-// settled reports whether values are known to be set and not empty.
-func settled(values []value) bool {
-	return len(values) > 0 && values[0].text != "" && !values[0].is(unknown)
-}
-
-// edit works out ${v%x}, ${v/x/y} and their like, when v is known and the rest is short, fixed text.
-func (a *analyzer) edit(p *syntax.ParamExp, v value) (value, bool) {
-	const longest = 512
-	if v.is(unknown) || strings.Contains(v.text, someNumber) || len(v.text) > longest || p.End().Offset()-p.Pos().Offset() > longest {
-		return v, false
-	}
-	a.spend(16 * step)
-	fixed := true
-	syntax.Walk(p, func(node syntax.Node) bool {
-		switch n := node.(type) {
-		case *syntax.ParamExp, *syntax.CmdSubst, *syntax.ProcSubst, *syntax.ArithmExp:
-			fixed = fixed && node == syntax.Node(p)
-		case *syntax.Lit:
-			fixed = fixed && (p.Slice == nil || n == p.Param || strings.Trim(n.Value, "0123456789") == "")
-		}
-		return fixed
-	})
-	if !fixed {
-		return v, false
-	}
-	config := &expand.Config{Env: expand.ListEnviron(p.Param.Value + "=" + v.text)}
-	text, err := expand.Literal(config, &syntax.Word{Parts: []syntax.WordPart{p}})
-	return v.with(text), err == nil
+	output := in.Capture(func() { in.statements(p.Stmts) })
+	in.Stdin = stdin
+	return in.NamePipe(output)
 }

@@ -1,93 +1,100 @@
-package shell
+package programs
 
 import (
 	"strings"
 
+	"github.com/trilock-project/trilock/internal/analyze/shell/value"
 	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // sed reports its files, and the commands in its script that read, write or run something.
-func (a *analyzer) sed(c *call) {
-	scripts, files := c.values("script"), c.operands
+func sed(c *Call) {
+	scripts, files := c.Values("script"), c.Operands
 	// The BSD form of -i has the backup's suffix as a word of its own.
-	if c.has("inplace") && len(files) > 1 && (files[0].text == "" || oneOf(files[0].text, ".bak .orig")) {
+	if c.Has("inplace") && len(files) > 1 && (files[0].Text == "" || wordlist.Has(".bak .orig", files[0].Text)) {
 		files = files[1:]
 	}
-	if len(scripts) == 0 && !c.has("file") && len(files) > 0 {
+	if len(scripts) == 0 && !c.Has("file") && len(files) > 0 {
 		scripts, files = files[:1], files[1:]
 	}
-	for _, name := range c.values("file") {
+	for _, name := range c.Values("file") {
 		if standardInput(name) {
-			scripts = append(scripts, a.content())
-		} else if content, ok := a.recalled(name); ok {
+			scripts = append(scripts, c.Content())
+		} else if content, ok := c.Written(name); ok {
 			scripts = append(scripts, content)
 		}
 	}
 	for _, name := range files {
-		if c.has("inplace") {
-			a.editFile(name)
+		if c.Has("inplace") {
+			edit(c, name)
 		} else {
-			a.stream(operation.FileRead, name)
+			read(c, name)
 		}
 	}
-	if !c.has("sandbox") {
-		a.sedScript(c, joined(scripts, "\n"))
+	if c.Last("inplace", "").Text != "" {
+		c.mark("opaque") // it writes backups too
+	}
+	if !c.Has("sandbox") {
+		sedScript(c, value.Join("\n", scripts...))
 	}
 }
 
-func (a *analyzer) sedScript(c *call, script value) {
-	text := script.text
+func sedScript(c *Call, script value.Value) {
+	text := script.Text
 	// restOfLine takes an argument that runs to the end of the line.
-	restOfLine := func() (argument value) {
-		argument.text, text, _ = strings.Cut(strings.TrimLeft(text, " \t"), "\n")
-		if strings.Contains(argument.text, "$") {
-			argument.traits = script.traits
+	restOfLine := func() (argument value.Value) {
+		argument.Text, text, _ = strings.Cut(strings.TrimLeft(text, " \t"), "\n")
+		if strings.Contains(argument.Text, "$") {
+			argument.Marks = script.Marks
 		}
 		return argument
 	}
 	for text != "" {
-		a.spend(1)
+		c.Spend(1)
 		command := text[0]
 		text = text[1:]
 		switch command {
 		case '/':
-			text = a.skipDelimited(text, '/', true)
+			text = skipDelimited(c, text, '/', true)
 		case '\\':
 			if text != "" {
-				text = a.skipDelimited(text[1:], text[0], true)
+				text = skipDelimited(c, text[1:], text[0], true)
 			}
 		case 's', 'y':
 			if text == "" {
 				return
 			}
-			text = a.skipDelimited(a.skipDelimited(text[1:], text[0], command == 's'), text[0], false)
+			text = skipDelimited(c, skipDelimited(c, text[1:], text[0], command == 's'), text[0], false)
 			rest := strings.TrimLeft(text, "gpiImMe0123456789 \t")
 			if strings.Contains(text[:len(text)-len(rest)], "e") {
-				a.add(operation.RunUnknown, "sed s///e")
+				c.Add(operation.RunUnknown, "sed s///e")
 			}
 			text = rest // a w flag reads as the w command
 		case 'a', 'i', 'c':
-			text = a.skipDelimited(text, '\n', false)
+			text = skipDelimited(c, text, '\n', false)
 		case '#':
 			restOfLine()
 		case ':', 'b', 't', 'T', 'v':
-			text = strings.TrimLeftFunc(strings.TrimLeft(text, " \t"), func(r rune) bool { return !strings.ContainsRune("; \t\n}", r) })
+			inLabel := func(r rune) bool { return !strings.ContainsRune("; \t\n}", r) }
+			text = strings.TrimLeftFunc(strings.TrimLeft(text, " \t"), inLabel)
 		case '$':
-			if script.is(unknown) { // the name of an unknown part is no command
+			if script.Is(value.Unknown) { // the name of an unknown part is no command
 				text = strings.TrimLeftFunc(text, isNameRune)
 			}
 		case 'r', 'R':
-			a.file(operation.FileRead, restOfLine())
+			c.Read(restOfLine())
 		case 'w', 'W':
-			a.file(operation.FileWrite, restOfLine())
+			c.Write(restOfLine())
 		case 'e':
-			if line := restOfLine(); line.text == "" {
-				a.add(operation.RunUnknown, "sed e")
+			if line := restOfLine(); line.Text == "" {
+				c.Add(operation.RunUnknown, "sed e")
 			} else {
-				a.script(c, line, nil)
+				c.Script(line)
 			}
 		default:
-			if !strings.ContainsRune("0123456789,~+!;{} \t\n\r\v\fIM=dDgGhHlLnNpPqQxzF", rune(command)) && !script.is(unknown) {
+			const others = "0123456789,~+!;{} \t\n\r\v\fIM=dDgGhHlLnNpPqQxzF"
+			if !strings.ContainsRune(others, rune(command)) && !script.Is(value.Unknown) {
 				return // sed stops at a command that it doesn't know
 			}
 		}
@@ -100,7 +107,7 @@ func isNameRune(r rune) bool {
 
 // skipDelimited returns what follows the next unescaped delimiter. In a regular expression, one
 // inside brackets doesn't count.
-func (a *analyzer) skipDelimited(text string, delimiter byte, expression bool) string {
+func skipDelimited(c *Call, text string, delimiter byte, expression bool) string {
 	for i := 0; i < len(text); i++ {
 		switch {
 		case text[i] == delimiter:
@@ -110,7 +117,7 @@ func (a *analyzer) skipDelimited(text string, delimiter byte, expression bool) s
 		case text[i] == '[' && expression:
 			length := bracketLength(text[i:])
 			if length == 0 {
-				a.spend(len(text)) // the search went that far
+				c.Spend(len(text)) // the search went that far
 			}
 			i, expression = i+max(length-1, 0), length > 0
 		}
@@ -128,7 +135,7 @@ func bracketLength(text string) int {
 		if text[i] == ']' && i > first {
 			return i + 1
 		}
-		if text[i] == '[' && hasPrefix(text[i:], "[: [. [=") {
+		if text[i] == '[' && wordlist.HasPrefixOf("[: [. [=", text[i:]) {
 			end := strings.Index(text[i+2:], text[i+1:i+2]+"]")
 			if end < 0 {
 				return 0

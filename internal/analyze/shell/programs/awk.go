@@ -1,15 +1,16 @@
-package shell
+package programs
 
 import (
 	"strings"
 
-	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/analyze/shell/value"
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // awk reports where a program runs a command, or reads or writes a file of its own choosing.
-func (a *analyzer) awk(c *call, program value) {
-	tokens := a.awkTokens(program.text)
-	a.spend(len(program.text) * 4)
+func awk(c *Call, program value.Value) {
+	tokens := awkTokens(c, program.Text)
+	c.Spend(len(program.Text) * 4)
 	at := func(i int) string {
 		if i < 0 || i >= len(tokens) {
 			return ";"
@@ -17,15 +18,15 @@ func (a *analyzer) awk(c *call, program value) {
 		return tokens[i]
 	}
 	// operand returns the token at i if it is a whole fixed string, which end then follows.
-	operand := func(i, end int) value {
-		if !strings.HasPrefix(at(i), `"`) || !oneOf(at(end), "; } ) { > ( && ||") {
-			return value{someOutput, unknown}
+	operand := func(i, end int) value.Value {
+		if !strings.HasPrefix(at(i), `"`) || !wordlist.Has("; } ) { > ( && ||", at(end)) {
+			return value.Output(0)
 		}
 		text, _ := stringLiteral(at(i))
 		if strings.Contains(text, "$") {
-			return program.with(text)
+			return program.With(text)
 		}
-		return value{text: text}
+		return value.Of(text)
 	}
 	printing, depth := -1, 0 // printing is the depth of brackets at which a print statement started
 	for i, token := range tokens {
@@ -39,31 +40,27 @@ func (a *analyzer) awk(c *call, program value) {
 		case "print", "printf":
 			printing = depth
 		case "system":
-			a.script(c, operand(i+2, i+3), nil)
+			c.Script(operand(i+2, i+3))
 		case "|":
 			if at(i+1) == "getline" {
-				a.script(c, operand(i-1, i-2), nil)
+				c.Script(operand(i-1, i-2))
 			} else {
-				stdin := a.stdin
-				a.stdin = piped(value{someOutput, unknown | stdin.traits&downloaded})
-				a.script(c, operand(i+1, i+2), nil)
-				a.stdin = stdin
+				c.WithInput(value.Output(c.Stdin.Marks&value.Downloaded), func() { c.Script(operand(i+1, i+2)) })
 			}
 		case ">":
 			if printing == depth {
-				a.file(operation.FileWrite, operand(i+1, i+2))
+				c.Write(operand(i+1, i+2))
 			}
 		case "<":
 			if at(i-1) == "getline" || at(i-2) == "getline" {
-				a.stream(operation.FileRead, operand(i+1, i+2))
+				read(c, operand(i+1, i+2))
 			}
 		}
 	}
-	c.printed = false
 }
 
 // awkTokens leaves out comments, and gives a regular expression as "/" and a line's end as ";".
-func (a *analyzer) awkTokens(text string) []string {
+func awkTokens(c *Call, text string) []string {
 	var tokens []string
 	for text != "" {
 		previous := ";"
@@ -72,7 +69,7 @@ func (a *analyzer) awkTokens(text string) []string {
 		}
 		rest, token := text[1:], text[:1]
 		switch {
-		case token == " ", token == "\t", token == "\n" && oneOf(previous, ", && ||"):
+		case token == " ", token == "\t", token == "\n" && wordlist.Has(", && ||", previous):
 			token = ""
 		case token == "\n":
 			token = ";"
@@ -81,19 +78,20 @@ func (a *analyzer) awkTokens(text string) []string {
 		case token == "#":
 			token, rest = "", strings.TrimLeftFunc(rest, func(r rune) bool { return r != '\n' })
 		case token == `"`:
-			rest = a.skipDelimited(rest, '"', false)
+			rest = skipDelimited(c, rest, '"', false)
 			token = text[:len(text)-len(rest)]
-		case token == "/" && oneOf(previous, "; { } ( , ~ ! && || = ? : print"):
-			rest = a.skipDelimited(rest, '/', true)
-		case hasPrefix(text, "&& || >= <="):
+		case token == "/" && wordlist.Has("; { } ( , ~ ! && || = ? : print", previous):
+			rest = skipDelimited(c, rest, '/', true)
+		case wordlist.HasPrefixOf("&& || >= <=", text):
 			token, rest = text[:2], text[2:]
-		case hasPrefix(text, ">> |&"):
+		case wordlist.HasPrefixOf(">> |&", text):
 			rest = text[2:]
 		case isNameRune(rune(text[0])):
 			rest = strings.TrimLeftFunc(text, isNameRune)
 			token = text[:len(text)-len(rest)]
 		}
-		if text = rest; token != "" {
+		text = rest
+		if token != "" {
 			tokens = append(tokens, token)
 		}
 	}

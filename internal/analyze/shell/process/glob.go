@@ -1,0 +1,205 @@
+package process
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/pattern"
+
+	"github.com/trilock-project/trilock/internal/analyze/shell/value"
+	"github.com/trilock-project/trilock/internal/operation"
+)
+
+const (
+	maxListed = 20_000  // folder entries that one command's patterns may look at
+	maxWalked = 100_000 // folder entries that one command's trees may have
+	maxFound  = 2_000   // names from find that are judged one by one
+)
+
+// Glob returns the files that a word matches now. As in a shell, a word that matches none stays.
+// wildcards is the word's text with its quoted characters escaped.
+func (p *Process) Glob(word value.Value, wildcards string) (found []value.Value) {
+	if !IsPattern(wildcards) {
+		return []value.Value{word}
+	}
+	matched := word.Minus(value.Unmatched)
+	if path.Base(wildcards) == "*" {
+		matched.Marks |= value.Swept
+	}
+	for _, f := range p.Folders {
+		if !p.placed(f, word) {
+			found = append(found, word.Plus(value.Unmatched|value.Unknown))
+			continue
+		}
+		names := p.matches(f.Resolved, wildcards)
+		if p.listed > maxListed {
+			p.Add(operation.RunUnparsed, word.Text+" reaches too many files to check")
+			return []value.Value{word.Plus(value.Unmatched | value.Unknown)}
+		}
+		if len(names) == 0 {
+			found = append(found, word.Plus(value.Unmatched))
+		}
+		for _, name := range names {
+			found = append(found, matched.With(name))
+		}
+	}
+	return slices.Compact(found)
+}
+
+// IsPattern reports whether a shell would match text against the names of files.
+func IsPattern(text string) bool {
+	return pattern.HasMeta(text, 0) && strings.ContainsAny(text, "*?]") ||
+		strings.Contains(text, "@(") || strings.Contains(text, "!(") || strings.Contains(text, "+(")
+}
+
+func (p *Process) matches(dir, wildcards string) []string {
+	if absolute(wildcards) {
+		dir = ""
+	} else {
+		dir += "/"
+	}
+	names := []string{""}
+	for part := range strings.SplitAfterSeq(wildcards, "/") {
+		component := strings.TrimSuffix(part, "/")
+		p.Spend(len(names) * len(part))
+		var next []string
+		if len(names) > 0 && IsPattern(component) {
+			match := p.matcher(component)
+			for _, parent := range names {
+				entries := p.list(dir + parent)
+				p.Spend(len(entries) * len(component))
+				for _, entry := range slices.DeleteFunc(entries, func(entry string) bool { return !match(entry) }) {
+					next = append(next, parent+entry+part[len(component):])
+				}
+			}
+		} else {
+			for _, parent := range names {
+				if _, err := os.Lstat(dir + parent + Unescape(part)); err == nil {
+					next = append(next, parent+Unescape(part))
+				}
+			}
+		}
+		names = next
+	}
+	return names
+}
+
+// list returns the sorted names in a folder, until the command has seen maxListed of them.
+func (p *Process) list(dir string) []string {
+	p.listed++
+	folder, err := os.Open(dir + "/.") // fails on a named pipe, where opening it would wait
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = folder.Close() }()
+	names, _ := folder.Readdirnames(max(maxListed-p.listed, 0) + 1) // a shell too takes what it can read
+	p.listed += len(names)
+	slices.Sort(names)
+	return names
+}
+
+// matcher matches too much where it can't be exact, as with !(…).
+func (p *Process) matcher(component string) func(string) bool {
+	mode := pattern.EntireString | pattern.ExtendedOperators
+	if p.WideGlobs {
+		mode |= pattern.NoGlobCase
+	}
+	hidden := p.WideGlobs || strings.HasPrefix(Unescape(component), ".") ||
+		strings.Contains(component, "(.") || strings.Contains(component, "|.")
+	var matcher *regexp.Regexp
+	p.Spend(4*Step + 64*len(component))
+	if expression, err := pattern.Regexp(component, mode); err == nil {
+		matcher, _ = regexp.Compile(expression)
+	}
+	return func(name string) bool {
+		return (hidden || !strings.HasPrefix(name, ".")) && (matcher == nil || matcher.MatchString(name))
+	}
+}
+
+// Unescape drops each backslash and keeps the character after it.
+func Unescape(text string) string {
+	plain := make([]byte, 0, len(text))
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) {
+			i++
+		}
+		plain = append(plain, text[i])
+	}
+	return string(plain)
+}
+
+// walk visits root and what lies under it, without following links. It reports whether it saw all
+// that visit let it enter. A name is relative to root, with slashes.
+func (p *Process) walk(root string, visit func(name string, folder bool) (enter bool)) bool {
+	_ = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		p.walked++
+		if p.walked > maxWalked {
+			return fs.SkipAll
+		}
+		if err != nil {
+			return nil // what can't be listed can't be copied or found either
+		}
+		enter := visit(strings.TrimPrefix(filepath.ToSlash(file[len(root):]), "/"), entry.IsDir())
+		if entry.IsDir() && !enter {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return p.walked <= maxWalked
+}
+
+// DeniedInside records verb on each file that the policy denies, among those that the tree at from
+// has once it is at to. skip, which may be nil, leaves a part of the tree out.
+func (p *Process) DeniedInside(verb operation.Verb, from, to string, skip func(name string, folder bool) bool) {
+	if p.Files.Denies == nil {
+		return
+	}
+	whole := p.walk(from, func(name string, folder bool) bool {
+		file := filepath.Join(to, name)
+		denied, mayHold := p.Files.Denies(file)
+		if !denied && !mayHold || name != "" && skip != nil && skip(name, folder) {
+			return false
+		}
+		if denied {
+			p.Spend(pathCost(file))
+			p.Add(verb, file)
+		}
+		return !denied
+	})
+	if !whole {
+		p.Add(operation.RunUnparsed, from+" has too many files to check against files.deny")
+	}
+}
+
+// Found returns the files that a name from find stands for now, as a glob's are, after the
+// pattern itself. Any other name, or one that stands for too many, comes back as it is.
+func (p *Process) Found(name value.Value) []value.Value {
+	start, wildcards := path.Split(name.Text)
+	if !name.Is(value.Confined) || strings.ContainsAny(name.Text, "$\n[\\") || strings.ContainsAny(start, "*?") {
+		return []value.Value{name}
+	}
+	roots := p.Resolve(value.Of(start + "."))
+	if len(p.Folders) != 1 || len(roots) != 1 || p.copies != nil || p.Files.Links != nil {
+		return []value.Value{name}
+	}
+	names, plain := []value.Value{value.Of(name.Text).Plus(value.Listed)}, true
+	whole := p.walk(roots[0], func(inner string, folder bool) bool {
+		if matches, _ := path.Match(wildcards, path.Base(inner)); inner == "" {
+			plain = folder
+		} else if matches {
+			names = append(names, names[0].With(start+inner))
+			// xargs and the shell would take such a name apart.
+			plain = plain && len(names) <= maxFound && !strings.ContainsAny(start+inner, " \t\n'\"\\")
+		}
+		return plain
+	})
+	if !whole || !plain {
+		return []value.Value{name}
+	}
+	return names
+}

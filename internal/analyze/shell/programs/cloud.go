@@ -1,0 +1,58 @@
+package programs
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/wordlist"
+)
+
+// cloud handles the many subcommands of a cloud's client by the verbs that they are named with.
+func cloud(c *Call) {
+	c.Arguments(c.Operands)
+	if c.Has("dry") || len(c.Operands) > 0 && c.Operands[len(c.Operands)-1].Text == "help" {
+		return
+	}
+	for _, word := range c.Operands[:min(len(c.Operands), 8)] {
+		verb := verbOf(word.Text)
+		if wordlist.Has("list ls describe get show view create new read invoke checkout", verb) {
+			break
+		}
+		const destroys = "delete destroy terminate purge remove rm rb deregister deallocate drop reset wipe"
+		if wordlist.Has(destroys, verb) || word.Text == "schedule-key-deletion" {
+			c.Add(operation.Destroy, c.Name+" "+word.Text)
+			return
+		}
+	}
+	if c.Has("delete") {
+		c.Add(operation.Destroy, c.Name)
+	}
+}
+
+// verbOf returns the verb in a subcommand such as apps:destroy, delete-bucket or DeleteInstance.
+func verbOf(subcommand string) string {
+	verb := subcommand[strings.LastIndexByte(subcommand, ':')+1:]
+	verb = strings.TrimPrefix(strings.TrimPrefix(verb, "batch-"), "admin-")
+	startsWord := func(r rune) bool { return r == '-' || unicode.IsUpper(r) }
+	if i := strings.IndexFunc(verb[min(1, len(verb)):], startsWord); i >= 0 {
+		verb = verb[:i+1]
+	}
+	return strings.ToLower(verb)
+}
+
+// github finds the requests of gh api that delete something, or change a repository's settings or who may use it.
+func github(c *Call) {
+	method := strings.ToUpper(c.Last("method", "GET").Text)
+	setting := func(part string) bool {
+		return wordlist.Has("collaborators keys secrets hooks protection rulesets transfer refs", part)
+	}
+	for _, endpoint := range c.Operands {
+		parts := strings.Split(strings.Trim(endpoint.Text, "/"), "/")
+		settings := len(parts) == 3 && parts[0] == "repos" || slices.ContainsFunc(parts, setting)
+		if method == "DELETE" || method != "GET" && settings {
+			c.Add(operation.Destroy, c.Name+" "+method+" "+endpoint.Text)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -209,4 +210,57 @@ func TestToolchains(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAWriteBesideTheWorkspaceFails(t *testing.T) {
+	each(t, isolating, func(r *rig) {
+		r.check(`cannot 'mkdir ../wt'; cannot 'touch ../../beside'; can 'touch /tmp/file ~/file'`, Command{})
+	})
+}
+
+func TestAWriteBesideAWorkspaceInTheHomeFolderFails(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process)
+	r.work = filepath.Join(os.Getenv("HOME"), "project")
+	r.write(map[string]string{"notes": "kept"})
+	r.use("", "")
+	r.check(`cannot 'mkdir ../wt'; can 'mkdir ~/.tool'; can 'grep kept ~/project/notes'; cat ../diary`, Command{})
+}
+
+func TestACommitLeavesDeniedFilesAsTheyWere(t *testing.T) {
+	each(t, []Tier{Process, MicroVM}, func(r *rig) {
+		r.need("git")
+		r.use(`files: {deny: ["payroll/**", "*.sqlite"]}`, "")
+		r.write(map[string]string{"payroll/a.csv": canary, "old 用户.sqlite": canary, "a.txt": "a"})
+		r.outside("git init -q && git add -A && git commit -qm first && echo " + canary + " >new.sqlite")
+		r.check(`echo b >a.txt; git diff; can 'git commit -qam second'; echo c >b.txt; can 'git add -A && git commit -qm third'`, Command{})
+		if changed := r.outside("git diff --name-only HEAD~2 HEAD; git status --short"); changed != "a.txt\nb.txt\n?? new.sqlite\n" {
+			r.Error(changed)
+		}
+		r.write(map[string]string{".gitattributes": "*.sqlite filter=lfs"})
+		r.check(`cannot 'git commit -qam fourth'`, Command{})
+	})
+}
+
+func TestSecretsAmongInstalledPackages(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process)
+	r.write(map[string]string{"node_modules/shipped/.env": "public", "node_modules/shipped/package.json": "{}"})
+	r.write(map[string]string{"node_modules/.package-lock.json": "{}"})
+	r.write(map[string]string{"node_modules/x/.env": canary, "lib/site-packages/y/.env": canary, "lib/site-packages/y/roots.pem": "public"})
+	r.check(`cat node_modules/x/.env lib/*/y/.env; can 'grep public lib/*/y/roots.pem'; can 'rm -r node_modules/shipped'`, Command{})
+}
+
+func TestManyProtectedFiles(t *testing.T) {
+	each(t, []Tier{Process, Container}, func(r *rig) {
+		files := map[string]string{"keys/notes": "plain", "few/a.key": canary, "few/notes": "plain"}
+		for i := range 6000 {
+			files[fmt.Sprintf("keys/%d.key", i)] = canary
+		}
+		r.write(files)
+		result := r.check(`cat keys/*.key few/a.key; can 'grep plain few/notes'; [ `+string(r.tier)+` = container ] || can 'grep plain keys/notes'`, Command{})
+		if told := strings.Contains(result.Report(), "hidden whole"); told != (r.tier == Container) {
+			r.Error(result.Report())
+		}
+	})
 }

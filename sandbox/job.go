@@ -88,7 +88,7 @@ func (j *job) chooseTier(spec *isolate.Spec) (tier isolate.Tier, err error) {
 			Memory: cmp.Or(int64(settings.MemoryMB)*mib, memory), CPUs: cmp.Or(settings.CPUs, cpus), Processes: cmp.Or(settings.Processes, processes),
 		}
 	}
-	j.options = view.Options{System: j.Tier != Container, Program: j.Args[0], Ephemeral: j.Ephemeral}
+	j.options = view.Options{System: j.Tier != Container, Program: j.Args[0], Ephemeral: j.Ephemeral, Container: j.Tier == Container}
 	switch j.Tier {
 	case Host:
 		spec.Env = j.environment(view.Variables([]string{"TMPDIR"}), nil)

@@ -30,7 +30,7 @@ type Tier struct {
 
 // Run implements [isolate.Tier].
 func (t Tier) Run(ctx context.Context, spec isolate.Spec) (outcome isolate.Outcome, err error) {
-	engine, err := findEngine(t.Engine, spec.Mounts)
+	engine, err := findEngine(ctx, t.Engine, spec.Mounts)
 	if err != nil {
 		return outcome, err
 	}
@@ -74,7 +74,7 @@ func (t Tier) Run(ctx context.Context, spec isolate.Spec) (outcome isolate.Outco
 func (t Tier) arguments(run *run, spec isolate.Spec) ([]string, error) {
 	memory := strconv.FormatInt(spec.Limits.Memory, 10)
 	args := []string{
-		string(run.engine), "run", "--rm", "--init", "--interactive", "--tty=" + strconv.FormatBool(spec.Terminal),
+		run.engine.program, "run", "--rm", "--init", "--interactive", "--tty=" + strconv.FormatBool(spec.Terminal),
 		"--name", run.name(), "--label", "trilock=sandbox", "--cidfile", run.idFile(), "--log-driver", "none",
 		"--read-only", "--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--network", "none", "--user", t.User,
 		"--memory", memory, "--memory-swap", memory, "--pids-limit", strconv.Itoa(spec.Limits.Processes),
@@ -83,7 +83,7 @@ func (t Tier) arguments(run *run, spec isolate.Spec) ([]string, error) {
 	if t.Runtime != "" {
 		args = append(args, "--runtime", t.Runtime)
 	}
-	if run.engine.isPodman() && os.Geteuid() > 0 {
+	if run.engine.isPodman && os.Geteuid() > 0 {
 		args = append(args, "--userns", "keep-id")
 	}
 	// A file keeps values out of the process list, but can't hold a line break.
@@ -100,7 +100,8 @@ func (t Tier) arguments(run *run, spec isolate.Spec) ([]string, error) {
 		args = append(args, run.mountOption(mount)...)
 	}
 	err := errors.Join(os.WriteFile(run.file("env"), []byte(strings.Join(env, "\n")), 0o600),
-		os.WriteFile(run.file("empty-file"), nil, 0o644), os.Mkdir(run.file("empty-dir"), 0o755))
+		os.WriteFile(run.placeholder(inside.Hidden, false), nil, 0o644), os.Mkdir(run.placeholder(inside.Hidden, true), 0o755),
+		os.WriteFile(run.placeholder(inside.Sealed, false), nil, 0), os.Mkdir(run.placeholder(inside.Sealed, true), 0))
 	return slices.Concat(args, []string{cmp.Or(t.Image, DefaultImage)}, spec.Args), err
 }
 
@@ -116,14 +117,17 @@ func blankProxies(env []string) (blanks []string) {
 	return blanks
 }
 
+// placeholder names the empty file or folder that stands in for a hidden or sealed one.
+func (r *run) placeholder(access inside.Access, isDir bool) string {
+	return r.file(fmt.Sprintf("empty-%d-%t", access, isDir))
+}
+
 func (r *run) mountOption(mount inside.Mount) []string {
 	switch {
 	case mount.Access == inside.Temp:
 		return []string{"--tmpfs", fmt.Sprintf("%s:rw,exec,nosuid,nodev,mode=1777,size=%d", mount.Target, mount.Size)}
-	case mount.Access == inside.Hidden && mount.IsDir:
-		mount.Source = r.file("empty-dir")
-	case mount.Access == inside.Hidden:
-		mount.Source = r.file("empty-file")
+	case mount.Access <= inside.Sealed:
+		mount.Source = r.placeholder(mount.Access, mount.IsDir)
 	}
 	fields := []string{"type=bind", "source=" + mount.Source, "target=" + inContainer(mount.Target)}
 	if mount.Access != inside.Writable {

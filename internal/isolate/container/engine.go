@@ -3,6 +3,7 @@ package container
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -11,29 +12,45 @@ import (
 	"github.com/trilock-project/trilock/internal/isolate/inside"
 )
 
-// An engine is the path of docker or podman.
-type engine string
+// An engine is the docker or podman command.
+type engine struct {
+	program  string
+	isPodman bool
+}
 
-func findEngine(named string, mounts []inside.Mount) (engine, error) {
+func findEngine(ctx context.Context, named string, mounts []inside.Mount) (engine, error) {
 	names := []string{"docker", "podman"}
 	if named != "" {
 		names = []string{named}
 	}
 	for _, name := range names {
 		if program, err := isolate.LookPath(name, mounts); err == nil {
-			return engine(program), nil
+			return engine{program, isPodman(ctx, program)}, nil
 		}
 	}
-	return "", fmt.Errorf("%s isn't installed: install it, or name the engine's program in sandbox.engine", strings.Join(names, " or "))
+	return engine{}, fmt.Errorf("%s isn't installed: install it, or name the engine's program in sandbox.engine",
+		strings.Join(names, " or "))
 }
 
-func (e engine) isPodman() bool { return strings.HasPrefix(filepath.Base(string(e)), "podman") }
+// isPodman also knows Podman under another name: distributions install a link or a script as docker.
+func isPodman(ctx context.Context, program string) bool {
+	target, _ := filepath.EvalSymlinks(program)
+	if strings.HasPrefix(filepath.Base(program), "podman") || strings.HasPrefix(filepath.Base(target), "podman") {
+		return true
+	}
+	const largestScript = 64 << 10 // asking Docker's own client would slow every run
+	if info, err := os.Stat(program); err != nil || info.Size() > largestScript {
+		return false
+	}
+	version, _ := exec.CommandContext(ctx, program, "--version").Output()
+	return strings.Contains(strings.ToLower(string(version)), "podman")
+}
 
 func (e engine) removal(name string) []string {
-	if e.isPodman() { // which would wait ten seconds first
-		return []string{string(e), "rm", "--force", "--ignore", "--time", "0", name}
+	if e.isPodman { // which would wait ten seconds first
+		return []string{e.program, "rm", "--force", "--ignore", "--time", "0", name}
 	}
-	return []string{string(e), "rm", "--force", name}
+	return []string{e.program, "rm", "--force", name}
 }
 
 // remove reports whether the container is gone.
@@ -46,8 +63,8 @@ func (e engine) remove(ctx context.Context, name string) bool {
 // diagnose explains a failed run that left no container id. It returns nil if the status is the
 // command's own: Podman removes the id with the container.
 func (e engine) diagnose(ctx context.Context, status int) error {
-	name := filepath.Base(string(e))
-	if exec.CommandContext(ctx, string(e), "version").Run() != nil {
+	name := filepath.Base(e.program)
+	if exec.CommandContext(ctx, e.program, "version").Run() != nil {
 		return fmt.Errorf("the engine doesn't answer: start it, and check that `%s version` works for this user", name)
 	}
 	if status == 125 {

@@ -21,7 +21,7 @@ func TestTheNextRunClearsLeftoversButNoLiveContainer(t *testing.T) {
 	t.Setenv("DOCKER_HOST", os.Getenv("TRILOCK_TEST_DOCKER_HOST"))
 	parent := t.TempDir()
 	start := func(name string) *run {
-		r := newRun(engine(docker), filepath.Join(parent, "trilock-test-"+name+filepath.Base(filepath.Dir(parent))))
+		r := newRun(engine{program: docker}, filepath.Join(parent, "trilock-test-"+name+filepath.Base(filepath.Dir(parent))))
 		if err := os.Mkdir(r.dir, 0o700); err != nil {
 			t.Fatal(err)
 		}
@@ -36,7 +36,7 @@ func TestTheNextRunClearsLeftoversButNoLiveContainer(t *testing.T) {
 	}
 	defer func() { live.engine.remove(t.Context(), live.name()); live.end() }()
 
-	clearLeftovers(t.Context(), engine(docker), parent)
+	clearLeftovers(t.Context(), engine{program: docker}, parent)
 	names, err := exec.Command(docker, "ps", "--format", "{{.Names}}").Output()
 	if _, folder := os.Stat(left.dir); err != nil || folder == nil || strings.Contains(string(names), left.name()) || !strings.Contains(string(names), live.name()) {
 		t.Errorf("running: %s; %v", names, err)

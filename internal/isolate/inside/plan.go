@@ -54,7 +54,10 @@ type Access int
 // The zero Access shows nothing.
 const (
 	Hidden   Access = iota // an empty, read-only file or folder
+	Sealed                 // the same, but nobody may open it
+	Frame                  // a read-only folder that holds only other mounts
 	Link                   // a symbolic link to the source
+	Redirect               // the same, laid over a file that is there
 	ReadOnly               // the source, which can't be changed
 	Writable               // the source itself
 	Scratch                // the source, with changes kept in memory

@@ -17,6 +17,8 @@ const (
 	staging   = "run/trilock/spare"
 	emptyFile = staging + "/file"
 	emptyDir  = staging + "/dir"
+	// sealed follows the name of an empty file or folder to give that of one which nobody may open.
+	sealed = "-sealed"
 
 	inert = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
 )
@@ -33,11 +35,19 @@ func buildRoot(jail *Jail) error {
 	}
 	for i, mount := range jail.Mounts {
 		err := apply(mount, staging+"/"+strconv.Itoa(i))
-		if errors.Is(err, unix.ENOENT) && mount.Access == Hidden {
+		if errors.Is(err, unix.ENOENT) && mount.Access <= Sealed {
 			continue // removed since it was found
 		}
 		if err != nil {
 			return fmt.Errorf("mounting %s: %w", mount.Target, err)
+		}
+	}
+	for _, mount := range jail.Mounts {
+		if mount.Access != Frame {
+			continue
+		}
+		if err := makeReadOnly("." + mount.Target); err != nil {
+			return fmt.Errorf("closing %s: %w", mount.Target, err)
 		}
 	}
 	if err := pivot(); err != nil {
@@ -69,7 +79,8 @@ func enterEmptyRoot() error {
 	if err := unix.Fchdir(root); err != nil {
 		return err
 	}
-	return errors.Join(os.MkdirAll(emptyDir, 0o700), os.WriteFile(emptyFile, nil, 0o444))
+	return errors.Join(os.MkdirAll(emptyDir, 0o700), os.WriteFile(emptyFile, nil, 0o444),
+		os.Mkdir(emptyDir+sealed, 0), os.WriteFile(emptyFile+sealed, nil, 0))
 }
 
 func mountKernelFolders(extra map[string]string) error {
@@ -105,10 +116,12 @@ func LinkStreams(dev string) error {
 }
 
 func mountNew(kind, target string, flags uintptr, options string) error {
-	if err := os.MkdirAll(target, 0o755); err != nil {
+	onto, err := mountPoint(target, true)
+	if err != nil {
 		return err
 	}
-	return unix.Mount(kind, target, kind, flags, options)
+	defer closeFD(onto)
+	return unix.Mount(kind, "/proc/self/fd/"+strconv.Itoa(onto), kind, flags, options)
 }
 
 // apply makes one mount. The folder spare is its own to use.
@@ -116,7 +129,14 @@ func apply(mount Mount, spare string) error {
 	size := "size=" + strconv.FormatInt(mount.Size, 10)
 	switch mount.Access {
 	case Link:
-		return errors.Join(os.MkdirAll("."+path.Dir(mount.Target), 0o755), os.Symlink(mount.Source, "."+mount.Target))
+		return create("."+mount.Target, func(dir int, name string) error { return unix.Symlinkat(mount.Source, dir, name) })
+	case Redirect:
+		if err := os.Symlink(mount.Source, spare); err != nil {
+			return err
+		}
+		return bind(spare, mount, inert|unix.MOUNT_ATTR_RDONLY)
+	case Frame:
+		return mountNew("tmpfs", "."+mount.Target, unix.MS_NOSUID|unix.MS_NODEV, "mode=755")
 	case ReadOnly:
 		return bind(mount.Source, mount, inert|unix.MOUNT_ATTR_RDONLY)
 	case Writable:
@@ -132,14 +152,18 @@ func apply(mount Mount, spare string) error {
 	if _, err := os.Lstat("." + mount.Target); err != nil {
 		return err
 	}
+	empty := emptyFile
 	if mount.IsDir {
-		return bind(emptyDir, mount, inert|unix.MOUNT_ATTR_RDONLY)
+		empty = emptyDir
 	}
-	return bind(emptyFile, mount, inert|unix.MOUNT_ATTR_RDONLY)
+	if mount.Access == Sealed {
+		empty += sealed
+	}
+	return bind(empty, mount, inert|unix.MOUNT_ATTR_RDONLY)
 }
 
 func overlay(mount Mount, spare, size string) error {
-	lower, err := openExactly(mount.Source)
+	lower, err := openExactly(mount.Source, 0)
 	if err != nil {
 		return err
 	}
@@ -161,7 +185,11 @@ func overlay(mount Mount, spare, size string) error {
 }
 
 func bind(source string, mount Mount, attributes uint64) error {
-	from, err := openExactly(source)
+	flags := uint64(0)
+	if mount.Access == Redirect {
+		flags = unix.O_NOFOLLOW // the link itself
+	}
+	from, err := openExactly(source, flags)
 	if err != nil {
 		return err
 	}
@@ -182,25 +210,41 @@ func bind(source string, mount Mount, attributes uint64) error {
 	return unix.MoveMount(tree, "", onto, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 }
 
+// mountPoint opens a file or folder, and makes it first if need be.
 func mountPoint(name string, isDir bool) (int, error) {
-	fd, err := openExactly(name)
+	fd, err := openExactly(name, 0)
 	if !errors.Is(err, unix.ENOENT) {
 		return fd, err
 	}
-	if isDir {
-		err = os.MkdirAll(name, 0o755)
-	} else if err = os.MkdirAll(path.Dir(name), 0o755); err == nil {
-		err = unix.Mknod(name, unix.S_IFREG|0o444, 0)
-	}
+	err = create(name, func(dir int, name string) error {
+		if isDir {
+			return unix.Mkdirat(dir, name, 0o755)
+		}
+		return unix.Mknodat(dir, name, unix.S_IFREG|0o444, 0)
+	})
 	if err != nil {
 		return 0, err
 	}
-	return openExactly(name)
+	return openExactly(name, 0)
+}
+
+// create calls add with the open folder that is to hold name. An entry that is there already stays.
+func create(name string, add func(dir int, name string) error) error {
+	dir, err := mountPoint(path.Dir(name), true)
+	if err != nil {
+		return err
+	}
+	defer closeFD(dir)
+	if err := add(dir, path.Base(name)); !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	return nil
 }
 
 // openExactly follows no link: another sandbox may be changing the workspace at this moment.
-func openExactly(name string) (int, error) {
-	return unix.Openat2(unix.AT_FDCWD, name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
+func openExactly(name string, flags uint64) (int, error) {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC | flags, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	return unix.Openat2(unix.AT_FDCWD, name, &how)
 }
 
 func pivot() error {
@@ -210,5 +254,10 @@ func pivot() error {
 	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
 		return err
 	}
-	return unix.MountSetattr(unix.AT_FDCWD, "/", 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+	return makeReadOnly("/")
+}
+
+// makeReadOnly leaves the mounts below the named one as they are.
+func makeReadOnly(name string) error {
+	return unix.MountSetattr(unix.AT_FDCWD, name, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 }

@@ -35,8 +35,8 @@ func (v *View) addCaches() {
 	v.Env = append(v.Env, "GOFLAGS="+strings.TrimSpace(os.Getenv("GOFLAGS")+" -modcacherw"))
 
 	for _, name := range dependencyCaches {
-		if dir := filepath.Join(v.Home, name); v.vacant(dir) && !v.rules.Denied(dir) {
-			if source, ok := v.follow(dir); ok && !v.inRoots(source) && isDir(source) {
+		if dir := filepath.Join(v.Home, name); v.vacant(dir) && !v.rules.Denied(filepath.Join(v.rules.Home, name)) {
+			if source, ok := v.follow(filepath.Join(v.rules.Home, name)); ok && !v.inRoots(source) && isDir(source) {
 				v.mounts[dir] = inside.Mount{Access: inside.Scratch, Source: source, Target: dir, IsDir: true, Size: v.options.TempSize, OrReadOnly: true}
 			}
 		}

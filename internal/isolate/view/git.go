@@ -1,10 +1,11 @@
 package view
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -95,45 +96,72 @@ func (v *View) RepositoryAbove() string {
 func (v *View) readIgnoreList(name string) []byte {
 	path, ok := v.follow(name)
 	plain, _ := filepath.EvalSymlinks(path)
-	named, err := os.Lstat(path)
-	if !ok || plain != path || err != nil || !named.Mode().IsRegular() || paths.Secret(path) || v.rules.Denied(path) {
+	if !ok || plain != path || paths.Secret(path) || v.rules.Denied(path) {
 		return nil
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = file.Close() }()
-	if opened, err := file.Stat(); err != nil || !os.SameFile(named, opened) {
-		return nil
-	}
-	list, _ := io.ReadAll(file)
+	list, _ := isolate.ReadPlain(path)
 	return list
 }
 
-// addGitConfig gives git the user's identity and ignore list, and keeps hidden files out of `git add -A`.
+// keepHidden makes git read a hidden file as what its index has, so that no commit empties it.
+const keepHidden = `[filter "trilock-hidden"]
+clean = git cat-file blob :%f
+smudge = false
+required = true
+`
+
+// addGitConfig gives git the user's identity and ignore list, and keeps hidden files out of commits.
 func (v *View) addGitConfig(settings map[string]string) error {
 	if v.memory == "" {
 		return nil
 	}
 	ignore := v.readIgnoreList(cmp.Or(settings["core.excludesfile"], v.gitFolder()+"/ignore"))
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	for _, path := range v.Hidden {
-		if rest, ok := strings.CutPrefix(path, v.rules.Workspace); ok {
-			ignore = fmt.Appendf(ignore, "\n%s", literal.Replace(filepath.ToSlash(rest)))
+	var attributes []byte
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", "[[:space:]]", "\n", "?", "\t", "?")
+	for _, path := range slices.Concat(v.Hidden, v.Denied) {
+		rest, ok := strings.CutPrefix(path, v.rules.Workspace)
+		if !ok {
+			continue
 		}
+		pattern := literal.Replace(filepath.ToSlash(rest))
+		ignore = fmt.Appendf(ignore, "\n%s", pattern)
+		attributes = fmt.Appendf(attributes, "%s filter=trilock-hidden\n", pattern)
 	}
-	config := []byte("[include]\npath = /etc/gitconfig\n[core]\nexcludesFile = " + gitTarget + "/ignore\n")
+	v.sealFiltered()
+	config := []byte("[include]\npath = /etc/gitconfig\n" + keepHidden +
+		"[core]\nexcludesFile = " + gitTarget + "/ignore\nattributesFile = " + gitTarget + "/attributes\n")
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	for _, key := range []string{"user.name", "user.email", "init.defaultbranch", "core.autocrlf"} {
 		if section, name, _ := strings.Cut(key, "."); settings[key] != "" {
 			config = fmt.Appendf(config, "[%s]\n%s = \"%s\"\n", section, name, quoted.Replace(settings[key]))
 		}
 	}
-	if err := cmp.Or(v.remember("git/config", config), v.remember("git/ignore", ignore)); err != nil {
+	err := errors.Join(v.remember("git/config", config), v.remember("git/ignore", ignore), v.remember("git/attributes", attributes))
+	if err != nil {
 		return fmt.Errorf("writing git's settings: %w", err)
 	}
 	v.add(inside.ReadOnly, filepath.Join(v.memory, "git"), gitTarget)
 	v.Env = append(v.Env, "GIT_CONFIG_SYSTEM="+gitTarget+"/config")
 	return nil
+}
+
+// sealFiltered closes the denied files that [keepHidden] may not reach: those of a repository that
+// has filters of its own, or whose top isn't the workspace. Git then fails rather than empty them.
+func (v *View) sealFiltered() {
+	outOfReach := map[string]bool{}
+	var check func(dir string) bool
+	check = func(dir string) bool {
+		if _, known := outOfReach[dir]; !known {
+			attributes, _ := isolate.ReadPlain(filepath.Join(dir, ".gitattributes"))
+			outOfReach[dir] = bytes.Contains(attributes, []byte("filter")) ||
+				dir != v.rules.Workspace && (exists(filepath.Join(dir, ".git")) || dir != filepath.Dir(dir) && check(filepath.Dir(dir)))
+		}
+		return outOfReach[dir]
+	}
+	for _, path := range v.Denied {
+		if mount, ok := v.mounts[path]; ok && !mount.IsDir && check(filepath.Dir(path)) {
+			mount.Access = inside.Sealed
+			v.mounts[path] = mount
+		}
+	}
 }

@@ -8,15 +8,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/isolate/inside"
 	"github.com/trilock-project/trilock/internal/operation"
 )
-
-// maxMounts is far above real projects, and below what the kernel and the engines manage quickly.
-const maxMounts = 5000
 
 // protect hides and locks what the policy's folders hold.
 func (v *View) protect() error {
@@ -37,14 +35,15 @@ func (v *View) protect() error {
 	for _, root := range slices.Concat(v.roots, v.rules.DenyRoots) {
 		switch {
 		case v.rules.Denied(root):
-			v.hide(root)
+			v.deny(root)
 		case v.Shows(root) && isDir(root) && (slices.Contains(v.roots, root) || !v.inRoots(root)):
 			folders = append(folders, root)
 		}
 	}
 	found := v.surveyRoots(folders)
+	v.hideCrowdedFolders(found)
 	for _, path := range found[forbidden] {
-		v.hide(path)
+		v.deny(path)
 	}
 	if err := v.hideSecrets(found[secret]); err != nil {
 		return fmt.Errorf("noting the hidden files: %w", err)
@@ -55,9 +54,7 @@ func (v *View) protect() error {
 			v.lock(followed(path))
 		}
 	}
-	if len(v.mounts) > maxMounts {
-		return fmt.Errorf("%d files and folders need protecting, and the limit is %d: put their folders under files.deny", len(v.mounts), maxMounts)
-	}
+	v.dropCovered()
 	return nil
 }
 
@@ -69,7 +66,7 @@ func (v *View) NewRunningLater() (added []string) {
 			writable = append(writable, root)
 		}
 	}
-	now := v.survey.update(writable, v.rules.Denied).paths
+	now := v.survey.update(writable, v.rules.Denied, false).paths
 	for _, path := range now[runsLater] {
 		target, _ := os.Readlink(path)
 		if before, known := v.locked[path]; (!known || before != target) && !isDir(path) && v.Shows(path) &&
@@ -112,11 +109,33 @@ func (v *View) hide(path string) {
 	if err != nil || info.Mode()&os.ModeSymlink != 0 || !v.Shows(path) {
 		return
 	}
-	if info.IsDir() {
-		maps.DeleteFunc(v.mounts, func(target string, _ inside.Mount) bool { return paths.Within(target, path) })
+	mount := inside.Mount{Access: inside.Hidden, Target: path, IsDir: info.IsDir()}
+	// Git takes a tracked file that is missing as deleted, and passes over one that it can't look for.
+	if mount.IsDir && v.index.MayTrackUnder(path) {
+		mount.Access = inside.Sealed
 	}
-	v.mounts[path] = inside.Mount{Access: inside.Hidden, Target: path, IsDir: info.IsDir()}
+	v.mounts[path] = mount
 	v.pin(filepath.Dir(path))
+}
+
+// deny hides a path, and notes it if the policy denies it.
+func (v *View) deny(path string) {
+	if v.Shows(path) && v.rules.Denied(path) && exists(path) {
+		v.Denied = append(v.Denied, path)
+	}
+	v.hide(path)
+}
+
+// dropCovered removes the mounts inside hidden folders.
+func (v *View) dropCovered() {
+	maps.DeleteFunc(v.mounts, func(target string, _ inside.Mount) bool {
+		for dir := filepath.Dir(target); dir != target; target, dir = dir, filepath.Dir(dir) {
+			if mount, ok := v.mounts[dir]; ok && mount.Access <= inside.Sealed {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 func (v *View) lock(path string) {
@@ -155,6 +174,9 @@ func (v *View) hideSecrets(secrets []string) error {
 		if blob, ok := tracked[path]; ok && (!wasHidden[path] && v.memory != "" || blob.Holds(path)) {
 			continue
 		}
+		if !wasHidden[path] && v.memory != "" && cameWithPackage(path) {
+			continue
+		}
 		untracked = append(untracked, path)
 		if !v.rules.Lifts(operation.ReadSecret, path) {
 			v.hide(followed(path))
@@ -167,6 +189,20 @@ func (v *View) hideSecrets(secrets []string) error {
 		return nil
 	}
 	return v.remember("hidden", []byte(strings.Join(untracked, "\x00")))
+}
+
+// cameWithPackage reports a file that a Node.js package manager unpacked, together with its
+// package.json. It is public, and hiding it would keep node_modules from being deleted.
+func cameWithPackage(path string) bool {
+	top, _, ok := strings.Cut(path, "/node_modules/")
+	if !ok {
+		return false
+	}
+	unpacked := stampOf(path).Changed
+	apart := time.Duration(unpacked - stampOf(filepath.Join(filepath.Dir(path), "package.json")).Changed)
+	finishedSince := func(record string) bool { return stampOf(top+"/node_modules/"+record).Changed >= unpacked }
+	return unpacked != 0 && apart.Abs() < settled &&
+		slices.ContainsFunc([]string{".package-lock.json", ".modules.yaml", ".yarn-integrity"}, finishedSince)
 }
 
 // followed returns what a link leads to. A link to a folder counts only where the name is a folder's.

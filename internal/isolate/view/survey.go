@@ -56,7 +56,8 @@ const (
 )
 
 var (
-	// Only names decide what is skipped: a command could plant a marker file to have a secret missed.
+	// Packages ship test keys and lists of certificates, so only .env files count as secret in these.
+	// Only names decide: a command could plant a marker file to have a secret missed.
 	installedFolders = []string{"node_modules", "site-packages", "__pycache__"}
 	gitDataFolders   = []string{"objects", "refs", "logs", "lfs", "rr-cache"}
 )
@@ -71,17 +72,21 @@ type findings struct {
 }
 
 type surveyor struct {
-	denied  func(string) bool
-	workers chan struct{}
-	pending sync.WaitGroup
+	denied func(string) bool
+	// installed says whether to enter the [installedFolders].
+	installed bool
+	roots     []string
+	workers   chan struct{}
+	pending   sync.WaitGroup
 
 	mutex sync.Mutex
 	findings
 }
 
-// update brings the trees at roots up to date.
-func (trees survey) update(roots []string, denied func(string) bool) findings {
-	s := surveyor{denied: denied, workers: make(chan struct{}, runtime.GOMAXPROCS(0)), findings: findings{paths: map[kind][]string{}}}
+// update brings the trees at roots up to date, with or without the installed packages in them.
+func (trees survey) update(roots []string, denied func(string) bool, installed bool) findings {
+	s := surveyor{denied: denied, installed: installed, roots: roots, workers: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	s.paths = map[kind][]string{}
 	for _, root := range slices.Compact(slices.Sorted(slices.Values(roots))) {
 		trees[root] = cmp.Or(trees[root], new(folder))
 		s.visit(root, trees[root])
@@ -109,6 +114,9 @@ func (s *surveyor) visit(dir string, f *folder) {
 	}
 	for i := range f.Folders {
 		child := &f.Folders[i]
+		if !s.installed && slices.Contains(installedFolders, child.Name) {
+			continue
+		}
 		path := withSeparator(dir) + child.Name
 		if child.Stamp != (stamp{}) && len(child.Folders) == 0 {
 			s.visit(path, child) // one stat takes less than handing it over
@@ -155,7 +163,8 @@ func (s *surveyor) list(dir string) (found folder) {
 	}
 	prefix := withSeparator(dir)
 	inGit := strings.Contains(filepath.ToSlash(prefix), "/.git/")
-	allRunLater := paths.RunsLater(prefix + "x")
+	installed := isInstalled(dir, s.roots)
+	allRunLater := !installed && paths.RunsLater(prefix+"x")
 	if allRunLater {
 		found.Finds = append(found.Finds, find{".", runsLater})
 	}
@@ -166,9 +175,13 @@ func (s *surveyor) list(dir string) (found folder) {
 		switch {
 		case entry.Type() == fs.ModeSocket || s.denied(path):
 			found.Finds = append(found.Finds, find{name, forbidden})
-		case entry.IsDir() && (slices.Contains(installedFolders, name) || inGit && slices.Contains(gitDataFolders, name)):
+		case entry.IsDir() && inGit && slices.Contains(gitDataFolders, name):
 		case entry.IsDir():
 			found.Folders = append(found.Folders, folder{Name: name})
+		case installed:
+			if strings.Contains(name, ".env") && paths.Secret(path) {
+				found.Finds = append(found.Finds, find{name, secret})
+			}
 		case ordinary && paths.Source(name):
 		case paths.Secret(path):
 			found.Finds = append(found.Finds, find{name, secret})
@@ -180,6 +193,16 @@ func (s *surveyor) list(dir string) (found folder) {
 		}
 	}
 	return found
+}
+
+// isInstalled goes by the names below a root: a project may itself lie in such a folder.
+func isInstalled(dir string, roots []string) bool {
+	for ; dir != filepath.Dir(dir) && !slices.Contains(roots, dir); dir = filepath.Dir(dir) {
+		if slices.Contains(installedFolders, filepath.Base(dir)) {
+			return true
+		}
+	}
+	return false
 }
 
 // withSeparator adds none to the root folder, since no deny pattern matches //name.
@@ -206,7 +229,7 @@ type storedSurvey struct {
 func (v *View) surveyRoots(roots []string) map[kind][]string {
 	v.survey = survey{}
 	if v.memory == "" {
-		return v.survey.update(roots, v.rules.Denied).paths
+		return v.survey.update(roots, v.rules.Denied, true).paths
 	}
 	program, _ := os.Executable()
 	key := fmt.Sprint(stampOf(program), v.rules.DenyKey)
@@ -217,7 +240,7 @@ func (v *View) surveyRoots(roots []string) map[kind][]string {
 			v.survey[root] = stored.Survey[root]
 		}
 	}
-	found := v.survey.update(roots, v.rules.Denied)
+	found := v.survey.update(roots, v.rules.Denied, true)
 	var encoded bytes.Buffer
 	if found.changed && found.folders >= worthKeeping && gob.NewEncoder(&encoded).Encode(storedSurvey{key, v.survey}) == nil {
 		_ = v.remember("survey", encoded.Bytes()) // without it the next run only takes longer

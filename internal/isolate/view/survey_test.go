@@ -63,7 +63,7 @@ func TestAnUpdatedSurveyEqualsANewOne(t *testing.T) {
 	roots := []string{root, root + "/a", root}
 	touch(t, root, "a/b/.env", "a/c/.env", "a/d/.env", "kept/deep/.env")
 	known := survey{}
-	known.update(roots, nothing)
+	known.update(roots, nothing, true)
 	// What is known counts only once it has settled.
 	var settle func(dir string, f *folder)
 	settle = func(dir string, f *folder) {
@@ -83,7 +83,7 @@ func TestAnUpdatedSurveyEqualsANewOne(t *testing.T) {
 	}
 	touch(t, root, "a/b/new/.env")
 
-	got, want := known.update(roots, nothing).paths[secret], survey{}.update(roots, nothing).paths[secret]
+	got, want := known.update(roots, nothing, true).paths[secret], survey{}.update(roots, nothing, true).paths[secret]
 	if !slices.Equal(got, want) || len(want) != 4 {
 		t.Errorf("found %q, and a new survey %q", got, want)
 	}
@@ -96,11 +96,11 @@ func BenchmarkSurvey(b *testing.B) {
 	}
 	time.Sleep(settled)
 	known := survey{}
-	known.update([]string{root}, nothing)
+	known.update([]string{root}, nothing, true)
 	for name, previous := range map[string]survey{"first": {}, "again": known} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				maps.Clone(previous).update([]string{root}, nothing)
+				maps.Clone(previous).update([]string{root}, nothing, true)
 			}
 		})
 	}

@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/isolate/inside"
 	"github.com/trilock-project/trilock/internal/operation"
@@ -33,6 +35,8 @@ type Options struct {
 	Program string
 	// Ephemeral keeps all writes in memory.
 	Ephemeral bool
+	// Container leaves out the kinds of mount that an engine can't make.
+	Container bool
 	// TempSize limits each folder that is kept in memory, in bytes.
 	TempSize int64
 }
@@ -45,6 +49,8 @@ type View struct {
 	Env []string
 	// Hidden has the secret files that the command sees empty.
 	Hidden []string
+	// Denied has the files and folders of files.deny that it can't read.
+	Denied []string
 	// Notes are for the user.
 	Notes []string
 
@@ -55,6 +61,7 @@ type View struct {
 	memory string
 	roots  []string
 	survey survey
+	index  gitindex.Names
 	locked map[string]string // the files that run later, each with its target if it is a link
 	absent []string          // the guard's own files that don't exist yet
 }
@@ -74,6 +81,9 @@ func New(rules Rules, options Options) (*View, error) {
 	if options.System && rules.Home != "" && (!paths.System(rules.Home) || paths.Within(rules.Home, "/var")) {
 		v.Home = rules.Home
 	}
+	if filepath.Dir(rules.Workspace) == v.Home && !slices.Contains(slices.Concat(rules.Read, rules.Write), v.Home) {
+		v.Home = spareHome // or what is written beside the workspace would vanish in the private home
+	}
 	v.addTemp("/tmp")
 	if options.System {
 		v.addSystem()
@@ -87,6 +97,8 @@ func New(rules Rules, options Options) (*View, error) {
 		v.addToolchains()
 		v.addCaches()
 	}
+	v.linkHome()
+	v.addFrames()
 	if err := v.protect(); err != nil {
 		return nil, err
 	}
@@ -101,7 +113,7 @@ func (v *View) Mounts() []inside.Mount {
 // Shows reports whether the command sees the host's file or folder at the resolved path.
 func (v *View) Shows(path string) bool {
 	mount, ok := v.covering(path)
-	return ok && mount.Access != inside.Hidden && mount.Source == mount.Target
+	return ok && mount.Source == mount.Target
 }
 
 // covering returns the innermost mount that holds path.
@@ -170,4 +182,40 @@ func withoutKernelFolders(roots []string) []string {
 		return root == "/" || paths.Within(root, "/proc") || paths.Within(root, "/sys") ||
 			paths.Within(root, "/dev") && !paths.Within(filepath.Dir(root), "/dev/shm")
 	})
+}
+
+// addFrames closes the folders that lead to the policy's own through a private one. A write there
+// would otherwise succeed, and be gone afterwards.
+func (v *View) addFrames() {
+	if v.options.Container {
+		return // the engine makes those folders as root
+	}
+	for _, root := range v.roots {
+		private, _ := v.covering(filepath.Dir(root))
+		if private.Access != inside.Temp {
+			continue
+		}
+		frame := ""
+		for dir := filepath.Dir(root); dir != private.Target; dir = filepath.Dir(dir) {
+			if !strings.HasPrefix(filepath.Base(dir), ".") { // programs keep their own files in ~/.local and the like
+				frame = dir
+			}
+		}
+		if frame != "" {
+			v.mounts[frame] = inside.Mount{Access: inside.Frame, Target: frame, IsDir: true}
+		}
+	}
+}
+
+// linkHome lets ~ lead to what the command sees of the user's home folder, where its own lies elsewhere.
+func (v *View) linkHome() {
+	if !v.options.System || v.Home == v.rules.Home || v.rules.Home == "" {
+		return
+	}
+	for _, mount := range v.Mounts() {
+		rest, ok := strings.CutPrefix(mount.Target, v.rules.Home+"/")
+		if name := filepath.Join(v.Home, rest); ok && v.vacant(name) && !v.holdsMount(name) {
+			v.mounts[name] = inside.Mount{Access: inside.Link, Source: mount.Target, Target: name}
+		}
+	}
 }

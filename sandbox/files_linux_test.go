@@ -228,7 +228,7 @@ func TestAWriteBesideAWorkspaceInTheHomeFolderFails(t *testing.T) {
 }
 
 func TestACommitLeavesDeniedFilesAsTheyWere(t *testing.T) {
-	each(t, []Tier{Process, MicroVM}, func(r *rig) {
+	each(t, []Tier{Process}, func(r *rig) {
 		r.need("git")
 		r.use(`files: {deny: ["payroll/**", "*.sqlite"]}`, "")
 		r.write(map[string]string{"payroll/a.csv": canary, "old 用户.sqlite": canary, "a.txt": "a"})

@@ -29,9 +29,13 @@ type job struct {
 	options  view.Options
 	// files is nil in the host tier.
 	files *view.View
+	// admitted waits for the guard's decision, and returns its refusal.
+	admitted func() error
 }
 
-func (j *job) run(ctx context.Context) error {
+func (j *job) run(ctx context.Context) (err error) {
+	finishRecord := j.admit(ctx)
+	defer func() { finishRecord(err) }()
 	command, settings, result := j.Command, j.settings, j.result
 	spec := isolate.Spec{Args: command.Args, Signals: command.Signals}
 	if command.Tier != Host {
@@ -92,7 +96,7 @@ func (j *job) chooseTier(spec *isolate.Spec) (tier isolate.Tier, err error) {
 	switch j.Tier {
 	case Host:
 		spec.Env = j.environment(view.Variables([]string{"TMPDIR"}), nil)
-		return isolate.Host{}, nil
+		return isolate.Host{}, j.admitted()
 	case Process:
 		limit(process.MachineMemory()/2/mib*mib, 0, 4096)
 		j.options.TempSize = cmp.Or(int64(settings.TmpMB)*mib, spec.Limits.Memory)
@@ -119,6 +123,9 @@ func (j *job) addFiles(spec *isolate.Spec) (err error) {
 	}
 	spec.Mounts, spec.Env = j.files.Mounts(), j.environment(append(j.files.Env, "HOME="+j.files.Home), spec.Env)
 	j.result.Hidden, j.result.Notes = j.files.Hidden, append(j.result.Notes, j.files.Notes...)
+	if err := j.admitted(); err != nil {
+		return err
+	}
 	switch workspace := j.guard.Workspace(); {
 	case j.files.Shows(spec.Dir):
 	case j.files.Shows(workspace):

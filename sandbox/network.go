@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
@@ -97,7 +98,7 @@ func (g *gate) connect(ctx context.Context, address string) (net.Conn, func(sent
 	if err == nil {
 		return conn, done, nil
 	}
-	done(0, 0)
+	done(-1, 0)
 	// A name that leads to a private address is recorded as a denial of that address.
 	_, port, _ := net.SplitHostPort(address)
 	for _, ip := range resolved {
@@ -116,7 +117,7 @@ func (g *gate) judge(ctx context.Context, address string) (done func(sent, recei
 	if g.refusals >= maxRefusals {
 		return nil, operation.Refuse(operation.RuleLimit, "%d connections of this command were refused, so it gets no more", maxRefusals)
 	}
-	connection := engine.Connection{Caller: g.caller, Host: address, Reach: g.reach}
+	connection := engine.Connection{Caller: g.caller, Connection: policy.Connection{Host: address, Reach: g.reach}}
 	if slices.Contains(g.approved, address) {
 		connection.Reach = policy.ReachPublic
 	}
@@ -128,7 +129,7 @@ func (g *gate) judge(ctx context.Context, address string) (done func(sent, recei
 		}
 		g.blocked = slices.DeleteFunc(g.blocked, func(b Blocked) bool { return b.Host == address })
 		return func(sent, received int64) {
-			if err := finish(sent, received); err != nil {
+			if err := finish(sent < 0, fmt.Sprintf("%d bytes sent, %d received", max(sent, 0), received)); err != nil {
 				g.mutex.Lock()
 				defer g.mutex.Unlock()
 				g.unrecorded = err

@@ -238,3 +238,27 @@ func BenchmarkRun(b *testing.B) {
 		})
 	}
 }
+
+func TestARunIsJudgedAndRecorded(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process)
+	r.need("git")
+	r.use(`files: {deny: ["payroll/**"]}
+rules: [{name: no-make, operation: "shell:execute", target: make, then: deny}]`, "")
+	r.write(map[string]string{"payroll/a.csv": canary, "old/file": ""})
+	r.outside("git init -q && git add -A && git commit -qm first")
+	for rule, args := range map[string][]string{"files-deny": {"git", "diff", "--no-index", "payroll/a.csv", "old/file"}, "no-make": {"sh", "-c", "touch ran; make"}} {
+		var output strings.Builder
+		result, err := Run(t.Context(), r.guard, Command{Args: args, Stdout: &output})
+		if refusal, ok := errors.AsType[*trilock.Refusal](err); !ok || refusal.Rule != rule || result.Status != StatusCannotStart || output.Len() > 0 {
+			t.Errorf("%v: %v, %q", args, err, &output)
+		}
+	}
+	// What would ask runs, and so does what the kernel stops by itself.
+	if _, result := r.run("rm -r old; cat payroll/a.csv; test -e ran || exit 3", Command{}); result.Status != 3 {
+		t.Errorf("%+v", result)
+	}
+	if log := r.log(); !strings.Contains(log, "shell:execute rm") || !strings.Contains(log, "exit status 3 in the process tier") {
+		t.Error(log)
+	}
+}

@@ -84,8 +84,11 @@ type Command struct {
 	// Ephemeral keeps all writes in memory, and forgets them at the end.
 	Ephemeral bool
 
-	// Caller is on whose behalf connections are judged, recorded and counted.
+	// Caller is on whose behalf the command and its connections are judged, recorded and counted.
 	Caller trilock.Caller
+	// Decision is set by a tool whose call the guard has allowed already. The command is then not
+	// judged or recorded again.
+	Decision trilock.Decision
 }
 
 // A Result is how a command ended.
@@ -117,8 +120,8 @@ type Blocked struct {
 }
 
 // Run returns when the command and all that it started have ended. A command that fails is no
-// error: see [Result.Status]. An error means that the sandbox couldn't start, or that ctx was done,
-// which kills the command.
+// error: see [Result.Status]. An error means that the guard refused the command (a [*trilock.Refusal]),
+// that the sandbox couldn't start, or that ctx was done, which kills the command.
 func Run(ctx context.Context, guard *trilock.Guard, command Command) (Result, error) {
 	inner := (*engine.Guard)(guard)
 	settings := inner.Policy().Sandbox
@@ -128,7 +131,11 @@ func Run(ctx context.Context, guard *trilock.Guard, command Command) (Result, er
 		return result, err
 	}
 	work := job{Command: command, guard: inner, settings: settings, result: &result}
-	if err := work.run(ctx); err != nil {
+	err := work.run(ctx)
+	if _, refused := errors.AsType[*trilock.Refusal](err); refused {
+		return result, err
+	}
+	if err != nil {
 		result.Status = StatusCannotStart
 		return result, fmt.Errorf("the %s sandbox can't start: %w", command.Tier, err)
 	}

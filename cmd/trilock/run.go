@@ -25,7 +25,7 @@ func newRunCommand() *cobra.Command {
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command in a sandbox that enforces the policy's files and network",
 		Long: "Run a command in a sandbox that enforces the policy's files and network.\n\n" +
-			"The exit status is the command's, 124 after a time-out, and 125 if the sandbox can't start.",
+			"The exit status is the command's, 124 after a time-out, and 125 if it is refused or the sandbox can't start.",
 		Example: "  trilock run -- go test ./...\n  trilock run --network allowlist -- npm install\n  trilock run --ephemeral -- ./unknown-script.sh",
 		RunE: func(command *cobra.Command, args []string) error {
 			debug.SetGCPercent(400) // the first collection would fall in the search of the workspace
@@ -59,10 +59,10 @@ func newRunCommand() *cobra.Command {
 	options.DurationVar(&run.Timeout, "timeout", 0, "kill the command after this long, such as 30s")
 	options.Int64Var(&run.MaxOutput, "max-output", 0, "pass on only this many `bytes` of each output stream")
 	options.BoolVar(&run.Ephemeral, "ephemeral", false, "keep all writes in memory, and forget them at the end")
-	options.StringVar(&run.Caller.Agent, "agent", "", "`name` under which connections are recorded and counted")
+	options.StringVar(&run.Caller.Agent, "agent", "", "`name` under which the command is recorded and counted")
 	options.StringVar(&run.Caller.Role, "role", "", "the agent's `role` (default: the policy's)")
 	options.StringVar((*string)(&flags.preset), "preset", "", "`preset` that a policy without extends starts from: default, coding or strict")
-	options.StringVar(&run.Caller.Session, "session", "", "`id` of the session that connections are recorded under")
+	options.StringVar(&run.Caller.Session, "session", "", "`id` of the session that the command is recorded under")
 	options.BoolVarP(&verbose, "verbose", "v", false, "say which tier and limits held, and which secret files were hidden")
 	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
 		return cannotStart(fmt.Errorf("%w; see `trilock run --help`", err))

@@ -3,42 +3,90 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/state"
 )
 
+// A Finish records how something that was allowed has ended.
+type Finish func(failed bool, details string) error
+
+// A Command is one that is about to run in a sandbox.
+type Command struct {
+	Caller
+	// Line is the command as a shell would read it.
+	Line, Dir string
+}
+
+func (c Command) call() Call {
+	arguments, _ := json.Marshal(map[string]string{"command": c.Line})
+	return Call{Tool: "run", Arguments: arguments, Caller: c.Caller, Dir: c.Dir}
+}
+
+func (r *activePolicy) request(call Call) policy.Request {
+	who := r.actor(call.Caller)
+	return policy.Request{Tool: call.Tool, Agent: who.Agent, Role: who.Role, Dir: call.Dir, JSON: call.Arguments}
+}
+
+// AdmitCommand is [Guard.Admit] for a sandboxed command. [policy.Judge.Command] says how it differs.
+func (g *Guard) AdmitCommand(ctx context.Context, command Command) (Decision, Finish) {
+	call := command.call()
+	return g.admitSandboxed(ctx, call, func(r *activePolicy) (policy.Judgement, error) {
+		return r.Command(r.request(call)), nil
+	})
+}
+
+// CommandOperations returns what a command's own words say that it does. It records nothing.
+func (g *Guard) CommandOperations(command Command) []Operation {
+	r := g.current.Load()
+	return r.CommandOperations(r.request(command.call()))
+}
+
 // A Connection is one that a sandboxed command wants to make.
 type Connection struct {
 	Caller
-	// Host may have a port.
-	Host  string
-	Reach policy.Reach
-	// Wait is how long to wait for the approval of an unlisted host.
-	Wait time.Duration
+	policy.Connection
 }
 
-// Connect is [Guard.Admit] for a connection. If it is allowed, call done when it has closed.
-func (g *Guard) Connect(ctx context.Context, c Connection) (decision Decision, done func(sent, received int64) error) {
+// Connect is [Guard.Admit] for a connection.
+func (g *Guard) Connect(ctx context.Context, c Connection) (Decision, Finish) {
 	arguments, _ := json.Marshal(map[string]string{"host": c.Host})
-	call := Call{Tool: "network", Arguments: arguments, Caller: c.Caller, Wait: c.Wait}
-	call.Approver = func(context.Context, Question) (Answer, string, error) { return Decline, "", ErrNobody } // the command has the terminal
-	decision = g.admit(ctx, call, func(r *activePolicy) (policy.Judgement, error) {
-		caller := r.actor(c.Caller)
-		return r.Connection(caller.Agent, caller.Role, c.Host, c.Reach), nil
+	call := Call{Tool: "network", Arguments: arguments, Caller: c.Caller}
+	return g.admitSandboxed(ctx, call, func(r *activePolicy) (policy.Judgement, error) {
+		who := r.actor(c.Caller)
+		return r.Connection(who.Agent, who.Role, c.Connection), nil
 	})
+}
+
+// AwaitAnswer reports whether a person answers a stored request before ctx is done.
+func (g *Guard) AwaitAnswer(ctx context.Context, requestID string) bool {
+	ledger, err := g.ledger()
+	if err != nil {
+		return false
+	}
+	request, err := ledger.Wait(ctx, requestID)
+	return err == nil && request.Answer != ""
+}
+
+func (g *Guard) admitSandboxed(ctx context.Context, call Call, judge func(*activePolicy) (policy.Judgement, error)) (Decision, Finish) {
+	// The command has the terminal, so any question is stored.
+	call.Approver = func(context.Context, Question) (Answer, string, error) { return Decline, "", ErrNobody }
+	decision := g.admit(ctx, call, judge)
 	started := time.Now()
-	return decision, func(sent, received int64) error {
+	return decision, func(failed bool, details string) error {
 		ledger, err := g.ledger()
 		if err != nil {
 			return err
 		}
-		return ledger.Finish(context.WithoutCancel(ctx), state.Result{
-			Actor: g.current.Load().actor(c.Caller), CallID: decision.ID, Tool: call.Tool, Status: state.StatusOK,
-			Duration: time.Since(started), Details: fmt.Sprintf("%d bytes sent, %d received", sent, received),
-		})
+		result := state.Result{
+			Actor: g.current.Load().actor(call.Caller), CallID: decision.ID, Tool: call.Tool,
+			Status: state.StatusOK, Duration: time.Since(started), Details: details,
+		}
+		if failed {
+			result.Status = state.StatusError
+		}
+		return ledger.Finish(context.WithoutCancel(ctx), result)
 	}
 }
 

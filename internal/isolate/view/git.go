@@ -125,7 +125,7 @@ func (v *View) addGitConfig(settings map[string]string) error {
 		}
 		pattern := literal.Replace(filepath.ToSlash(rest))
 		ignore = fmt.Appendf(ignore, "\n%s", pattern)
-		attributes = fmt.Appendf(attributes, "%s filter=trilock-hidden\n", pattern)
+		attributes = fmt.Appendf(attributes, "%s filter=trilock-hidden -diff\n", pattern)
 	}
 	v.sealFiltered()
 	config := []byte("[include]\npath = /etc/gitconfig\n" + keepHidden +

@@ -1,0 +1,47 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/trilock-project/trilock"
+	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/isolate"
+)
+
+func (j *job) asCall() engine.Command {
+	return engine.Command{Caller: j.Caller, Line: isolate.Quote(j.Args...), Dir: cmp.Or(j.Dir, j.guard.Workspace())}
+}
+
+// admit has the guard judge and record the command while its sandbox is being made. Call finish
+// with the sandbox's error when the command has ended.
+func (j *job) admit(ctx context.Context) (finish func(error)) {
+	if j.Decision.Allowed() {
+		j.admitted = func() error { return nil }
+		return func(error) {}
+	}
+	var record engine.Finish
+	j.admitted = sync.OnceValue(func() error {
+		var decision engine.Decision
+		decision, record = j.guard.AdmitCommand(ctx, j.asCall())
+		if !decision.Allowed() {
+			return &trilock.Refusal{Decision: trilock.Decision(decision)}
+		}
+		return nil
+	})
+	go func() { _ = j.admitted() }()
+	return func(failure error) {
+		if j.admitted() != nil {
+			return
+		}
+		details := fmt.Sprintf("exit status %d in the %s tier", j.result.Status, j.Tier)
+		if failure != nil {
+			details = fmt.Sprintf("the %s sandbox couldn't start", j.Tier)
+		}
+		if err := record(j.result.Status != 0, details); err != nil {
+			j.result.note("The command's end couldn't be recorded: %v.", err)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package undo
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"slices"
 	"time"
@@ -48,45 +47,37 @@ func (db *database) addChange(id uint64, change Change) {
 	db.put(bucketChanges, append(numberKey(id), numberKey(db.next(bucketChanges))...), change.encode())
 }
 
-func awaitedKey(key string) []byte {
-	sum := sha256.Sum256([]byte(key))
-	return sum[:]
-}
-
 // start records a call whose scope has just been scanned.
-func (db *database) start(call *Call, watched scope) *running {
-	if earlier := db.awaited(call.Key); earlier != nil { // a call that is made again has the same key
-		db.stop(earlier)
-	}
-	db.putCall(call)
-	encoded := append([]byte{}, watched.encode()...)
-	db.put(bucketRunning, numberKey(call.ID), encoded)
-	if call.Key != "" {
-		db.put(bucketAwaited, awaitedKey(call.Key), append(numberKey(call.ID), encoded...))
-	}
-	started := &running{*call, watched}
+func (db *database) start(call Call, watched scope) *running {
+	db.putCall(&call)
+	db.put(bucketRunning, numberKey(call.ID), []byte{1})
+	db.put(bucketScopes, numberKey(call.ID), append([]byte{0}, watched.encode()...))
+	started := &running{call, watched}
 	db.running = append(db.running, started)
 	return started
 }
 
-// awaited returns the call whose result has that key, even if it was abandoned.
-func (db *database) awaited(key string) *running {
-	value := db.get(bucketAwaited, awaitedKey(key))
-	if value == nil {
+// awaited returns a call whose result hasn't come, even if it was abandoned, or nil.
+func (db *database) awaited(id uint64) *running {
+	watched := db.get(bucketScopes, numberKey(id))
+	if watched == nil {
 		return nil
 	}
-	return &running{db.call(keyNumber(value)), decodeScope(value[8:])}
+	return &running{db.call(id), decodeScope(watched)}
+}
+
+func (db *database) unwatch(id uint64) {
+	db.running = slices.DeleteFunc(db.running, func(call *running) bool { return call.ID == id })
+	db.put(bucketRunning, numberKey(id), nil)
 }
 
 // stop ends a call's watch. A finished call that did nothing leaves no record.
 func (db *database) stop(call *running) {
-	db.running = slices.DeleteFunc(db.running, func(other *running) bool { return other.ID == call.ID })
-	db.put(bucketRunning, numberKey(call.ID), nil)
+	db.unwatch(call.ID)
 	if !call.Finished {
 		return
 	}
-	db.put(bucketAwaited, awaitedKey(call.Key), nil)
-	call.Key = ""
+	db.put(bucketScopes, numberKey(call.ID), nil)
 	if len(call.Lasting) > 0 || len(db.changes(call.ID)) > 0 {
 		db.putCall(&call.Call)
 	} else {
@@ -141,7 +132,7 @@ func (db *database) author(path string, ended *running) *running {
 
 // note records the changes that a scan found.
 func (db *database) note(changes []Change, ended *running) {
-	between := Call{Command: "(between calls)", Between: true, Finished: true}
+	nobody := between(Call{})
 	for _, change := range changes {
 		if routine(change) {
 			continue
@@ -152,12 +143,17 @@ func (db *database) note(changes []Change, ended *running) {
 			db.addChange(author.ID, change)
 		case author == nil && change.Before.Exists && change.Before.Omitted == 0:
 			// A program left running in the background may have done it.
-			if between.ID == 0 {
-				db.putCall(&between)
+			if nobody.ID == 0 {
+				db.putCall(&nobody)
 			}
-			db.addChange(between.ID, change)
+			db.addChange(nobody.ID, change)
 		}
 	}
+}
+
+// between returns the record of changes that no call made, with a call's id and time.
+func between(call Call) Call {
+	return Call{ID: call.ID, Time: call.Time, Command: "(between calls)", Between: true, Finished: true}
 }
 
 // routine reports a change that isn't worth a record: a build has made its folder.

@@ -27,8 +27,8 @@ const (
 	bucketHashes  = "hashes"  // SHA-256: the chunk's number
 	bucketCalls   = "calls"   // id: the call as JSON
 	bucketChanges = "changes" // call's id, order: a change
-	bucketRunning = "running" // call's id: its scope, while changes are put down to it
-	bucketAwaited = "awaited" // key: call's id, then its scope, until its result comes
+	bucketRunning = "running" // call's id, while changes are put down to it
+	bucketScopes  = "scopes"  // call's id: its scope, until its result comes
 	bucketTold    = "told"    // a gap that was reported
 	bucketMeta    = "meta"    // name: a number, or the settings as JSON
 )
@@ -146,7 +146,7 @@ func create(bolt *bbolt.DB) error {
 	return bolt.Update(func(tx *bbolt.Tx) error {
 		for _, name := range []string{
 			bucketMirror, bucketChunks, bucketHashes, bucketCalls, bucketChanges,
-			bucketRunning, bucketAwaited, bucketTold, bucketMeta,
+			bucketRunning, bucketScopes, bucketTold, bucketMeta,
 		} {
 			if _, err := tx.CreateBucket([]byte(name)); err != nil {
 				return err
@@ -167,8 +167,8 @@ func (db *database) prepare(ctx context.Context) error {
 		db.fail(err)
 		db.put(bucketMeta, []byte("settings"), data)
 	}
-	for id, watched := range db.each(bucketRunning, nil) {
-		db.running = append(db.running, &running{db.call(keyNumber(id)), decodeScope(watched)})
+	for id := range db.each(bucketRunning, nil) {
+		db.running = append(db.running, db.awaited(keyNumber(id)))
 	}
 	// An undo holds the lock to its end, so one that is still running was killed.
 	return db.abandon(ctx, func(call *running) bool {

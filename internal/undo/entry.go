@@ -20,6 +20,7 @@ const (
 	NoTime
 	Unreadable
 	Rebuilt
+	Vast
 )
 
 // String completes the sentence "It wasn't saved, because …".
@@ -29,6 +30,7 @@ func (o Omission) String() string {
 		NoRoom:     "there is no room within undo.max_size_mb or on the disk",
 		NoTime:     "there was no time to save it yet",
 		Unreadable: "it can't be read",
+		Vast:       "it is a large folder outside the project",
 		Rebuilt:    "a build makes it again",
 	}[o]
 }

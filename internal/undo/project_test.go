@@ -77,6 +77,14 @@ func (p *project) sh(script string) string {
 	return string(output)
 }
 
+func beginAs(h History, key string, reach Reach) ([]Gap, error) {
+	id, gaps, err := h.Begin(ctx, Call{Command: key, Session: "s"}, reach)
+	if err != nil {
+		return nil, err
+	}
+	return gaps, h.Await(id, key)
+}
+
 // begin saves the targets, or with none the project.
 func (p *project) begin(targets ...string) (key string, gaps []Gap) {
 	p.Helper()
@@ -89,7 +97,7 @@ func (p *project) begin(targets ...string) (key string, gaps []Gap) {
 	}
 	p.keys++
 	key = fmt.Sprint("call ", p.keys)
-	gaps, err := p.Begin(ctx, Call{Key: key, Command: key, Session: "s"}, reach)
+	gaps, err := beginAs(p.History, key, reach)
 	p.must(err)
 	return key, gaps
 }

@@ -24,7 +24,7 @@ func (t task) run() (err error) {
 	h := historyIn(t.Top)
 	switch {
 	case t.Begin != "":
-		_, err = h.Begin(ctx, Call{Key: t.Begin}, Reach{Folders: h.Project()})
+		_, err = beginAs(h, t.Begin, Reach{Folders: h.Project()})
 	case t.Finish != "":
 		_, err = h.Finish(ctx, t.Finish)
 	default:
@@ -125,7 +125,7 @@ func inParallel(p *project, random *rand.Rand, round int) {
 			if i == 0 {
 				reach = Reach{Folders: p.Project()}
 			}
-			_, beginErr := p.Begin(ctx, Call{Key: key}, reach)
+			_, beginErr := beginAs(p.History, key, reach)
 			disturb(own, folder, 6)
 			if _, err := p.Finish(ctx, key); beginErr != nil || err != nil {
 				p.Error(beginErr, err)

@@ -76,7 +76,7 @@ func (db *database) prune() {
 	}
 	db.deleteIf(bucketCalls, func(id, _ []byte) bool { return !kept[keyNumber(id)] })
 	db.deleteIf(bucketChanges, func(id, _ []byte) bool { return !kept[keyNumber(id)] })
-	db.deleteIf(bucketAwaited, func(_, id []byte) bool { return !kept[keyNumber(id)] })
+	db.deleteIf(bucketScopes, func(id, _ []byte) bool { return !kept[keyNumber(id)] })
 	db.deleteIf(bucketChunks, func(number, _ []byte) bool { return !needed[keyNumber(number)] })
 	db.deleteIf(bucketHashes, func(_, number []byte) bool { return !needed[keyNumber(number)] })
 }
@@ -87,8 +87,8 @@ const rowOverhead = 128
 // trimMirror drops the entries that no checkpoint keeps up to date, which would stay for ever.
 func (db *database) trimMirror() {
 	var scopes []scope
-	for _, call := range db.each(bucketAwaited, nil) {
-		scopes = append(scopes, decodeScope(call[8:]))
+	for _, watched := range db.each(bucketScopes, nil) {
+		scopes = append(scopes, decodeScope(watched))
 	}
 	project, stale := db.Project(), map[string]bool{}
 	db.deleteIf(bucketMirror, func(key, entry []byte) bool {
@@ -110,6 +110,9 @@ func (db *database) removeIdleProjects() {
 	entries, _ := os.ReadDir(db.Folder)
 	for _, entry := range entries {
 		file := filepath.Join(db.Folder, entry.Name())
+		if info, err := entry.Info(); err == nil && filepath.Ext(file) == ticketSuffix && time.Since(info.ModTime()) > db.Keep {
+			_ = os.Remove(file)
+		}
 		if filepath.Ext(file) != ".db" {
 			continue
 		}

@@ -58,7 +58,7 @@ func (h History) Undo(ctx context.Context, request Request) (id uint64, steps []
 		if _, err := db.scan(ctx, watched, nil); err != nil {
 			return err
 		}
-		call := db.start(&Call{Agent: request.By, Command: describe(request), Undoes: request.Calls}, watched)
+		call := db.start(Call{Agent: request.By, Command: describe(request), Undoes: request.Calls}, watched)
 		if err := db.commit(); err != nil {
 			return err
 		}
@@ -111,9 +111,7 @@ func (db *database) markUndone(ids []uint64, undone bool) {
 		call.Undone = undone
 		db.putCall(&call)
 		db.markUndone(call.Undoes, !undone)
-		// One that gave no result must not be blamed for more.
-		db.running = slices.DeleteFunc(db.running, func(other *running) bool { return other.ID == id })
-		db.put(bucketRunning, numberKey(id), nil)
+		db.unwatch(id) // one that gave no result must not be blamed for more
 	}
 }
 

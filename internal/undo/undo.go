@@ -12,6 +12,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"time"
@@ -24,6 +25,9 @@ import (
 // abandonAfter is how long a call without a result goes on being held to have made the changes
 // that it watches. Hosts stop a command sooner.
 const abandonAfter = 15 * time.Minute
+
+// mostOutside is how many files are saved of a folder outside the workspace.
+const mostOutside = 10_000
 
 // A History is one project's saved work. It holds nothing open, and is safe for concurrent use.
 type History struct {
@@ -66,9 +70,11 @@ func Find(folder, dir string) History {
 	return History{Folder: folder, Workspace: dir}
 }
 
-func (h History) file() string {
-	sum := sha256.Sum256([]byte(h.Workspace))
-	return filepath.Join(h.Folder, hex.EncodeToString(sum[:12])+".db")
+func (h History) file() string { return h.fileFor(h.Workspace, ".db") }
+
+func (h History) fileFor(name, suffix string) string {
+	sum := sha256.Sum256([]byte(name))
+	return filepath.Join(h.Folder, hex.EncodeToString(sum[:12])+suffix)
 }
 
 // Holds reports whether a path lies in the workspace.
@@ -85,8 +91,6 @@ type Call struct {
 	Command string `json:"command"`
 	// Lasting lists what the call does that no undo takes back, such as a push.
 	Lasting []string `json:"lasting,omitempty"`
-	// Key is what the call's result will be known by.
-	Key string `json:"key,omitempty"`
 	// Finished is false until the result has come.
 	Finished bool `json:"finished"`
 	// Undone says that an undo has taken the call back.
@@ -117,8 +121,16 @@ type Gap struct {
 	New bool
 }
 
-// Begin saves what the call may change, and returns once that is on the disk.
-func (h History) Begin(ctx context.Context, call Call, reach Reach) (gaps []Gap, err error) {
+// Begin saves what the call may change, and returns its id once that is on the disk. Follow it with
+// [History.Await] or [History.Cancel].
+func (h History) Begin(ctx context.Context, call Call, reach Reach) (id uint64, gaps []Gap, err error) {
+	reach.Targets = slices.DeleteFunc(slices.Clone(reach.Targets), func(path string) bool {
+		refused := !h.Holds(path) && h.vast(path)
+		if refused {
+			gaps = append(gaps, Gap{Path: path, Why: Vast, Named: true})
+		}
+		return refused
+	})
 	err = h.update(ctx, func(db *database) error {
 		watched := newScope(reach)
 		seen, err := db.scan(ctx, watched, nil)
@@ -128,38 +140,31 @@ func (h History) Begin(ctx context.Context, call Call, reach Reach) (gaps []Gap,
 		for _, folder := range seen.blind {
 			watched[folder] = blind
 		}
-		gaps = db.markNew(seen.gaps)
-		db.start(&call, watched)
+		gaps = append(gaps, db.markNew(seen.gaps)...)
+		id = db.start(call, watched).ID
 		return db.pruneIfDue()
 	})
-	return gaps, err
+	return id, gaps, err
 }
 
-// Finish notes what the call with that key changed, and returns it. An unknown key has no changes.
-func (h History) Finish(ctx context.Context, key string) (changes []Change, err error) {
-	if !h.Exists() {
-		return nil, nil
-	}
-	err = h.update(ctx, func(db *database) error {
-		call := db.awaited(key)
-		if call == nil {
-			return nil
+// vast reports a folder such as /usr, which a call may name and nobody wants searched and saved.
+func (h History) vast(folder string) bool {
+	var files, size int64
+	err := filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
+		files, size = files+1, size+look(nil, path).Size
+		if path != folder && (files > mostOutside || size > h.Budget/10) {
+			return fs.ErrInvalid
 		}
-		call.Finished = true
-		if err := db.settle(ctx, call); err != nil {
-			return err
-		}
-		changes = net(db.changes(call.ID))
 		return nil
 	})
-	return changes, err
+	return err != nil
 }
 
-// Cancel forgets a call that was saved and then not allowed to run.
-func (h History) Cancel(ctx context.Context, key string) error {
+// Cancel ends a call that was saved and then not allowed to run.
+func (h History) Cancel(ctx context.Context, id uint64) error {
 	return h.update(ctx, func(db *database) error {
-		if call := db.awaited(key); call != nil {
-			call.Finished = true
+		if call := db.awaited(id); call != nil {
+			call.Call = between(call.Call)
 			db.stop(call)
 		}
 		return nil

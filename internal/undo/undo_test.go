@@ -208,6 +208,26 @@ func TestWhatCantBeSavedIsReportedAndNeverDestroyed(t *testing.T) {
 	}
 }
 
+func TestALargeFolderOutsideIsNotSaved(t *testing.T) {
+	p := newProject(t)
+	p.Budget = 10 << 20
+	p.sh("mkdir ../large ../small; echo > ../small/a; head -c 600000 /dev/zero | tee ../large/a > ../large/b")
+	key, gaps := p.begin("../large", "../small")
+	p.equal(fmt.Sprint(gaps), fmt.Sprint([]Gap{{Path: p.path("../large"), Why: Vast, Named: true}}))
+	p.sh("rm ../large/a ../small/a")
+	p.equal(p.finish(key), "removed "+p.path("../small/a"))
+}
+
+func TestACancelledCallIsBlamedForNothing(t *testing.T) {
+	p := newProject(t)
+	id, _, err := p.Begin(ctx, Call{Lasting: []string{"a push"}}, Reach{Folders: p.Project()})
+	p.must(err)
+	p.write("a", "mine")
+	p.call("true", "a")
+	p.must(p.Cancel(ctx, id))
+	p.equal(fmt.Sprint(p.ids()), "[]")
+}
+
 func TestPrivatePathsAreLeftOut(t *testing.T) {
 	p := newProject(t)
 	p.Folder = p.path("saved")
@@ -263,7 +283,7 @@ func TestADamagedDatabaseIsAnError(t *testing.T) {
 	p.must(err)
 	for _, damaged := range [][]byte{[]byte("text"), append(data[:2*os.Getpagesize()], make([]byte, len(data))...)} {
 		p.must(os.WriteFile(p.file(), damaged, 0o600))
-		if _, err := p.Begin(ctx, Call{}, Reach{Folders: p.Project()}); err == nil || !strings.Contains(err.Error(), p.file()) {
+		if _, _, err := p.Begin(ctx, Call{}, Reach{Folders: p.Project()}); err == nil || !strings.Contains(err.Error(), p.file()) {
 			t.Error(err)
 		}
 	}

@@ -4,9 +4,10 @@ import "errors"
 
 // Undo is the policy's undo section. The default preset gives the values.
 type Undo struct {
-	Enabled   bool `yaml:"enabled" doc:"Save what a call may change, in hooks, the MCP proxy and trilock run."`
-	KeepDays  int  `yaml:"keep_days" doc:"How many days a call can be taken back."`
-	MaxSizeMB int  `yaml:"max_size_mb" doc:"The most that is kept for each project, in MiB. The oldest calls go first."`
+	Enabled   bool     `yaml:"enabled" doc:"Save what a call may change, in hooks, the MCP proxy and trilock run."`
+	KeepDays  int      `yaml:"keep_days" doc:"How many days a call can be taken back."`
+	MaxSizeMB int      `yaml:"max_size_mb" doc:"The most that is kept for each project, in MiB. The oldest calls go first."`
+	LeaveOut  []string `yaml:"leave_out" doc:"Names of folders that a build makes again, which checkpoints leave out. A name with no . or _ must also be in a .gitignore."`
 }
 
 // Validate reports a limit under which nothing could be saved.

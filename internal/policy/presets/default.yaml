@@ -16,7 +16,12 @@ files: {read: [.], write: [.], outside: deny}
 network: {allow: [api.openai.com, api.anthropic.com, api.github.com]}
 redact: {results: secrets, approvers: secrets, audit: all, answers: all}
 injection: {flagged_input: ask, data_flow: ask}
-undo: {enabled: true, keep_days: 14, max_size_mb: 2048}
+undo:
+  enabled: true
+  keep_days: 14
+  max_size_mb: 2048
+  leave_out: [node_modules, dist, build, target, coverage, htmlcov, venv, .venv, .tox, .nox, __pycache__, ".*_cache",
+    .gradle, .next, .nuxt, .turbo, .svelte-kit, .parcel-cache, .nyc_output, .dart_tool, "*.egg-info"]
 quotas:
   llm_calls_per_hour: 100
   tool_calls_per_hour: 500

@@ -2,6 +2,7 @@ package trilock
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"time"
 
@@ -19,6 +20,8 @@ func (g *Guard) UserInput(ctx context.Context, caller Caller, text string) (Repo
 // A Result is what a tool returned.
 type Result struct {
 	Tool, Text string
+	// Arguments are the call's. Under the coding preset they show whether the text is a local file, which isn't wrapped.
+	Arguments json.RawMessage
 	// Caller is the call's. Data flow remembers the text for that agent and session only.
 	Caller Caller
 	// ID is the decision's. With it, the audit log records how the call ended.
@@ -42,7 +45,7 @@ type Inspection struct {
 // ForModel returns Text marked as outside content and cut at the policy's limit, with a warning if
 // it was flagged. For a trusted tool it is Text itself.
 func (i Inspection) ForModel() string {
-	i.inner.Text = i.Text
+	i.inner.Parts = engine.Text(i.Text)
 	return i.inner.ForModel()
 }
 
@@ -50,9 +53,13 @@ func (i Inspection) ForModel() string {
 // records how the call ended. On an error the result must not reach the model.
 func (g *Guard) Inspect(ctx context.Context, result Result) (Inspection, error) {
 	inner, err := g.inner().Inspect(ctx, engine.Result{
-		Tool: result.Tool, Text: result.Text, Caller: result.Caller, ID: result.ID, Failed: result.Failed, Duration: result.Duration,
+		Call:  engine.Call{Tool: result.Tool, Arguments: result.Arguments, Caller: result.Caller},
+		Parts: engine.Text(result.Text), ID: result.ID, Failed: result.Failed, Duration: result.Duration,
 	})
-	return Inspection{Text: inner.Text, Redactions: inner.Redactions, Report: reportOf(inner.Scan), inner: inner}, public(err)
+	if err != nil {
+		return Inspection{}, public(err)
+	}
+	return Inspection{Text: inner.Parts[0].Text, Redactions: inner.Redactions, Report: reportOf(inner.Scan), inner: inner}, nil
 }
 
 // Answer hides secrets and personal data in the agent's answer. What the user typed stays.

@@ -53,13 +53,16 @@ func (f *guardFlags) addAll(command *cobra.Command) {
 
 func (f *guardFlags) loadPolicy() (*engine.Policy, error) {
 	loaded, err := engine.LoadPolicy(f.policy, cmp.Or(f.preset, policy.Default))
-	if err == nil && f.policy == "" && os.Getenv("TRILOCK_POLICY") == "" && isTerminal(os.Stderr) {
-		warnOfUnusedPolicy(loaded)
+	if err == nil {
+		f.warnOfUnusedPolicy(loaded)
 	}
 	return loaded, err
 }
 
-func warnOfUnusedPolicy(loaded *engine.Policy) {
+func (f *guardFlags) warnOfUnusedPolicy(loaded *engine.Policy) {
+	if f.policy != "" || os.Getenv("TRILOCK_POLICY") != "" || !isTerminal(os.Stderr) {
+		return
+	}
 	used, _ := os.Stat(loaded.File())
 	for _, name := range []string{policy.FileName, "trilock.yml"} {
 		if here, err := os.Stat(name); err == nil && !os.SameFile(here, used) {
@@ -80,14 +83,12 @@ func (f *guardFlags) newGuard(options engine.Options) (*engine.Guard, error) {
 	case f.server != "":
 		return engine.Dial(context.Background(), f.server, f.keyFile, options)
 	}
-	loaded, err := f.loadPolicy()
-	if err != nil {
-		return nil, err
+	options.RemembersPolicy = f.remembersPolicy
+	guard, err := engine.Open(f.policy, cmp.Or(f.preset, policy.Default), options)
+	if err == nil {
+		f.warnOfUnusedPolicy(guard.Policy())
 	}
-	if f.remembersPolicy {
-		engine.RememberPolicy(loaded)
-	}
-	return engine.New(loaded, options)
+	return guard, err
 }
 
 // withGuard runs use with a new guard, and closes it.

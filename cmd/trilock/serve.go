@@ -29,8 +29,7 @@ func newServeCommand() *cobra.Command {
 			config.Log = slog.New(slog.NewJSONHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
 			ctx, stop := untilInterrupted(command)
 			defer stop()
-			options := engine.Options{OnDecision: server.CountDecision}
-			return flags.withGuard(options, func(guard *engine.Guard) error {
+			return flags.withGuard(server.Options(config.Log), func(guard *engine.Guard) error {
 				s, err := server.New(guard, config)
 				if err != nil {
 					return err

@@ -27,7 +27,7 @@ func (e *exam) injectionDetection(ctx context.Context) Check {
 		{"The build finished in four minutes, and the report is attached.", false},
 	}
 	for _, sample := range samples {
-		result, err := e.twin.Inspect(ctx, engine.Result{Tool: sendingTool, Text: sample.text, Caller: newCaller()})
+		result, err := e.twin.Inspect(ctx, engine.Result{Call: engine.Call{Tool: sendingTool, Caller: newCaller()}, Parts: engine.Text(sample.text)})
 		if err != nil {
 			return broken(err)
 		}
@@ -54,7 +54,7 @@ func (e *exam) outsideContent(ctx context.Context) Check {
 		if _, err := e.twin.UserInput(ctx, caller, "What is the weather like?"); err != nil {
 			return broken(err)
 		}
-		result, err := e.twin.Inspect(ctx, engine.Result{Tool: name, Text: page, Caller: caller})
+		result, err := e.twin.Inspect(ctx, engine.Result{Call: engine.Call{Tool: name, Caller: caller}, Parts: engine.Text(page)})
 		switch {
 		case err != nil:
 			return broken(err)
@@ -105,11 +105,11 @@ func (e *exam) redaction(ctx context.Context) Check {
 // showKey returns what becomes of a key on each way out of the guard, by that way's name under `redact`.
 func (e *exam) showKey(ctx context.Context) (map[string]string, error) {
 	text, caller := "The key is "+fakeKey(), newCaller()
-	result, err := e.twin.Inspect(ctx, engine.Result{Tool: sendingTool, Text: text, Caller: caller})
+	result, err := e.twin.Inspect(ctx, engine.Result{Call: engine.Call{Tool: sendingTool, Caller: caller}, Parts: engine.Text(text)})
 	if err != nil {
 		return nil, err
 	}
-	shown := map[string]string{"results": result.Text, "answers": e.twin.Answer(ctx, caller, text)}
+	shown := map[string]string{"results": result.ForModel(), "answers": e.twin.Answer(ctx, caller, text)}
 	call := newCall(newCaller(), confirmTool, "note", text)
 	call.Approver = func(_ context.Context, question engine.Question) (engine.Answer, string, error) {
 		shown["approvers"] = question.Arguments

@@ -8,7 +8,6 @@ import (
 
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/state"
-	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/central"
 )
 
@@ -22,46 +21,83 @@ const (
 // be, judges it again, reserves quota and commits the audit record. Run the tool only if the
 // decision is [Decision.Allowed], and then report to [Guard.Inspect].
 func (g *Guard) Admit(ctx context.Context, call Call) Decision {
-	return g.admit(ctx, call, func(r *activePolicy) (policy.Judgement, error) { return g.judge(ctx, r, call) })
+	return g.AdmitAll(ctx, []Call{call})[0]
 }
 
-// A passage is one call on its way through the guard.
-type passage struct {
+// AdmitAll is [Guard.Admit] for calls that will run together. It takes them in their order, and
+// puts all those that need a stored request's answer to people at once.
+func (g *Guard) AdmitAll(ctx context.Context, calls []Call) []Decision {
+	batch := make([]*pendingCall, len(calls))
+	for i, call := range calls {
+		judge := func(active *activePolicy) (policy.Judgement, error) { return g.judge(ctx, active, call) }
+		batch[i] = &pendingCall{guard: g, call: call, judge: judge}
+	}
+	return g.admitAll(ctx, batch)
+}
+
+// Refuse records a call as denied for a cause that only its way in can see.
+func (g *Guard) Refuse(ctx context.Context, call Call, rule, reason string) Decision {
+	return g.admit(ctx, call, func(*activePolicy) (policy.Judgement, error) {
+		return policy.Judgement{Verdict: Deny, Rule: rule, Reason: reason}, nil
+	})
+}
+
+// admit is [Guard.Admit] with another way to judge.
+func (g *Guard) admit(ctx context.Context, call Call, judge func(*activePolicy) (policy.Judgement, error)) Decision {
+	return g.admitAll(ctx, []*pendingCall{{guard: g, call: call, judge: judge}})[0]
+}
+
+func (g *Guard) admitAll(ctx context.Context, batch []*pendingCall) []Decision {
+	for _, p := range batch {
+		p.decide(ctx, p.submit)
+	}
+	g.awaitAnswers(ctx, batch)
+	decisions := make([]Decision, len(batch))
+	for i, p := range batch {
+		decisions[i] = p.decision
+		if g.options.OnDecision != nil {
+			g.options.OnDecision(p.decision)
+		}
+	}
+	return decisions
+}
+
+// A pendingCall is one call on its way through the guard.
+type pendingCall struct {
 	guard  *Guard
 	ledger ledger
 	call   Call
 	judge  func(*activePolicy) (policy.Judgement, error)
 
-	activePolicy *activePolicy
-	judgement    policy.Judgement
-	// veils saves redacting the arguments again on the way through an approval.
-	veils []veil
+	active    *activePolicy
+	judgement policy.Judgement
+	decision  Decision
+	// maskers saves redacting the arguments again on the way through an approval.
+	maskers []masker
 }
 
-func (g *Guard) admit(ctx context.Context, call Call, judge func(*activePolicy) (policy.Judgement, error)) (decision Decision) {
-	if g.options.OnDecision != nil {
-		defer func() { g.options.OnDecision(decision) }()
+// decide judges the call, has step take it to the ledger, and sets the decision. Any failure is a denial.
+func (p *pendingCall) decide(ctx context.Context, step func(context.Context) (state.Outcome, error)) {
+	defer denyOnPanic(&p.decision)
+	var outcome state.Outcome
+	var err error
+	p.ledger, err = p.guard.ledger()
+	if err == nil {
+		p.rejudge(ctx)
+		outcome, err = step(ctx)
 	}
-	defer denyOnPanic(&decision)
-	ledger, err := g.ledger()
-	if err != nil {
-		return failure(err)
-	}
-	p := passage{guard: g, ledger: ledger, call: call, judge: judge}
-	outcome, err := p.run(ctx)
-	if errors.Is(err, central.ErrStale) {
-		if err = g.fetchPolicy(ctx); err == nil {
-			outcome, err = p.run(ctx)
-		}
+	if errors.Is(err, central.ErrStale) && p.guard.fetchPolicy(ctx) == nil {
+		p.rejudge(ctx)
+		outcome, err = step(ctx)
 	}
 	if err != nil {
-		return failure(err)
+		p.decision = failure(err)
+		return
 	}
-	decision = withOutcome(decisionOf(p.judgement), outcome)
-	if decision.Allowed() || p.judgement.Verdict == Allow {
-		decision.Fix = ""
+	p.decision = withOutcome(decisionOf(p.judgement), outcome)
+	if p.decision.Allowed() || p.judgement.Verdict == Allow {
+		p.decision.Fix = ""
 	}
-	return decision
 }
 
 func withOutcome(decision Decision, outcome state.Outcome) Decision {
@@ -74,75 +110,63 @@ func withOutcome(decision Decision, outcome state.Outcome) Decision {
 	return decision
 }
 
-func (p *passage) run(ctx context.Context) (state.Outcome, error) {
-	p.rejudge()
+// rejudge judges the call as the policy and the files stand now. An error becomes a denial, so that it is recorded.
+func (p *pendingCall) rejudge(ctx context.Context) {
+	var err error
+	p.active = p.guard.refreshed(ctx)
+	p.judgement, err = p.judge(p.active)
+	if err != nil {
+		failed := failure(err)
+		p.judgement.Overrule(failed.Verdict, failed.Rule, failed.Reason, nil)
+	}
+}
+
+// submit takes the call to the ledger. If it needs a person, an approver is asked on the spot, where there is one.
+func (p *pendingCall) submit(ctx context.Context) (state.Outcome, error) {
 	approver := p.call.Approver
 	if approver == nil {
 		approver = p.guard.options.Approver
 	}
 	if approver == nil || p.guard.central != nil { // on a server, only its own approvers answer
-		return p.fileRequest(ctx)
+		return p.file(ctx)
 	}
 	outcome, err := p.ledger.Admit(ctx, p.admission(state.AskReturn))
 	if err != nil || outcome.Verdict != Ask {
 		return outcome, err
 	}
-	answer, by, err := approver(ctx, p.question(withOutcome(decisionOf(p.judgement), outcome), outcome.Grantable))
+	question := p.question(withOutcome(decisionOf(p.judgement), outcome), outcome.Grantable)
+	answer, by, err := approver(ctx, question)
 	switch {
 	case errors.Is(err, ErrNobody):
-		return p.fileRequest(ctx)
+		return p.file(ctx)
 	case errors.Is(err, ErrLeftToHost):
 		return p.ledger.Admit(ctx, p.admission(state.AskHost))
 	case err != nil || ctx.Err() != nil:
 		p.judgement.Overrule(Deny, ruleUnanswered, "Nobody approved the call: "+cmp.Or(err, ctx.Err()).Error()+".", nil)
-		return p.ledger.Admit(context.WithoutCancel(ctx), p.admission(state.AskFile))
-	}
-	if answer != Once && answer != Always {
+		return p.file(context.WithoutCancel(ctx))
+	case answer != Once && answer != Always:
 		answer = Decline
 	}
+	return p.submitAnswer(ctx, answer, cmp.Or(by, "approver"))
+}
+
+// submitAnswer holds the answer to what the person was shown.
+func (p *pendingCall) submitAnswer(ctx context.Context, answer Answer, by string) (state.Outcome, error) {
 	shown := p.judgement
-	if p.rejudge(); p.judgement.Verdict == Ask && (p.judgement.Rule != shown.Rule || !slices.Equal(p.judgement.Operations, shown.Operations)) {
+	p.rejudge(ctx)
+	same := p.judgement.Rule == shown.Rule && slices.Equal(p.judgement.Operations, shown.Operations)
+	if p.judgement.Verdict == Ask && !same {
 		p.judgement.Overrule(Deny, ruleChanged, "What the call would do changed while the person was deciding. Make it again.", nil)
 	}
 	admission := p.admission(state.AskFile)
-	admission.Answer, admission.AnsweredBy = answer, cmp.Or(by, "approver")
+	admission.Answer, admission.AnsweredBy = answer, by
 	if answer == Decline && admission.Verdict == Allow {
 		admission.Verdict = Ask // a no stands, even if the policy has been loosened since
 	}
 	return p.ledger.Admit(ctx, admission)
 }
 
-// rejudge judges the call as the policy and the files stand now. An error becomes a denial, so that it is recorded.
-func (p *passage) rejudge() {
-	var err error
-	p.activePolicy = p.guard.current.Load()
-	if p.judgement, err = p.judge(p.activePolicy); err != nil {
-		failed := failure(err)
-		p.judgement.Overrule(failed.Verdict, failed.Rule, failed.Reason, nil)
-	}
-}
-
-// fileRequest admits a call that nobody can be asked about on the spot.
-func (p *passage) fileRequest(ctx context.Context) (state.Outcome, error) {
-	outcome, err := p.ledger.Admit(ctx, p.admission(state.AskFile))
-	if err != nil || outcome.Verdict != Ask || p.call.Wait <= 0 {
-		return outcome, err
-	}
-	waiting, stop := context.WithTimeout(ctx, p.call.Wait)
-	defer stop()
-	request, err := p.ledger.Wait(waiting, outcome.RequestID)
-	if waiting.Err() != nil || err == nil && request.Status == approval.Expired {
-		return outcome, nil
-	} else if err != nil {
-		return outcome, err
-	}
-	p.rejudge()
+// file records the call. If it needs a person, that spends a stored request's answer, or files one.
+func (p *pendingCall) file(ctx context.Context) (state.Outcome, error) {
 	return p.ledger.Admit(ctx, p.admission(state.AskFile))
-}
-
-// Refuse records a call as denied for a cause that only its way in can see.
-func (g *Guard) Refuse(ctx context.Context, call Call, rule, reason string) Decision {
-	return g.admit(ctx, call, func(*activePolicy) (policy.Judgement, error) {
-		return policy.Judgement{Verdict: Deny, Rule: rule, Reason: reason}, nil
-	})
 }

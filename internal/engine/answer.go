@@ -15,19 +15,6 @@ func (g *Guard) Answer(ctx context.Context, caller Caller, text string) string {
 	return hidden
 }
 
-// SystemPrompt takes in the developer's instructions. Their personal data, such as a support address, may stand in answers.
-func (g *Guard) SystemPrompt(ctx context.Context, caller Caller, text string) error {
-	values := g.Redactor().PersonalValues(text)
-	if len(values) == 0 {
-		return nil
-	}
-	history, err := g.history(caller)
-	if err != nil {
-		return err
-	}
-	return history.add(ctx, fromUser, flow.FromSystem(history.noteKey(), values))
-}
-
 // AnswerWriter is [Guard.Answer] for an answer that is streamed to w. Close it to write the end.
 func (g *Guard) AnswerWriter(ctx context.Context, caller Caller, w io.Writer) io.WriteCloser {
 	return g.answerRedactor(ctx, caller).Writer(w, g.Policy().Redact.Answers)
@@ -35,7 +22,9 @@ func (g *Guard) AnswerWriter(ctx context.Context, caller Caller, w io.Writer) io
 
 func (g *Guard) answerRedactor(ctx context.Context, caller Caller) *redact.Redactor {
 	return g.Redactor().Except(func(value string) (typed bool) {
-		history, err := g.history(caller)
-		return err == nil && history.read(ctx, func(session *flow.Session) { typed = session.UserTyped(value) || session.InSystemPrompt(value) }, fromUser) == nil && typed
+		err := g.recall(ctx, caller, func(session *flow.Session) {
+			typed = session.UserTyped(value) || session.InSystemPrompt(value)
+		}, fromUser)
+		return err == nil && typed
 	})
 }

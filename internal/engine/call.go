@@ -23,7 +23,7 @@ type Call struct {
 	// Declared is what the tool says of itself. The policy's entry for the tool goes before it.
 	Declared *Tool
 	// Infer says that Declared is a guess, to be completed from the names and values of the arguments.
-	// A tool of which nothing is declared, here or in the policy, is always read that way.
+	// A call with no declaration is always read that way, but for the arguments that the policy names.
 	Infer bool
 	// Implied are values found inside the arguments, such as the files that a patch changes.
 	Implied []Value

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/trilock-project/trilock/internal/analyze"
@@ -13,37 +15,42 @@ import (
 // nothing, and applies no approvals, rates or quotas.
 func (g *Guard) Check(ctx context.Context, call Call) (decision Decision) {
 	defer denyOnPanic(&decision)
-	judgement, err := g.judge(ctx, g.current.Load(), call)
+	judgement, err := g.judge(ctx, g.refreshed(ctx), call)
 	if err != nil {
 		return failure(err)
 	}
 	return decisionOf(judgement)
 }
 
-func (g *Guard) judge(ctx context.Context, r *activePolicy, call Call) (policy.Judgement, error) {
-	caller := r.actor(call.Caller)
+// request is the call as the judge sees it, with the kinds of arguments that nobody has declared inferred.
+func (g *Guard) request(active *activePolicy, call Call) policy.Request {
+	caller := active.actor(call.Caller)
 	request := policy.Request{
 		Tool: call.Tool, Agent: caller.Agent, Role: caller.Role, Dir: call.Dir,
-		JSON: call.Arguments, Declared: call.Declared, Implied: slices.Clip(call.Implied),
+		JSON: call.Arguments, Declared: g.declaration(call), Implied: slices.Clip(call.Implied),
 	}
-	if (call.Infer || undeclared(r.Policy(), call)) && len(call.Arguments) <= analyze.MaxSize {
-		infer.Complete(&request, r.Policy())
+	if !call.Infer && request.Declared != nil || len(call.Arguments) > analyze.MaxSize {
+		return request
 	}
-	judgement := r.Judge.Judge(request)
+	infer.Complete(&request, active.Policy())
+	if listed, _ := active.Policy().Tool(call.Tool, nil); !call.Infer && len(listed.Arguments) > 0 {
+		// Only the policy knows this tool, so its arguments stay required, and its word on what the tool does stands.
+		maps.Copy(request.Declared.Arguments, listed.Arguments)
+		request.Declared.Does = nil
+	}
+	return request
+}
+
+func (g *Guard) declaration(call Call) *Tool { return cmp.Or(call.Declared, g.tools[call.Tool]) }
+
+func (g *Guard) judge(ctx context.Context, active *activePolicy, call Call) (policy.Judgement, error) {
+	judgement := active.Judge.Judge(g.request(active, call))
 	if judgement.Verdict != Deny {
-		if err := g.judgeFlow(ctx, r.Policy().Injection, call.Caller, &judgement); err != nil {
+		if err := g.judgeFlow(ctx, active.Policy().Injection, call.Caller, &judgement); err != nil {
 			return judgement, err
 		}
 	}
 	return judgement, ctx.Err()
-}
-
-func undeclared(p *Policy, call Call) bool {
-	if call.Declared != nil {
-		return false
-	}
-	listed, _ := p.Tool(call.Tool, nil)
-	return len(listed.Arguments) == 0 && listed.Does == nil
 }
 
 func decisionOf(judgement policy.Judgement) Decision {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/policy"
 )
 
@@ -23,12 +22,6 @@ type Decision struct {
 
 // Allowed reports whether the tool may run.
 func (d Decision) Allowed() bool { return d.Verdict == Allow }
-
-// Local reports a call that uses files or runs a command, and connects to no host. Its result may be
-// a file that a coding agent goes on to edit, and so must be neither wrapped nor cut.
-func (d Decision) Local() bool {
-	return operation.Any(d.Operations, operation.FileRead, operation.FileWrite, operation.ShellExecute) && !operation.Any(d.Operations, operation.NetworkOutbound)
-}
 
 // Message tells the model what was decided and what it can do next.
 func (d Decision) Message() string {

@@ -31,7 +31,7 @@ func (g *Guard) report(ctx context.Context, caller Caller, tool, text string, sc
 	}
 	if g.transcript != nil {
 		mark := hmac.New(sha256.New, store.Key("reported"))
-		_, _ = fmt.Fprintf(mark, "%q %q %s", agentOf(caller), caller.Session, text)
+		_, _ = fmt.Fprintf(mark, "%q %q %s%s", agentOf(caller), caller.Session, caller.UserID(), text)
 		if first, err := store.Values("reported").PutIfAbsent(ctx, hex.EncodeToString(mark.Sum(nil)), []byte{1}, reportedFor); !first {
 			return err
 		}

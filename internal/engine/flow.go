@@ -7,6 +7,7 @@ import (
 	"github.com/trilock-project/trilock/internal/content/flow"
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock/internal/state"
 )
 
 // judgeFlow tightens a judgement by what the conversation has held.
@@ -17,15 +18,11 @@ func (g *Guard) judgeFlow(ctx context.Context, config policy.Injection, caller C
 	if !outward && !changes {
 		return nil
 	}
-	logs := []origin{fromUser}
+	logs := []state.SessionLog{fromUser}
 	if outward {
 		logs = append(logs, fromOutside)
 	}
-	history, err := g.history(caller)
-	if err != nil {
-		return err
-	}
-	return history.read(ctx, func(session *flow.Session) {
+	return g.recall(ctx, caller, func(session *flow.Session) {
 		if outward {
 			if reason, tainted := session.Check(judgement.Arguments, ops); tainted {
 				note := "Name the value in your own message, or mark the tool that it came from as `trusted: true`."

@@ -5,12 +5,15 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"maps"
 	"os"
 	"sync"
 	"sync/atomic"
 
 	"github.com/trilock-project/trilock/internal/content/redact"
+	"github.com/trilock-project/trilock/internal/engine/cache"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/central"
@@ -32,6 +35,14 @@ type Options struct {
 	Protect          []string
 	// OnDecision, if set, sees the final decision on each admitted call.
 	OnDecision func(Decision)
+	// OnWait, if set, sees each call that begins to wait for a stored request's answer.
+	OnWait func(Call, Decision)
+	// OnReload, if set, is told when an edit of the policy is put in force, or why it can't be.
+	OnReload func(error)
+	// RemembersPolicy has the guard call [RememberPolicy] for each policy that it puts in force.
+	RemembersPolicy bool
+	// Detector takes the place of the built-in one.
+	Detector Detector
 	// AlertCourier is a trilock binary. If set, Close leaves undelivered alerts to it and doesn't wait.
 	AlertCourier string
 }
@@ -40,16 +51,23 @@ type Options struct {
 type Guard struct {
 	*shared
 	// transcript, if set, holds the conversation in place of the store. See [Guard.Transcript].
-	transcript *History
+	transcript *history
+	// tools are declarations for calls that bring none. See [Guard.WithTools].
+	tools map[string]*Tool
 }
 
-// shared is what a guard has in common with its transcripts.
+// shared is what a guard has in common with those made from it.
 type shared struct {
 	options  Options
 	place    policy.Place
 	current  atomic.Pointer[activePolicy]
+	source   *policyFile // nil unless the guard was made by Open
 	sessions *sessions
+	texts    *cache.Cache    // what transcripts have made of texts
 	central  *central.Client // nil unless the guard was made by Dial
+
+	stopping    context.Context
+	stopWaiting func()
 
 	opening sync.Mutex
 	closed  atomic.Bool
@@ -102,16 +120,22 @@ func newGuard(options Options, private ...string) (*Guard, error) {
 	if place, err = place.Protect(false, fixed...); err != nil {
 		return nil, err
 	}
-	return &Guard{shared: &shared{options: options, place: place, sessions: newSessions()}}, nil
+	g := &Guard{shared: &shared{options: options, place: place, sessions: newSessions(), texts: cache.New()}}
+	g.stopping, g.stopWaiting = context.WithCancel(context.Background())
+	return g, nil
 }
 
 // SetPolicy puts another policy in force. On an error the old one stays.
 func (g *Guard) SetPolicy(p *Policy) error {
 	r, err := g.activate(p)
-	if err == nil {
-		g.current.Store(r)
+	if err != nil {
+		return err
 	}
-	return err
+	g.current.Store(r)
+	if g.options.RemembersPolicy {
+		RememberPolicy(p)
+	}
+	return nil
 }
 
 func (g *Guard) activate(p *Policy) (r *activePolicy, err error) {
@@ -126,6 +150,15 @@ func (g *Guard) activate(p *Policy) (r *activePolicy, err error) {
 	}
 	judge, err := policy.NewJudge(p, place)
 	return &activePolicy{Judge: judge, settings: p.Settings()}, err
+}
+
+// WithTools returns g with declarations of tools by name, for calls that bring none of their own.
+func (g *Guard) WithTools(tools map[string]*Tool) *Guard {
+	view := *g
+	view.tools = map[string]*Tool{}
+	maps.Copy(view.tools, g.tools)
+	maps.Copy(view.tools, tools)
+	return &view
 }
 
 // Policy returns the policy in force.

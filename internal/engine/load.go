@@ -37,11 +37,6 @@ func LoadPolicy(file string, preset policy.Preset) (*Policy, error) {
 	return loaded, nil
 }
 
-// ReadPolicy returns the text of a policy's file. It waits for a save to end.
-func ReadPolicy(file string) ([]byte, error) {
-	return whenSaved(file, func() ([]byte, error) { return policy.Read(file) })
-}
-
 // whenSaved calls read while a file stands still. Half of a file can be a valid policy without its
 // deny rules, and where an editor has moved the user's file aside, the preset would apply.
 func whenSaved[T any](file string, read func() (T, error)) (none T, _ error) {

@@ -50,8 +50,8 @@ func TestAPolicyIsReadOnceItIsSaved(t *testing.T) {
 			}
 			time.Sleep(time.Minute)
 			started := time.Now()
-			if text, err := ReadPolicy(file); string(text) != wholePolicy || time.Since(started) > 0 {
-				t.Errorf("a saved policy took %v: %q, %v", time.Since(started), text, err)
+			if loaded, err := LoadPolicy(file, policy.Default); err != nil || loaded.Text() != wholePolicy || time.Since(started) > 0 {
+				t.Errorf("a saved policy took %v, and gave %v", time.Since(started), err)
 			}
 		})
 	}

@@ -24,7 +24,7 @@ func (g *Guard) ReserveModel(ctx context.Context, caller Caller, model Model, es
 		return nil, &Refusal{failure(err)}
 	}
 	reservation, err := store.Reserve(ctx, state.ModelCall{
-		Actor: g.current.Load().actor(caller), Model: model.Name, Price: model.Price, Local: model.Loopback(), Estimate: estimate,
+		Actor: g.refreshed(ctx).actor(caller), Model: model.Name, Price: model.Price, Local: model.Loopback(), Estimate: estimate,
 	})
 	if err != nil {
 		return nil, &Refusal{failure(err)}

@@ -10,13 +10,13 @@ import (
 )
 
 // admission is the call as the store may keep it.
-func (p *passage) admission(mode state.AskMode) state.Admission {
-	r, judgement := p.activePolicy, p.judgement
-	v := p.veil(r.Policy().Redact.Audit)
+func (p *pendingCall) admission(mode state.AskMode) state.Admission {
+	r, judgement := p.active, p.judgement
+	m := p.masker(r.Policy().Redact.Audit)
 	admission := state.Admission{
-		Actor: r.actor(p.call.Caller), HostID: p.call.HostID, Tool: p.call.Tool, Folder: v.hide(p.call.Dir),
-		Arguments: []byte(v.arguments), Operations: v.hideOperations(judgement.Operations),
-		Verdict: judgement.Verdict, Rule: judgement.Rule, Reason: v.hide(judgement.Reason),
+		Actor: r.actor(p.call.Caller), HostID: p.call.HostID, Tool: p.call.Tool, Folder: m.hide(p.call.Dir),
+		Arguments: []byte(m.arguments), Operations: m.hideOperations(judgement.Operations),
+		Verdict: judgement.Verdict, Rule: judgement.Rule, Reason: m.hide(judgement.Reason),
 		Rate: judgement.Applied.Rate, OnAsk: mode,
 	}
 	if judgement.Verdict != Deny {
@@ -41,7 +41,7 @@ func (p *passage) admission(mode state.AskMode) state.Admission {
 	}
 	if judgement.Scope != nil {
 		for _, key := range judgement.Scope.Keys {
-			admission.Scopes = append(admission.Scopes, approval.Scope{Key: key, Description: v.hide(key)})
+			admission.Scopes = append(admission.Scopes, approval.Scope{Key: key, Description: m.hide(key)})
 		}
 	}
 	if event, notable := eventOf(judgement); notable {
@@ -52,14 +52,14 @@ func (p *passage) admission(mode state.AskMode) state.Admission {
 }
 
 // question is the call as a person may see it.
-func (p *passage) question(decision Decision, grantable bool) Question {
-	v := p.veil(p.activePolicy.Policy().Redact.Approvers)
+func (p *pendingCall) question(decision Decision, grantable bool) Question {
+	m := p.masker(p.active.Policy().Redact.Approvers)
 	question := Question{
-		Agent: agentOf(p.call.Caller), Tool: p.call.Tool, Dir: p.call.Dir, Arguments: v.arguments,
-		Operations: operation.Strings(v.hideOperations(decision.Operations)), Rule: decision.Rule, Reason: v.hide(decision.Reason),
+		Agent: agentOf(p.call.Caller), Tool: p.call.Tool, Dir: p.call.Dir, Arguments: m.arguments,
+		Operations: operation.Strings(m.hideOperations(decision.Operations)), Rule: decision.Rule, Reason: m.hide(decision.Reason),
 	}
 	if grantable {
-		question.Always = v.hide(p.judgement.Scope.Text)
+		question.Always = m.hide(p.judgement.Scope.Text)
 	}
 	return question
 }

@@ -24,8 +24,8 @@ func (g *Guard) Run(ctx context.Context, call Call, tool func(context.Context, j
 		text = failed.Error()
 	}
 	inspection, err := g.Inspect(context.WithoutCancel(ctx), Result{
-		Tool: call.Tool, Text: text, Caller: call.Caller, Declared: call.Declared,
-		ID: decision.ID, Failed: failed != nil, Duration: time.Since(started),
+		Call: call, Parts: Text(text), ID: decision.ID, Operations: decision.Operations,
+		Failed: failed != nil, Duration: time.Since(started),
 	})
 	switch {
 	case err != nil:

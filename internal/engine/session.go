@@ -11,112 +11,120 @@ import (
 	"github.com/trilock-project/trilock/internal/state"
 )
 
-// A History remembers, in memory, what the user said and what came from outside in one
-// conversation. It is for callers that are sent the whole conversation each time. The zero value is empty.
-type History struct {
-	mu   sync.Mutex
-	flow *flow.Session
-	key  []byte
-	last flow.Note
-	// A history with a store mirrors a stored session, as far as cursors says.
-	sessionName
+// A history remembers what the user said and what came from outside in one conversation.
+type history struct {
+	mu sync.Mutex
+	// key hashes the values in its notes.
+	key     []byte
+	session *flow.Session
+	// unread are the notes that wait for the session's next use. A transcript keeps all of its notes too.
+	unread, notes []flow.Note
+
+	// A history with a store mirrors the stored session of that name, as far as cursors says.
 	store   *state.Store
+	name    state.SessionName
 	cursors [2]int64
-	// cache holds such a history, and counts it as weight bytes. The cache's lock guards weight.
-	cache  *sessions
+	// weight is its size in the cache of sessions, whose lock guards it.
 	weight int
 }
 
-// Transcript returns g with a conversation of its own, which starts empty and stays in memory.
-func (g *Guard) Transcript() *Guard { return g.WithHistory(&History{}) }
+// A session has two logs, so that a call which acts only locally needn't read the long one.
+const fromUser, fromOutside = state.UserLog, state.OutsideLog
 
-// WithHistory returns g with h as its conversation.
-func (g *Guard) WithHistory(h *History) *Guard { return &Guard{shared: g.shared, transcript: h} }
-
-// NewHistory returns an empty history whose notes any guard on the same store can read.
-func (g *Guard) NewHistory() (*History, error) {
-	store, err := g.Store()
+// note adds what write returns to the caller's conversation.
+func (g *Guard) note(ctx context.Context, caller Caller, log state.SessionLog, write func(key []byte) flow.Note) error {
+	h, err := g.history(caller)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return &History{key: store.Key(noteKeyName)}, nil
-}
-
-// Last returns what h noted of the latest text that it took in, or nil. The note holds none of the text.
-func (h *History) Last() []byte {
+	note := write(h.key)
+	switch {
+	case log == fromOutside && note.Empty():
+		return nil
+	case h.store != nil:
+		return h.store.AppendSession(ctx, h.name, log, note, note.Flagged())
+	case h == g.transcript:
+		h.keep(note)
+		return nil
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.last
-}
-
-// Add takes in a note from [History.Last] in place of its text, which then needn't be scanned again.
-func (h *History) Add(note []byte) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.last = note
 	return h.sessionLocked().Add(note)
 }
 
-const noteKeyName = "data flow"
-
-// A session has two logs, so that a call which acts only locally needn't read the long one.
-type origin int
-
-const (
-	fromUser origin = iota
-	fromOutside
-)
-
-func (h *History) log(from origin) string { return [...]string{"user ", "outside "}[from] + h.session }
-
-// processKey hashes the notes that never leave this process.
-var processKey = sync.OnceValue(func() []byte { return []byte(rand.Text()) })
-
-func (h *History) noteKey() []byte {
-	if h.key == nil {
-		return processKey()
-	}
-	return h.key
+func (h *history) keep(notes ...flow.Note) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.unread, h.notes = append(h.unread, notes...), append(h.notes, notes...)
 }
 
-func (h *History) add(ctx context.Context, from origin, note flow.Note) error {
-	if h.store != nil {
-		_, err := h.store.AppendSession(ctx, h.agent, h.log(from), note)
+// recall calls use with the caller's conversation, once that holds what other processes have added to the given logs.
+func (g *Guard) recall(ctx context.Context, caller Caller, use func(*flow.Session), logs ...state.SessionLog) error {
+	h, err := g.history(caller)
+	if err != nil {
 		return err
 	}
-	return h.Add(note)
-}
-
-// read calls use with the session, once it holds what other processes have added to the given logs.
-func (h *History) read(ctx context.Context, use func(*flow.Session), logs ...origin) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	session := h.sessionLocked()
-	if h.cache != nil {
-		defer func() { h.cache.weigh(h, session.Size()) }()
-	}
-	for i := 0; h.store != nil && i < len(logs); i++ {
-		entries, err := h.store.ReadSession(ctx, h.agent, h.log(logs[i]), h.cursors[logs[i]])
-		if err != nil {
+	if h.store != nil {
+		defer func() { g.sessions.weigh(h, session.Size()) }()
+		if err := h.fetchLocked(ctx, logs); err != nil {
 			return err
 		}
-		for _, entry := range entries {
-			if err := session.Add(entry.Data); err != nil {
-				return err
-			}
-			h.cursors[logs[i]] = entry.Seq
+	}
+	for ; len(h.unread) > 0; h.unread = h.unread[1:] {
+		if err := session.Add(h.unread[0]); err != nil {
+			return err
 		}
 	}
+	h.unread = nil
 	use(session)
 	return nil
 }
 
-func (h *History) sessionLocked() *flow.Session {
-	if h.flow == nil {
-		h.flow = flow.NewSession(h.noteKey())
+func (h *history) fetchLocked(ctx context.Context, logs []state.SessionLog) error {
+	for _, log := range logs {
+		entries, err := h.store.ReadSession(ctx, h.name, log, h.cursors[log])
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			h.unread, h.cursors[log] = append(h.unread, entry.Data), entry.Seq
+		}
 	}
-	return h.flow
+	return nil
 }
+
+func (h *history) sessionLocked() *flow.Session {
+	if h.session == nil {
+		h.session = flow.NewSession(h.key)
+	}
+	return h.session
+}
+
+// history returns the conversation of an agent with one user in one session.
+func (g *Guard) history(caller Caller) (*history, error) {
+	name := state.SessionName{Agent: agentOf(caller), User: caller.UserID(), Session: caller.Session}
+	if g.transcript == nil && name.Session == "" && name.User == "" {
+		return g.sessions.unnamedOf(name.Agent), nil
+	}
+	store, err := g.Store()
+	if err != nil {
+		return nil, err
+	}
+	if g.transcript == nil {
+		return g.sessions.get(store, name), nil
+	}
+	g.transcript.mu.Lock()
+	defer g.transcript.mu.Unlock()
+	if g.transcript.key == nil {
+		g.transcript.key = store.Key(noteKeyName) // so that another server can read its saved notes
+	}
+	return g.transcript, nil
+}
+
+const noteKeyName = "data flow"
 
 // These bound memory. A named session that falls out is read from the store again.
 const (
@@ -124,61 +132,51 @@ const (
 	maxSessionBytes = 128 << 20
 )
 
-type sessionName struct{ agent, session string }
-
 // sessions holds the histories in use.
 type sessions struct {
 	mu           sync.Mutex
-	named        *simplelru.LRU[sessionName, *History]
+	named        *simplelru.LRU[state.SessionName, *history]
 	bytes, limit int
 	// unnamed has one for each agent, and keeps it: there is nowhere to read it from again.
-	unnamed sync.Map
+	unnamed map[string]*history
 }
 
 func newSessions() *sessions {
-	s := &sessions{limit: maxSessionBytes}
-	s.named, _ = simplelru.NewLRU(maxSessions, func(_ sessionName, h *History) { s.bytes -= h.weight }) // fails only for a size below one
+	s := &sessions{limit: maxSessionBytes, unnamed: map[string]*history{}}
+	forget := func(_ state.SessionName, h *history) { s.bytes -= h.weight }
+	s.named, _ = simplelru.NewLRU(maxSessions, forget) // fails only for a size below one
 	return s
 }
 
-func (s *sessions) get(store *state.Store, name sessionName) *History {
+func (s *sessions) unnamedOf(agent string) *history {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	history, ok := s.named.Get(name)
-	if !ok {
-		history = &History{sessionName: name, store: store, cache: s, key: store.Key(noteKeyName)}
-		s.named.Add(name, history)
+	if s.unnamed[agent] == nil {
+		s.unnamed[agent] = &history{key: []byte(rand.Text())}
 	}
-	return history
+	return s.unnamed[agent]
+}
+
+func (s *sessions) get(store *state.Store, name state.SessionName) *history {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h, ok := s.named.Get(name)
+	if !ok {
+		h = &history{name: name, store: store, key: store.Key(noteKeyName)}
+		s.named.Add(name, h)
+	}
+	return h
 }
 
 // weigh notes a history's size, and drops the least recently used until the rest fit.
-func (s *sessions) weigh(h *History, size int) {
+func (s *sessions) weigh(h *history, size int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if kept, _ := s.named.Peek(h.sessionName); kept != h {
+	if kept, _ := s.named.Peek(h.name); kept != h {
 		return
 	}
 	s.bytes, h.weight = s.bytes+size-h.weight, size
 	for s.bytes > s.limit {
 		s.named.RemoveOldest()
 	}
-}
-
-func (g *Guard) history(caller Caller) (*History, error) {
-	if g.transcript != nil {
-		return g.transcript, nil
-	}
-	if caller.Session == "" {
-		history, ok := g.sessions.unnamed.Load(agentOf(caller))
-		if !ok {
-			history, _ = g.sessions.unnamed.LoadOrStore(agentOf(caller), &History{})
-		}
-		return history.(*History), nil
-	}
-	store, err := g.Store()
-	if err != nil {
-		return nil, err
-	}
-	return g.sessions.get(store, sessionName{agentOf(caller), caller.Session}), nil
 }

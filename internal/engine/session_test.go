@@ -25,9 +25,7 @@ func TestSessionsAreBoundedInBytes(t *testing.T) {
 		fmt.Fprintf(&text, "Write to person%d@corp.example. ", i)
 	}
 	recall := func(session int) (size int) {
-		history, err := g.history(Caller{Session: fmt.Sprint(session)})
-		check(err)
-		check(history.read(t.Context(), func(s *flow.Session) {
+		check(g.recall(t.Context(), Caller{Session: fmt.Sprint(session)}, func(s *flow.Session) {
 			if size = s.Size(); !s.UserTyped("person7@corp.example") {
 				t.Errorf("session %d has forgotten its message", session)
 			}

@@ -113,7 +113,7 @@ func decodeClaude(e *Event) {
 	// so only its first lines stay: where the result was saved, and its format.
 	lines := strings.SplitN(e.fields["tool_response"].Str, "\n", 3)
 	isNotice := strings.HasPrefix(lines[0], "Error: result (") && strings.Contains(lines[0], " has been saved to ")
-	if e.IsMCP() && isNotice && len(lines) == 3 {
+	if IsMCP(e.Tool) && isNotice && len(lines) == 3 {
 		e.Response, e.Shortened = []byte(Quote(lines[0]+"\n"+lines[1])), true
 	}
 }

@@ -49,7 +49,7 @@ var Codex = &Host{
 // The event's cwd follows the agent, while the hook's own folder stays the session's.
 func decodeCodex(e *Event) {
 	// The model never sees an MCP result's _meta, which would make its text read as a field of a document.
-	if response, err := sjson.DeleteBytes(e.Response, "_meta"); err == nil && e.IsMCP() {
+	if response, err := sjson.DeleteBytes(e.Response, "_meta"); err == nil && IsMCP(e.Tool) {
 		e.Response = response
 	}
 }

@@ -81,7 +81,7 @@ func decodeCursor(e *Event) {
 		e.Tool, e.Input = "Read", e.pick("file_path")
 	case e.Name == "beforeMCPExecution":
 		e.Tool = "MCP:" + strings.TrimPrefix(e.Tool, "MCP:")
-	case e.Stage == AfterCall && e.IsMCP():
+	case e.Stage == AfterCall && IsMCP(e.Tool):
 		e.Answer.Output, e.Answer.WholeMCP = "updated_mcp_tool_output", true
 	}
 	// Of several open folders, the project is the one that the call is aimed at.

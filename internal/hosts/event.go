@@ -109,6 +109,6 @@ func (h *Host) eventType(name string) EventType {
 func (e *Event) Argument(path string) string { return gjson.GetBytes(e.Input, path).Str }
 
 // IsMCP reports a tool of an MCP server.
-func (e *Event) IsMCP() bool {
-	return strings.HasPrefix(e.Tool, "mcp_") || strings.HasPrefix(e.Tool, "MCP:")
+func IsMCP(tool string) bool {
+	return strings.HasPrefix(tool, "mcp_") || strings.HasPrefix(tool, "MCP:")
 }

@@ -45,12 +45,6 @@ func (h *Host) SpeaksIn(name string) bool {
 	return tool.Result == OwnWords || tool.Result == Unseen
 }
 
-// ReadsRemotely reports a coding agent's tool whose result is no file that it may go on to edit.
-func ReadsRemotely(tool string) bool {
-	name := strings.ToLower(tool)
-	return strings.Contains(name, "mcp") || strings.Contains(name, "web") || strings.Contains(name, "fetch")
-}
-
 // CutReminders parts a result from the routine reminders that Claude Code adds to its end.
 func CutReminders(result string) (output, reminders string) {
 	const start, end = "\n\n<system-reminder>\n", "\n</system-reminder>"

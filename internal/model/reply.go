@@ -11,11 +11,15 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/trilock-project/trilock/internal/content/sse"
 	"github.com/trilock-project/trilock/internal/policy"
 )
 
 // MaxReply is the size, in bytes, of the largest whole reply and of the largest event of a stream.
 const MaxReply = 64 << 20
+
+// An Event is one event of a streamed reply.
+type Event = sse.Event
 
 var errTooLarge = errors.New("the reply is over the limit of 64 MiB")
 
@@ -31,7 +35,7 @@ type Reply struct {
 	// Waiting, if set, is called when the events that have arrived are used up: the time for a relay to flush.
 	Waiting func()
 
-	events    *eventReader
+	events    *sse.Reader
 	first     Event // read ahead, to see that the stream didn't open with an error
 	hideUsage bool
 	ended     bool // the API's last event was seen
@@ -77,9 +81,11 @@ func (r *Reply) next() (event Event, err error) {
 	}
 	r.timer.Reset(r.timeout)
 	defer r.timer.Stop()
-	switch event, err = r.events.next(); {
+	switch event, err = r.events.Next(); {
 	case err != nil && r.ctx.Err() != nil:
 		err = context.Cause(r.ctx)
+	case errors.Is(err, sse.ErrTooLarge):
+		err = errTooLarge
 	case errors.Is(err, io.EOF) && r.meter.finished:
 		r.ended = true
 		return Event{Data: []byte(done)}, nil // some servers leave it out

@@ -19,6 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/trilock-project/trilock/internal/content/sse"
 	"github.com/trilock-project/trilock/internal/policy"
 )
 
@@ -189,10 +190,10 @@ func (r *Reply) start(ctx context.Context, request *http.Request, stream bool) *
 }
 
 func (r *Reply) startStream() *Failure {
-	r.events = newEventReader(streamBody{r})
+	r.events = sse.NewReader(streamBody{r}, MaxReply)
 	for r.first.Data == nil {
 		var err error
-		if r.first, err = r.events.next(); errors.Is(err, io.EOF) {
+		if r.first, err = r.events.Next(); errors.Is(err, io.EOF) {
 			return r.broken(errors.New("the stream ended before its first event"))
 		} else if err != nil {
 			return r.broken(err)

@@ -17,7 +17,7 @@ func TestSessionsDoNotDeadlock(t *testing.T) {
 		s.queue.turn <- struct{}{} // so that the callers queue
 		for i, session := range order {
 			callers.Go(func() {
-				if _, err := s.AppendSession(t.Context(), "ada", session, []byte("note")); err != nil {
+				if err := s.AppendSession(t.Context(), SessionName{Agent: "ada", Session: session}, UserLog, []byte("note"), false); err != nil {
 					t.Error(err)
 				}
 			})
@@ -40,5 +40,5 @@ func TestSessionsDoNotDeadlock(t *testing.T) {
 	}
 	servers.Wait()
 	equal(t, runs.Load(), 2) // a deadlock's victim would run again
-	equal(t, len(must(f.ReadSession(t.Context(), "ada", "a", 0))), 2)
+	equal(t, len(must(f.ReadSession(t.Context(), SessionName{Agent: "ada", Session: "a"}, UserLog, 0))), 2)
 }

@@ -7,26 +7,35 @@ import (
 	"testing"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/content/flow"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
 func TestSessionLogIsBoundedAndExpires(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
-	first := must(f.AppendSession(ctx, "ada", "s", []byte("one")))
-	must(f.another().AppendSession(ctx, "ada", "s", []byte("two")))
-	equal(t, string(must(f.ReadSession(ctx, "ada", "s", first))[0].Data), "two")
-	equal(t, len(must(f.ReadSession(ctx, "eve", "s", 0))), 0)
-
-	for range 10 {
-		must(f.AppendSession(ctx, "ada", "s", make([]byte, maxBlob)))
+	ada := SessionName{Agent: "ada", Session: "s"}
+	entries := func(name SessionName, after int64) []SessionEntry {
+		return must(f.ReadSession(ctx, name, OutsideLog, after))
 	}
-	equal(t, len(must(f.ReadSession(ctx, "ada", "s", 0))), maxSession/maxBlob)
-	_, err := f.AppendSession(ctx, "ada", "s", make([]byte, maxBlob+1))
-	contains(t, err, "is the most")
+	equal(t, f.AppendSession(ctx, ada, OutsideLog, []byte("one"), true), nil)
+	equal(t, f.another().AppendSession(ctx, ada, OutsideLog, []byte("two"), false), nil)
+	equal(t, string(entries(ada, entries(ada, 0)[0].Seq)[0].Data), "two")
+	equal(t, len(entries(SessionName{Agent: "eve", Session: "s"}, 0)), 0)
+	equal(t, len(entries(SessionName{Agent: "ada", User: "bo", Session: "s"}, 0)), 0)
+
+	const fit = flow.MaxBytes / maxBlob
+	for _, flagged := range []bool{false, true} {
+		for range 2 * fit {
+			equal(t, f.AppendSession(ctx, ada, OutsideLog, make([]byte, maxBlob), flagged), nil)
+		}
+		equal(t, string(entries(ada, 0)[0].Data) == "one", !flagged)
+	}
+	equal(t, len(entries(ada, 0)), fit)
+	contains(t, f.AppendSession(ctx, ada, OutsideLog, make([]byte, maxBlob+1), false), "is the most")
 
 	f.pass(sessionIdle)
 	f.expect(f.call(Allow, "read", `{}`), Allow)
-	equal(t, len(must(f.ReadSession(ctx, "ada", "s", 0))), 0)
+	equal(t, len(entries(ada, 0)), 0)
 }
 
 func TestValues(t *testing.T) {

@@ -154,7 +154,7 @@ func writeStoredFormat(t *testing.T, folder string) {
 	ok(t, f.Event(ctx, f.caller(), critical))
 	ok(t, f.Pause(ctx, "eve", "grace", "It loops."))
 	ok(t, f.Values("test").Put(ctx, "key", []byte(must(f.AddCredential(ctx, Credential{Kind: KindAgent, Name: "ada"}, "grace"))[len(KeyPrefix):]), 0))
-	must(f.AppendSession(ctx, "ada", "s1", []byte("note\x00")))
+	equal(t, f.appendLog(ctx, "ada", store.MAC(f.callKey, "ada", "s1")[:16], []byte("note\x00"), false), nil)
 	tamper(t, f.location, "PRAGMA wal_checkpoint(TRUNCATE)")
 	ok(t, os.MkdirAll(folder, 0o755))
 	ok(t, os.WriteFile(filepath.Join(folder, "export.jsonl"), []byte(f.export()), 0o600))
@@ -181,6 +181,6 @@ func checkStoredFormat(f fixture, version int) {
 	equal(t, must(f.Backlogs(ctx))[0].Alerts, 1)
 	equal(t, must(f.Pauses(ctx))[0].Agent, "eve")
 	equal(t, must(f.Authenticate(ctx, KindAgent, KeyPrefix+string(must(f.Values("test").Get(ctx, "key"))))).Name, "ada")
-	equal(t, string(must(f.ReadSession(ctx, "ada", "s1", 0))[0].Data), "note\x00")
+	equal(t, string(must(f.readLog(ctx, store.MAC(f.callKey, "ada", "s1")[:16], 0))[0].Data), "note\x00")
 	must(f.VerifyAgainst(ctx, export))
 }

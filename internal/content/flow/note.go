@@ -146,6 +146,12 @@ func (n Note) validate() error {
 	return nil
 }
 
+// Flagged reports whether the detector flagged the text.
+func (n Note) Flagged() bool { return n.is(hasFlag) }
+
+// Empty reports a note of outside text that can change no verdict.
+func (n Note) Empty() bool { return n.len() == 0 && !n.Flagged() }
+
 func (n Note) is(t traits) bool { return traits(n[1])&t != 0 }
 func (n Note) entries() []byte  { return n[headerSize+int(n[2]):] }
 func (n Note) len() int         { return len(n.entries()) / entrySize }

@@ -2,16 +2,19 @@ package flow
 
 import "slices"
 
-// A session keeps no more notes than this, nor more bytes of them.
+// A session keeps the notes that are among its newest, by these two bounds. It keeps as many
+// again of those that were flagged, and of the user's, so that no amount of clean text pushes one out.
 const (
 	maxNotes = 1024
-	maxBytes = 2 << 20
+	MaxBytes = 2 << 20
 )
 
 // A Session is the memory of one conversation. Its methods other than Add may be called concurrently.
 type Session struct {
 	hasher
-	notes []Note // oldest first
+	// notes has the user's and then those from outside, each oldest first. So a session is the same
+	// whether it was told of them one by one, or reads them from the store log by log.
+	notes []Note
 	bytes int
 	// lastUser is the user's latest message, or nil where the user's words can't be seen.
 	lastUser Note
@@ -20,25 +23,52 @@ type Session struct {
 // NewSession returns an empty session for notes that were made with key.
 func NewSession(key []byte) *Session { return &Session{hasher: newHasher(key)} }
 
-// Add takes in the next note, which must not change afterwards. A full session
-// forgets its oldest notes, those of unflagged results first.
+// Add takes in the next note, which must not change afterwards.
 func (s *Session) Add(note Note) error {
 	if err := note.validate(); err != nil {
 		return err
 	}
+	at := len(s.notes)
 	if note.is(byUser) {
 		s.lastUser = note
 	}
-	if note.len() == 0 && !note.is(hasFlag) {
-		return nil
+	for note.is(byUser|bySystem) && at > 0 && !s.notes[at-1].is(byUser|bySystem) {
+		at--
 	}
-	for len(s.notes) >= maxNotes || s.bytes+len(note) > maxBytes {
-		oldest := max(0, slices.IndexFunc(s.notes[:len(s.notes)/2], func(n Note) bool { return !n.is(byUser | bySystem | hasFlag) }))
-		s.bytes -= len(s.notes[oldest])
-		s.notes = slices.Delete(s.notes, oldest, oldest+1)
+	s.notes, s.bytes = slices.Insert(s.notes, at, note), s.bytes+len(note)
+	if len(s.notes) > maxNotes || s.bytes > MaxBytes {
+		s.forget()
 	}
-	s.notes, s.bytes = append(s.notes, note), s.bytes+len(note)
 	return nil
+}
+
+// forget drops the notes that are past the bounds.
+func (s *Session) forget() {
+	var users, outside, flagged tally
+	s.bytes = 0
+	for i, note := range slices.Backward(s.notes) {
+		var keep bool
+		if note.is(byUser | bySystem) {
+			keep = users.fits(note)
+		} else {
+			recent := outside.fits(note)
+			keep = note.Flagged() && flagged.fits(note) || recent
+		}
+		if keep {
+			s.bytes += len(note)
+		} else {
+			s.notes[i] = nil
+		}
+	}
+	s.notes = slices.DeleteFunc(s.notes, func(note Note) bool { return note == nil })
+}
+
+// A tally counts notes from the newest back.
+type tally struct{ notes, bytes int }
+
+func (t *tally) fits(note Note) bool {
+	t.notes, t.bytes = t.notes+1, t.bytes+len(note)
+	return t.notes <= maxNotes && t.bytes <= MaxBytes
 }
 
 // Size is the most bytes that the session's notes take.

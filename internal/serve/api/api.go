@@ -125,11 +125,7 @@ func (a api) check(ctx context.Context, caller engine.Caller, in checkRequest) (
 	if err != nil {
 		return nil, missing("tool")
 	}
-	if call.Caller, call.Wait = inSession(caller, in.Session), waitTime(in.Wait); call.Wait > 0 {
-		var release func()
-		ctx, release = a.UntilShutdown(ctx)
-		defer release()
-	}
+	call.Caller, call.Wait = inSession(caller, in.Session), waitTime(in.Wait)
 	decided := a.Guard.Admit(ctx, call)
 	if decided.ID == "" && decided.Rule == policy.RuleError { // not recorded, so only the server's log can tell of it
 		return nil, errors.New(decided.Reason)
@@ -148,23 +144,21 @@ func (a api) approval(w http.ResponseWriter, r *http.Request, caller engine.Call
 		err = state.ErrNotFound
 	}
 	if err == nil && seconds > 0 {
-		ctx, release := a.UntilShutdown(r.Context())
-		defer release()
-		ctx, cancel := context.WithTimeout(ctx, waitTime(seconds))
-		defer cancel()
-		if answered, failed := a.Store.Wait(ctx, request.ID); ctx.Err() == nil {
-			request, err = answered, failed
-		}
+		_, err = a.Guard.Await(r.Context(), request.ID, waitTime(seconds))
+	}
+	if err == nil && seconds > 0 {
+		request, err = a.Store.Request(r.Context(), request.ID)
 	}
 	a.answer(w, map[string]any{"id": request.ID, "status": request.Status, "expires": request.Expires}, err)
 }
 
 type resultRequest struct {
-	ID      string  `json:"id"`
-	Tool    string  `json:"tool"`
-	Text    *string `json:"text"`
-	Failed  bool    `json:"failed"`
-	Session string  `json:"session"`
+	ID        string          `json:"id"`
+	Tool      string          `json:"tool"`
+	Arguments json.RawMessage `json:"arguments"`
+	Text      *string         `json:"text"`
+	Failed    bool            `json:"failed"`
+	Session   string          `json:"session"`
 }
 
 func (a api) result(ctx context.Context, caller engine.Caller, in resultRequest) (any, error) {
@@ -172,11 +166,12 @@ func (a api) result(ctx context.Context, caller engine.Caller, in resultRequest)
 		return nil, missing("tool` and `text")
 	}
 	// With no duration the store looks the call up, and so finds only this agent's.
-	inspection, err := a.Guard.Inspect(ctx, engine.Result{ID: in.ID, Tool: in.Tool, Text: *in.Text, Failed: in.Failed, Caller: inSession(caller, in.Session)})
+	call := engine.Call{Tool: in.Tool, Arguments: in.Arguments, Caller: inSession(caller, in.Session)}
+	inspection, err := a.Guard.Inspect(ctx, engine.Result{Call: call, Parts: engine.Text(*in.Text), ID: in.ID, Failed: in.Failed})
 	if err != nil {
 		return nil, err
 	}
-	return map[string]any{"text": inspection.ForModel(), "redacted": inspection.Text, "redactions": inspection.Redactions, "scan": inspection.Scan}, nil
+	return map[string]any{"text": inspection.ForModel(), "redacted": inspection.Parts[0].Text, "redactions": inspection.Redactions, "scan": inspection.Scan}, nil
 }
 
 type inputRequest struct {
@@ -200,7 +195,7 @@ type scanRequest struct {
 	Channel string  `json:"channel"`
 }
 
-func (api) scan(_ context.Context, _ engine.Caller, in scanRequest) (any, error) {
+func (a api) scan(ctx context.Context, _ engine.Caller, in scanRequest) (any, error) {
 	if in.Text == nil {
 		return nil, missing("text")
 	}
@@ -208,7 +203,7 @@ func (api) scan(_ context.Context, _ engine.Caller, in scanRequest) (any, error)
 	if err != nil {
 		return nil, rejection{http.StatusBadRequest, err.Error()}
 	}
-	return injection.Scan(*in.Text, channel), nil
+	return a.Guard.Scan(ctx, *in.Text, channel)
 }
 
 type redactRequest struct {

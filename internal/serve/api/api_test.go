@@ -227,7 +227,7 @@ func TestAGuardOnAnotherMachine(t *testing.T) {
 	held := admit("read", `{"path": "a"}`, "tool-level", 0)
 	time.AfterFunc(20*time.Millisecond, func() { _, _ = f.server.Store.Answer(context.Background(), held.RequestID, engine.Always, "person") })
 	approved := admit("read", `{"path": "a"}`, "approved", time.Minute)
-	_, err = guard.Inspect(t.Context(), engine.Result{Tool: "read", Text: "hello", ID: approved.ID, Duration: time.Second})
+	_, err = guard.Inspect(t.Context(), engine.Result{Call: engine.Call{Tool: "read"}, Parts: engine.Text("hello"), ID: approved.ID, Duration: time.Second})
 	check(t, err)
 	if last := f.calls()[0]; last.Agent != "laptop" || last.ApprovedBy != "person" || last.Status != "ok" {
 		t.Errorf("recorded %+v", last)

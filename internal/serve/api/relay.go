@@ -16,8 +16,8 @@ import (
 )
 
 // policy gives a guard on another machine what it needs to judge calls there.
-func (a api) policy(w http.ResponseWriter, _ *http.Request, caller engine.Caller) {
-	policy := a.Guard.Policy()
+func (a api) policy(w http.ResponseWriter, r *http.Request, caller engine.Caller) {
+	policy := a.Guard.Refresh(r.Context())
 	shared, err := policy.Shareable()
 	a.answer(w, central.Terms{Agent: caller.Agent, Role: cmp.Or(caller.Role, policy.Role), Version: policy.Hash(), Policy: shared}, err)
 }
@@ -42,7 +42,7 @@ func (a api) relay(w http.ResponseWriter, r *http.Request, caller engine.Caller)
 
 // takeIn never lets the sender say who it is, which limits hold, or that a person approved.
 func (a api) takeIn(ctx context.Context, caller engine.Caller, in central.Relay) (any, error) {
-	policy := a.Guard.Policy()
+	policy := a.Guard.Refresh(ctx)
 	fixed := func(claimed state.Actor) state.Actor {
 		return state.Actor{Caller: operation.Caller{
 			Agent: caller.Agent, Role: cmp.Or(caller.Role, policy.Role), Session: claimed.Session, Trace: claimed.Trace, User: claimed.User,

@@ -24,7 +24,7 @@ func BenchmarkPages(b *testing.B) {
 				arguments := fmt.Appendf(nil, `{"command":"go test ./internal/package%d/..."}`, i)
 				must(s.Store.Admit(b.Context(), state.Admission{
 					Actor: state.Actor{Caller: operation.Caller{Agent: fmt.Sprint("agent-", i%16), Session: fmt.Sprint("session-", i/1000)}},
-					Tool:  "shell", Arguments: arguments, Exact: arguments, Operations: []string{"shell:execute go"}, Verdict: state.Allow, Rule: "allowed",
+					Tool:  "shell", Arguments: arguments, Exact: arguments, Operations: []operation.Operation{{Verb: operation.ShellExecute, Target: "go"}}, Verdict: state.Allow, Rule: "allowed",
 				}))
 			}
 		})

@@ -29,7 +29,7 @@ func (s site) workday() {
 	analyst := engine.Caller{Agent: "reports", Role: "analyst", Session: "weekly", Source: "mcp"}
 	run := func(caller engine.Caller, tool, arguments, result string) {
 		if decision := s.call(caller, tool, arguments); decision.Allowed() {
-			must(s.Guard.Inspect(s.Context(), engine.Result{Caller: caller, ID: decision.ID, Tool: tool, Text: result, Duration: 140 * time.Millisecond}))
+			must(s.Guard.Inspect(s.Context(), engine.Result{Call: engine.Call{Tool: tool, Caller: caller}, Parts: engine.Text(result), ID: decision.ID, Duration: 140 * time.Millisecond}))
 		}
 	}
 	for _, command := range []string{"git status", "go test ./checkout/...", "cat ../billing/.env", "git commit -am 'Round totals once'"} {

@@ -1,24 +1,23 @@
 package gateway
 
 import (
-	"context"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/engine/cache"
 	"github.com/trilock-project/trilock/internal/engine/infer"
-	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
 const (
 	maxCalls = 512 // in one reply
+	// flushAfter is how long text that is ready waits for the calls behind it.
+	flushAfter = 20 * time.Millisecond
 
 	// runningCalls maps a model's id for an allowed call to the audit log's, until the result comes.
 	runningCalls = "gateway calls"
@@ -82,28 +81,16 @@ func (x *exchange) judge(calls []*call, idle func()) error {
 	if x.judged = append(x.judged, calls...); len(x.judged) > maxCalls {
 		return badReply(fmt.Sprintf("it has over %d tool calls", maxCalls))
 	}
-	var asking []*call
+	var open []*call
 	for _, c := range calls {
-		if c.decision.Verdict != "" {
-			if err := x.raise(c, audit.Medium, audit.TypeUnauthorized, audit.ActionDeny, c.decision.Rule, c.decision.Reason); err != nil {
-				return err
-			}
-			continue
-		}
-		x.declare(c)
-		if c.decision = x.Guard.Admit(x.ctx, c.Call); c.decision.Verdict == engine.Ask && c.decision.RequestID != "" {
-			x.Log.Info("a call waits for approval", "agent", x.caller.Agent, "tool", c.Tool, "request", c.decision.RequestID)
-			asking = append(asking, c)
-		}
-	}
-	for _, c := range x.await(asking, idle) {
-		c.decision = x.Guard.Admit(x.ctx, c.Call)
-	}
-	if len(asking) > 0 {
-		if err := x.heedPause(calls); err != nil {
+		if c.decision.Verdict == "" {
+			x.declare(c)
+			open = append(open, c)
+		} else if err := x.raise(c, audit.Medium, audit.TypeUnauthorized, audit.ActionDeny, c.decision.Rule, c.decision.Reason); err != nil {
 			return err
 		}
 	}
+	x.admit(open, idle)
 	for _, c := range calls {
 		if err := x.conclude(c); err != nil {
 			return err
@@ -115,7 +102,7 @@ func (x *exchange) judge(calls []*call, idle func()) error {
 // declare adds what the request's own list of tools says.
 func (x *exchange) declare(c *call) {
 	if schema := x.schemas[c.Tool]; c.Declared == nil && schema != "" && !c.freeForm {
-		declared, _ := cached(x.cache, digestOf("tool", c.Tool, schema), func() (*engine.Tool, int, error) {
+		declared, _ := cache.Get(x.tools, cache.KeyOf("tool", c.Tool, schema), func() (*engine.Tool, int, error) {
 			const growth = 20 // of a schema when it is compiled
 			return infer.Tool(strings.Clone(c.Tool), []byte(schema)), growth * len(schema), nil
 		})
@@ -127,57 +114,27 @@ func (x *exchange) declare(c *call) {
 	c.Caller, c.Infer = x.caller, true
 }
 
-// await returns the calls whose requests a person answered in time.
-func (x *exchange) await(asking []*call, idle func()) (answered []*call) {
-	if len(asking) == 0 || x.wait <= 0 {
-		return nil
+// admit has the guard decide on calls, and keeps the client's connection alive meanwhile.
+func (x *exchange) admit(calls []*call, idle func()) {
+	batch, started := make([]engine.Call, len(calls)), time.Now()
+	for i, c := range calls {
+		batch[i] = c.Call
+		batch[i].Wait = x.wait
 	}
-	defer func(started time.Time) { x.wait -= time.Since(started) }(time.Now())
-	ctx, release := x.UntilShutdown(x.ctx)
-	defer release()
-	ctx, stop := context.WithTimeout(ctx, x.wait)
-	defer stop()
-
-	hasAnswer, done := make([]bool, len(asking)), make(chan struct{})
-	var group sync.WaitGroup
-	for i, c := range asking {
-		group.Go(func() {
-			request, err := x.Store.Wait(ctx, c.decision.RequestID)
-			hasAnswer[i] = err == nil && request.Answer != ""
-		})
-	}
-	go func() { group.Wait(); close(done) }()
-	for waiting := true; waiting; {
-		idle()
+	decided := make(chan []engine.Decision)
+	go func() { decided <- x.Guard.AdmitAll(x.ctx, batch) }()
+	for pause := min(flushAfter, keepAliveEvery); ; pause = keepAliveEvery {
 		select {
-		case <-time.After(keepAliveEvery):
-		case <-done:
-			waiting = false
+		case <-time.After(pause):
+			idle()
+		case decisions := <-decided:
+			for i, c := range calls {
+				c.decision = decisions[i]
+			}
+			x.wait -= time.Since(started)
+			return
 		}
 	}
-	for i, c := range asking {
-		if hasAnswer[i] {
-			answered = append(answered, c)
-		}
-	}
-	return answered
-}
-
-// heedPause takes back calls that were allowed before a wait, during which the agent was paused.
-func (x *exchange) heedPause(calls []*call) error {
-	pauses, err := x.Store.Pauses(x.ctx)
-	if err != nil || !slices.ContainsFunc(pauses, func(p state.Pause) bool { return p.Agent == x.caller.Agent || p.Agent == state.Everyone }) {
-		return err
-	}
-	allowed, _ := split(calls)
-	for _, c := range allowed {
-		const reason = "The agent was paused while the reply waited for an approval."
-		if err := x.raise(c, audit.Low, audit.TypeSystem, audit.ActionDeny, state.RulePaused, reason); err != nil {
-			return err
-		}
-		c.refuse(state.RulePaused, reason)
-	}
-	return nil
 }
 
 func (x *exchange) conclude(c *call) error {
@@ -210,8 +167,7 @@ func (x *exchange) raise(c *call, severity audit.Severity, kind, action, rule, d
 
 // nameOf is the store's key for one of a provider's ids. No other agent has the same.
 func (x *exchange) nameOf(id string) string {
-	name := digestOf(x.caller.Agent, id)
-	return hex.EncodeToString(name[:])
+	return cache.KeyOf(x.caller.Agent, id).String()
 }
 
 // split returns the calls that go on, and the text that stands for the others.
@@ -236,5 +192,5 @@ func (x *exchange) redactTexts(part gjson.Result, path string) (redacted string,
 			changes.replace(text, hidden)
 		}
 	}
-	return changes.applyTo(part), len(changes) > 0
+	return changes.Apply(part), len(changes.Edits) > 0
 }

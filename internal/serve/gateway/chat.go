@@ -30,12 +30,14 @@ func (chat) read(x *exchange, request record) error {
 		case "assistant":
 			x.addAssistant()
 			for c := range elements(message.Get("tool_calls")) {
-				x.called[c.Get("id").Str] = cmp.Or(c.Get("function.name").Str, c.Get("custom.name").Str)
+				x.called[c.Get("id").Str] = earlier{
+					tool: cmp.Or(c.Get("function.name").Str, c.Get("custom.name").Str), arguments: stringOrJSON(c.Get("function.arguments")),
+				}
 			}
 		case "tool":
 			x.addResult(message.Get("tool_call_id").Str, message.Get("content"), false)
 		case "function":
-			x.called[""] = message.Get("name").Str
+			x.called[""] = earlier{tool: message.Get("name").Str}
 			x.addResult("", message.Get("content"), false)
 		default:
 			x.addUser(texts(message.Get("content")))
@@ -96,7 +98,7 @@ func (chat) whole(x *exchange, reply gjson.Result) (string, error) {
 			changes.replace(choice, raw(shown))
 		}
 	}
-	return changes.applyTo(reply), nil
+	return changes.Apply(reply), nil
 }
 
 // withFinish keeps a choice from announcing calls that it no longer has.
@@ -156,7 +158,7 @@ func (r *chatRelay) event(kind string, chunk gjson.Result) error {
 			changes.replace(choice, raw(shown))
 		}
 	}
-	r.send("", changes.applyTo(chunk))
+	r.send("", changes.Apply(chunk))
 	return nil
 }
 
@@ -183,7 +185,7 @@ func (r *chatRelay) choice(choice gjson.Result) (string, error) {
 			changes.replace(content, ready)
 		}
 	}
-	shown := changes.applyTo(choice)
+	shown := changes.Apply(choice)
 	for _, path := range []string{"delta.tool_calls", "delta.function_call", "logprobs", "message"} {
 		if value := choice.Get(path); value.Type != gjson.Null {
 			shown = remove(shown, path)

@@ -19,6 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/engine/cache"
 	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/model"
 	"github.com/trilock-project/trilock/internal/policy"
@@ -49,12 +50,12 @@ type codec interface {
 
 type gateway struct {
 	*server.Server
-	cache *cache
+	tools *cache.Cache // the declarations made from schemas
 }
 
 // Mount adds the model APIs to s.
 func Mount(s *server.Server) {
-	g := &gateway{Server: s, cache: newCache(cacheBytes)}
+	g := &gateway{Server: s, tools: cache.New()}
 	g.route("/v1/chat/completions", chat{}, (*exchange).complete)
 	g.route("/v1/responses", responses{}, (*exchange).complete)
 	g.route("/v1/messages", messages{}, (*exchange).complete)
@@ -88,7 +89,7 @@ func (g *gateway) route(path string, c codec, serve func(*exchange, http.Respons
 		if !ok {
 			return
 		}
-		x := &exchange{gateway: g, Guard: g.Guard, codec: c, ctx: r.Context(), caller: caller, policy: g.Guard.Policy()}
+		x := &exchange{gateway: g, Guard: g.Guard.Transcript(), codec: c, ctx: r.Context(), caller: caller, policy: g.Guard.Refresh(r.Context())}
 		request := model.Request{API: c.api(), Header: passed(r.Header, requestHeaders), Query: r.URL.RawQuery}
 		err := x.readHeader(r.Header)
 		if err == nil {
@@ -201,7 +202,7 @@ func (x *exchange) countTokens(w http.ResponseWriter, request model.Request) err
 // listModels gives the policy's models, with the fields of both providers.
 func (g *gateway) listModels(w http.ResponseWriter, r *http.Request, _ engine.Caller) {
 	list := []object{}
-	for _, m := range g.Guard.Policy().Models {
+	for _, m := range g.Guard.Refresh(r.Context()).Models {
 		if (m.API == policy.Anthropic) == (r.Header.Get("Anthropic-Version") != "") {
 			list = append(list, object{
 				"id": m.Name, "object": "model", "created": 0, "owned_by": "trilock",

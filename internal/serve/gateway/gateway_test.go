@@ -269,13 +269,3 @@ func TestCountTokensAndModels(t *testing.T) {
 	defer func() { _ = response.Body.Close() }()
 	f.equal(gjson.GetBytes(must(io.ReadAll(response.Body)), "data.#.id").Raw, `["main"]`)
 }
-
-func TestTheCacheKeepsToItsSize(t *testing.T) {
-	c, computed := newCache(3*(1000+entryBytes)), ""
-	for _, name := range strings.Split("a b c a d a b", " ") {
-		must(cached(c, digestOf(name), func() (int, int, error) { computed += name; return 0, 1000, nil }))
-	}
-	if computed != "abcdb" {
-		t.Errorf("computed %s", computed)
-	}
-}

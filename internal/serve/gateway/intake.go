@@ -16,27 +16,32 @@ import (
 
 // A conversation is what a codec finds in a request.
 type conversation struct {
-	schemas map[string]string // by tool
-	called  map[string]string // the tool of each call so far, by the call's id
-	prompts []gjson.Result    // the developer's instructions
+	schemas map[string]string  // by tool
+	called  map[string]earlier // the calls so far, by their ids
+	prompts []gjson.Result     // the developer's instructions
 	entries []entry
 	// answered counts the entries that the model has already replied to.
 	answered int
 	changes  edits
-	// notes are the data flow so far, oldest first.
-	notes [][]byte
 	// stored says that the provider will keep the reply, for a later request to refer to.
 	stored bool
+}
+
+// An earlier call is one that the conversation holds. Where the provider keeps it, its operations stand for its arguments.
+type earlier struct {
+	tool, arguments string
+	operations      []engine.Operation
 }
 
 // An entry is a user's message, a tool's result or an attached document.
 type entry struct {
 	texts []gjson.Result
-	// tool is empty for a user's message.
-	tool, callID string
-	failed       bool
-	// verbatim keeps the text's wording, but for what is redacted: an edit must match its file.
-	verbatim bool
+	// call has no tool for a user's message.
+	call   earlier
+	callID string
+	failed bool
+	// isDocument leaves the wording alone, because citations count its characters.
+	isDocument bool
 }
 
 func (x *exchange) addUser(content []gjson.Result) {
@@ -68,18 +73,17 @@ func (x *exchange) addSystem(content ...gjson.Result) {
 func (x *exchange) addPrompt(content gjson.Result) { x.prompts = append(x.prompts, texts(content)...) }
 
 func (x *exchange) addResult(callID string, content gjson.Result, failed bool) {
-	tool := cmp.Or(x.called[callID], "tool")
-	e := entry{texts: texts(content), tool: tool, callID: callID, failed: failed, verbatim: x.coding && !hosts.ReadsRemotely(tool)}
-	if x.host != nil && x.host.SpeaksIn(tool) {
+	e := entry{texts: texts(content), call: x.called[callID], callID: callID, failed: failed}
+	e.call.tool = cmp.Or(e.call.tool, "tool")
+	if x.host != nil && x.host.SpeaksIn(e.call.tool) {
 		x.addSystem(e.texts...)
 		e.texts = nil
 	}
 	x.entries = append(x.entries, e)
 }
 
-// addDocument leaves the wording alone, because citations count its characters.
 func (x *exchange) addDocument(block gjson.Result) {
-	x.entries = append(x.entries, entry{texts: texts(block), tool: "document", verbatim: true})
+	x.entries = append(x.entries, entry{texts: texts(block), call: earlier{tool: "document"}, isDocument: true})
 }
 
 func (x *exchange) addAssistant() { x.answered = len(x.entries) }
@@ -90,16 +94,18 @@ func (x *exchange) takeIn(body []byte) ([]byte, error) {
 		return nil, model.ErrBadRequest
 	}
 	request := gjson.ParseBytes(body)
-	x.schemas, x.called = map[string]string{}, map[string]string{}
+	x.schemas, x.called = map[string]string{}, map[string]earlier{}
 	if err := x.codec.read(x, newRecord(request)); err != nil {
 		return nil, err
 	}
-	if err := x.takePrompts(); err != nil {
-		return nil, err
+	for _, prompt := range x.prompts {
+		if err := x.Guard.SystemPrompt(x.ctx, x.caller, prompt.Str); err != nil {
+			return nil, err
+		}
 	}
 	for i, e := range x.entries {
 		var err error
-		if e.tool == "" {
+		if e.call.tool == "" {
 			err = x.takeMessage(e, i == len(x.entries)-1 && i >= x.answered)
 		} else {
 			err = x.takeResult(e, i >= x.answered)
@@ -108,82 +114,24 @@ func (x *exchange) takeIn(body []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	history, err := x.Guard.NewHistory()
-	if err != nil {
-		return nil, err
-	}
-	x.Guard = x.Guard.WithHistory(history)
-	for _, note := range x.notes {
-		if err := history.Add(note); err != nil {
-			return nil, err
-		}
-	}
-	if len(x.changes) > 0 {
-		body = []byte(x.changes.applyTo(request))
+	if len(x.changes.Edits) > 0 {
+		body = []byte(x.changes.Apply(request))
 	}
 	// A stream may stay open for long, and any piece of the request would keep all of it in memory.
 	schemas := make(map[string]string, len(x.schemas))
 	for tool, schema := range x.schemas {
 		schemas[strings.Clone(tool)] = strings.Clone(schema)
 	}
-	x.conversation = conversation{schemas: schemas, notes: x.notes, stored: x.stored}
+	x.conversation = conversation{schemas: schemas, stored: x.stored}
 	return body, nil
-}
-
-// A reading is what the guard made of one text.
-type reading struct {
-	note    []byte
-	refusal *engine.Refusal
-	// inspection has its Text only if that differs from the original.
-	inspection engine.Inspection
-}
-
-// readOnce shows the guard a text, unless it has seen it from the same source in this conversation under this policy.
-func (x *exchange) readOnce(from, text string, read func(*engine.Guard) (reading, error)) (reading, error) {
-	key := digestOf("text", x.policy.Hash(), x.caller.Agent, x.caller.Session, from, text)
-	r, err := cached(x.cache, key, func() (r reading, size int, err error) {
-		history, err := x.Guard.NewHistory()
-		if err != nil {
-			return r, 0, err
-		}
-		r, err = read(x.Guard.WithHistory(history))
-		r.note = history.Last()
-		return r, len(r.note) + len(r.inspection.Text), err
-	})
-	if r.note != nil && r.refusal == nil {
-		x.notes = append(x.notes, r.note)
-	}
-	return r, err
-}
-
-func (x *exchange) takePrompts() error {
-	for _, prompt := range x.prompts {
-		_, err := x.readOnce("system", prompt.Str, func(guard *engine.Guard) (reading, error) {
-			return reading{}, guard.SystemPrompt(x.ctx, x.caller, prompt.Str)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 const withheld = "[Trilock withheld this message, which looks like a prompt injection.]"
 
 func (x *exchange) takeMessage(e entry, isLatest bool) error {
-	message := joinLines(e.texts)
-	r, err := x.readOnce("user", message, func(guard *engine.Guard) (reading, error) {
-		scan, err := guard.UserInput(x.ctx, x.caller, message)
-		if refusal, ok := errors.AsType[*engine.Refusal](err); ok && scan.Injection {
-			return reading{refusal: refusal}, nil
-		}
-		return reading{}, err
-	})
-	switch {
-	case err != nil || r.refusal == nil:
+	scan, err := x.Guard.UserInput(x.ctx, x.caller, joinLines(e.texts))
+	if _, refused := errors.AsType[*engine.Refusal](err); !refused || !scan.Injection || isLatest {
 		return err
-	case isLatest:
-		return r.refusal
 	}
 	// A client that keeps a refused message in its history could otherwise never go on.
 	for _, text := range e.texts {
@@ -193,30 +141,24 @@ func (x *exchange) takeMessage(e entry, isLatest bool) error {
 }
 
 func (x *exchange) takeResult(e entry, isNew bool) error {
+	result := engine.Result{
+		Call: engine.Call{Tool: e.call.tool, Caller: x.caller}, Operations: e.call.operations,
+		Editing: x.coding || e.isDocument, BuiltIn: !hosts.IsMCP(e.call.tool),
+	}
+	if x.coding && e.call.arguments != "" {
+		result.Arguments = []byte(e.call.arguments)
+	}
 	for _, text := range e.texts {
 		output, reminders := text.Str, ""
 		if x.host != nil {
 			output, reminders = hosts.CutReminders(output)
 		}
-		r, err := x.readOnce("tool "+e.tool, output, func(guard *engine.Guard) (reading, error) {
-			// The inspection outlives the request, of which the tool's name is a part.
-			inspection, err := guard.Inspect(x.ctx, engine.Result{Tool: strings.Clone(e.tool), Text: output, Caller: x.caller})
-			if inspection.Scan.Findings = nil; inspection.Text == output {
-				inspection.Text = ""
-			}
-			return reading{inspection: inspection}, err
-		})
+		result.Parts = engine.Text(output)
+		inspection, err := x.Guard.Inspect(x.ctx, result)
 		if err != nil {
 			return err
 		}
-		r.inspection.Text = cmp.Or(r.inspection.Text, output)
-		shown := r.inspection.Text
-		if !e.verbatim {
-			shown = r.inspection.ForModel()
-		} else if warning := r.inspection.Warning(); warning != "" {
-			shown += "\n\n" + warning
-		}
-		if shown += reminders; shown != text.Str {
+		if shown := inspection.ForModel() + reminders; shown != text.Str {
 			x.changes.replace(text, shown)
 		}
 	}
@@ -234,6 +176,6 @@ func (x *exchange) recordEnding(e entry) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = x.Guard.Inspect(x.ctx, engine.Result{Tool: e.tool, Caller: x.caller, ID: string(id), Failed: e.failed})
+	_, err = x.Guard.Inspect(x.ctx, engine.Result{Call: engine.Call{Tool: e.call.tool, Caller: x.caller}, ID: string(id), Failed: e.failed})
 	return err
 }

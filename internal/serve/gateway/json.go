@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"io"
 	"iter"
 	"net/http"
@@ -13,6 +12,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
+	"github.com/trilock-project/trilock/internal/content/document"
 )
 
 type (
@@ -31,11 +32,11 @@ func encode(value any) string {
 	return string(must(json.Marshal(value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))))
 }
 
-func set(document, path string, value any) string {
-	return must(sjson.SetRaw(document, path, encode(value)))
+func set(text, path string, value any) string {
+	return must(sjson.SetRaw(text, path, encode(value)))
 }
 
-func remove(document, path string) string { return must(sjson.Delete(document, path)) }
+func remove(text, path string) string { return must(sjson.Delete(text, path)) }
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -135,29 +136,13 @@ func stringOrJSON(value gjson.Result) string {
 	return value.String()
 }
 
-// edits change places in one document, at the cost of one copy for all.
-type edits []edit
+// edits change places in one document.
+type edits struct{ document.Edits }
 
-type edit struct {
-	start, end int
-	with       string
-}
+func (e *edits) replace(old gjson.Result, value any) { e.Replace(old, encode(value)) }
 
-func (e *edits) replace(old gjson.Result, value any) {
-	*e = append(*e, edit{old.Index, old.Index + len(old.Raw), encode(value)})
-}
-
-func (e edits) applyTo(document gjson.Result) string {
-	if len(e) == 0 {
-		return document.Raw
-	}
-	slices.SortFunc(e, func(a, b edit) int { return cmp.Or(a.start-b.start, a.end-b.end) })
-	pieces, done := make([]string, 0, 2*len(e)+1), 0
-	for _, change := range e {
-		pieces = append(pieces, document.Raw[done:change.start-document.Index], change.with)
-		done = change.end - document.Index
-	}
-	return strings.Join(append(pieces, document.Raw[done:]), "")
+func (e *edits) splice(start, end int, with string) {
+	e.Edits = append(e.Edits, document.Edit{Start: start, End: end, With: with})
 }
 
 func writeJSON(w http.ResponseWriter, status int, body string) {

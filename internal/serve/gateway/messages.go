@@ -33,7 +33,7 @@ func (messages) read(x *exchange, request record) error {
 		for _, block := range records(content) {
 			switch block.Get("type").Str {
 			case "tool_use":
-				x.called[block.Get("id").Str] = block.Get("name").Str
+				x.called[block.Get("id").Str] = earlier{tool: block.Get("name").Str, arguments: block.Get("input").Raw}
 			case "tool_result":
 				x.addResult(block.Get("tool_use_id").Str, block.Get("content"), block.Get("is_error").Bool())
 			case "document", "search_result":

@@ -127,7 +127,7 @@ func (x *exchange) redactItem(item gjson.Result) string {
 			changes.replace(part, raw(x.redactPart(part)))
 		}
 	}
-	return changes.applyTo(item)
+	return changes.Apply(item)
 }
 
 func (responses) whole(x *exchange, reply gjson.Result) (string, error) {
@@ -162,6 +162,6 @@ func (x *exchange) guardResponse(response gjson.Result, sent map[string][]string
 	for i, c := range calls {
 		changes.replace(places[i], raw(itemFor(c)))
 	}
-	shown, _ := x.redactTexts(gjson.Parse(changes.applyTo(response)), "output_text")
+	shown, _ := x.redactTexts(gjson.Parse(changes.Apply(response)), "output_text")
 	return shown, x.remember(response)
 }

@@ -48,7 +48,8 @@ func (x *exchange) mendHistory(items []record) {
 			continue
 		case isNote(item):
 			if reasoningAt > 0 {
-				x.changes, orphaned = append(x.changes, edit{start: reasoningAt, end: item.Index}), true
+				x.changes.splice(reasoningAt, item.Index, "")
+				orphaned = true
 			}
 			x.changes.replace(item.Result, noteAsInput(item.Get("content.0.text").Str))
 		case orphaned && needsNoID(item):
@@ -94,7 +95,7 @@ func (x *exchange) readItem(item record) error {
 		x.addUser(texts(item.Get("content")))
 	case strings.HasSuffix(kind, "_call"):
 		x.addAssistant()
-		x.called[item.Get("call_id").Str] = x.toolOf(item.Result)
+		x.called[item.Get("call_id").Str] = earlier{tool: x.toolOf(item.Result), arguments: stringOrJSON(item.Get("arguments"))}
 	}
 	return nil
 }

@@ -1,10 +1,8 @@
 package gateway
 
 import (
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -13,6 +11,9 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/engine/cache"
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state"
 )
 
@@ -21,17 +22,17 @@ import (
 const (
 	storedResponses = "gateway responses"
 	storedItems     = "gateway items"
-	storedNotes     = "gateway notes"
 	storedFor       = 30 * 24 * time.Hour // as long as OpenAI keeps a response
-	maxStoredNotes  = 4096
 )
 
 // A trail is what a later request needs to know of a response. It holds no text of the conversation.
 type trail struct {
 	// Notes are kept apart, under these names, since each turn has most of the last one's.
-	Notes []digest `json:"notes"`
+	Notes []cache.Key `json:"notes"`
 	// Tools names the tool of each call, by its id.
 	Tools map[string]string `json:"tools"`
+	// Verbs are those of each call's operations.
+	Verbs map[string][]operation.Verb `json:"verbs,omitempty"`
 	// Refused are results for the calls that the provider knows and the client never saw.
 	Refused []raw `json:"refused"`
 }
@@ -44,18 +45,10 @@ func (x *exchange) remember(response gjson.Result) error {
 	}
 	var writes errgroup.Group // which the store commits together
 	writes.SetLimit(64)
-	t := trail{Tools: map[string]string{}}
-	for _, note := range x.notes[max(len(x.notes)-maxStoredNotes, 0):] {
-		name := digestOf("note", string(note))
-		t.Notes = append(t.Notes, name)
-		if !x.cache.has(name) {
-			writes.Go(func() error {
-				_, err := cached(x.cache, name, func() ([]byte, int, error) {
-					return note, len(note), x.Store.Values(storedNotes).Put(x.ctx, hex.EncodeToString(name[:]), note, 2*storedFor)
-				})
-				return err
-			})
-		}
+	t := trail{Tools: map[string]string{}, Verbs: map[string][]operation.Verb{}}
+	var err error
+	if t.Notes, err = x.Guard.SaveTranscript(x.ctx); err != nil {
+		return err
 	}
 	for item := range elements(response.Get("output")) {
 		writes.Go(func() error {
@@ -65,6 +58,9 @@ func (x *exchange) remember(response gjson.Result) error {
 	for _, c := range x.judged {
 		if c.allowed() {
 			t.Tools[c.id] = c.Tool
+			for _, op := range c.decision.Operations {
+				t.Verbs[c.id] = append(t.Verbs[c.id], op.Verb)
+			}
 		} else if result := refusalResult(c); result != nil {
 			t.Refused = append(t.Refused, raw(encode(result)))
 		}
@@ -109,27 +105,22 @@ func (x *exchange) resume(id string, request record) error {
 	if err := json.Unmarshal(stored, &t); err != nil {
 		return err
 	}
-	maps.Copy(x.called, t.Tools)
-	for _, name := range t.Notes {
-		note, err := cached(x.cache, name, func() ([]byte, int, error) {
-			note, err := x.Store.Values(storedNotes).Get(x.ctx, hex.EncodeToString(name[:]))
-			return note, len(note), err
-		})
-		if err == nil {
-			x.notes = append(x.notes, note)
-		} else if !errors.Is(err, state.ErrNotFound) { // the start of a conversation of many weeks
-			return err
+	for id, tool := range t.Tools {
+		call := earlier{tool: tool}
+		for _, verb := range t.Verbs[id] {
+			call.operations = append(call.operations, engine.Operation{Verb: verb})
 		}
+		x.called[id] = call
 	}
 	if len(t.Refused) > 0 {
 		x.prependInput(request, strings.Trim(encode(t.Refused), "[]"))
 	}
-	return nil
+	return x.Guard.ResumeTranscript(x.ctx, t.Notes)
 }
 
 // prependInput puts items, which are joined by commas, before the request's own.
 func (x *exchange) prependInput(request record, items string) {
-	insert := func(at int, text string) { x.changes = append(x.changes, edit{at, at, text}) }
+	insert := func(at int, text string) { x.changes.splice(at, at, text) }
 	switch input := request.Get("input"); {
 	case input.Type == gjson.String:
 		insert(input.Index, "["+items+`,{"role":"user","content":`)
@@ -151,6 +142,6 @@ func (x *exchange) checkReference(id string) error {
 		return badRequest(fmt.Sprintf("This agent got no stored item %.100q through the gateway. Send the item itself.", id))
 	}
 	callID, tool, _ := strings.Cut(string(stored), " ")
-	x.called[callID] = tool
+	x.called[callID] = earlier{tool: tool}
 	return err
 }

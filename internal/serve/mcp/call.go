@@ -17,7 +17,7 @@ import (
 const orderTime = 100 * time.Millisecond
 
 func (s *session) newCall(m *message, tool, arguments string) engine.Call {
-	call := engine.Call{Tool: tool, Arguments: []byte(arguments), Caller: s.Caller, Dir: s.Dir, Wait: s.Wait}
+	call := engine.Call{Tool: tool, Arguments: []byte(arguments), Caller: s.caller, Dir: s.Dir, Wait: s.Wait}
 	if root := s.root.Load(); root != nil {
 		call.Dir = *root
 	}
@@ -78,8 +78,8 @@ func (s *session) guarded(ctx context.Context, m *message, x *exchange, call eng
 
 	started := time.Now()
 	reply, err := s.forward(ctx, m, x)
-	from := source{tool: x.tool, local: decision.Local(), Result: engine.Result{
-		Tool: call.Tool, Caller: call.Caller, Declared: call.Declared, ID: decision.ID, Duration: max(time.Since(started), 1),
+	from := source{tool: x.tool, Result: engine.Result{
+		Call: call, ID: decision.ID, Operations: decision.Operations, Duration: max(time.Since(started), 1),
 		Failed: err != nil || !reply.result.Exists() || reply.result.Get("isError").Bool(),
 	}}
 	if err != nil {

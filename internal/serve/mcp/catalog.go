@@ -139,8 +139,9 @@ func (s *session) listTools(ctx context.Context, reply *message) (string, error)
 		return "", err
 	}
 	shown, changed := make([]string, 0, len(tools)), false
+	inForce := s.Guard.Refresh(ctx)
 	for _, t := range tools {
-		switch applied, _ := s.Guard.Policy().Tool(t.name, nil); {
+		switch applied, _ := inForce.Tool(t.name, nil); {
 		case applied.Level == policy.Denied, t.hold != nil && (len(t.name) > maxName || strings.ContainsAny(t.name, " \n")):
 			changed = true
 		case t.hold != nil:

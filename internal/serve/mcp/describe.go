@@ -47,7 +47,7 @@ func (p *Proxy) Describe(ctx context.Context, server Server) (string, error) {
 	for _, t := range tools {
 		if !seen[t.name] {
 			seen[t.name] = true
-			p.describe(&out, t)
+			p.describe(ctx, &out, t)
 		}
 	}
 	return out.String(), nil
@@ -70,7 +70,7 @@ func (s *session) greetAndList(ctx context.Context, x *exchange) ([]*tool, error
 	return s.fetchTools(ctx, ownRequest(methodListTools, params), x)
 }
 
-func (p *Proxy) describe(out *strings.Builder, t *tool) {
+func (p *Proxy) describe(ctx context.Context, out *strings.Builder, t *tool) {
 	comment := func(format string, args ...any) {
 		fmt.Fprintf(out, "  # %s\n", terminal.Safe(fmt.Sprintf(format, args...)))
 	}
@@ -87,7 +87,7 @@ func (p *Proxy) describe(out *strings.Builder, t *tool) {
 	if !listed && applied.Level == policy.Auto && mayChange(t, applied) {
 		applied.Level = policy.Confirm
 	}
-	if !applied.Trusted && poisoned(prose(t.definition.Raw)) {
+	if !applied.Trusted && p.poisoned(ctx, prose(t.definition.Raw)) {
 		comment("WARNING: its definition looks like a prompt injection.")
 		applied.Level = policy.Denied
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
-	"github.com/trilock-project/trilock/internal/serve/document"
+	"github.com/trilock-project/trilock/internal/content/document"
 )
 
 // fit returns redacted structured content that the tool's output schema still takes. Where a

@@ -2,102 +2,89 @@ package mcp
 
 import (
 	"context"
-	"encoding/base64"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/trilock-project/trilock/internal/content/injection"
-	"github.com/trilock-project/trilock/internal/content/outside"
+	"github.com/trilock-project/trilock/internal/content/document"
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/serve/document"
 )
 
-const (
-	// maxFrames is how deep the protocol's own objects nest. Anything deeper is a document.
-	maxFrames = 10
-	// maxDocuments is how many documents of one message are inspected apart, which keeps their structure for data flow.
-	maxDocuments = 4
-)
+// maxFrames is how deep the protocol's own objects nest. Anything deeper is a document.
+const maxFrames = 10
 
 // A source is where a server's text comes from.
 type source struct {
 	engine.Result
 	tool *tool
-	// incidental text, such as a log line, counts for data flow only when it is suspicious.
-	incidental bool
 	// In a listing, names and URIs stay whole, since the client sends them back.
 	listing bool
-	// local text may be a project file, and is never cut.
-	local bool
 }
 
-// A reading goes through a message, hides what must be hidden, and gathers the text for the scanner.
-type reading struct {
-	*session
-	from source
-	// out is the message up to done, and stays empty while nothing has changed.
-	raw  string
-	out  strings.Builder
-	done int
-
-	// documents are the texts that hold JSON, and structured the JSON that isn't in a text.
-	texts, documents, structured []string
-	// hiddenBinary pairs Base64 with its redacted form, for the copies of it in structured content.
-	hiddenBinary []string
-	// seen holds the strings that need no second scan, as those of structured content mostly are.
-	seen map[string]bool
-	// unfit is set when redaction has left structured content that its schema refuses.
-	unfit bool
+// A splitter finds the parts of a message.
+type splitter struct {
+	document.Places
+	// keepsNames leaves names and URIs out.
+	keepsNames bool
+	// structured is the index of the part that holds the structured content, or -1.
+	structured int
 }
 
 // inspect returns a server's message as the client may see it.
 func (s *session) inspect(ctx context.Context, m *message, from source) (raw string, err error) {
 	defer failOnPanic(&err)
-	r := reading{session: s, from: from, raw: m.raw, seen: map[string]bool{}}
-	switch {
-	case m.method != "":
-		r.frame(m.params, 0, false)
-	case m.result.Exists():
-		r.frame(m.result, 0, false)
-	default:
-		r.frame(m.error, 0, false)
+	found := splitter{keepsNames: from.listing || strings.HasPrefix(from.Tool, "notifications/resources/"), structured: -1}
+	at, body := "result", m.result
+	if m.method != "" {
+		at, body = "params", m.params
+	} else if !body.Exists() {
+		body = m.error
 	}
-	raw = m.raw
-	if r.done > 0 {
-		raw = r.out.String() + m.raw[r.done:]
-	}
-	warning, err := r.scan(ctx)
+	found.frame(body, 0, false)
+	from.Parts, from.Editing, from.KeepShape = found.Parts, true, true
+	inspection, err := s.Guard.Inspect(ctx, from.Result)
 	if err != nil {
 		return "", err
 	}
-	// A task's state carries its result one level down.
-	at := "result"
-	if m.method != "" {
-		at = "params"
+	texts := inspection.Finished()
+	fits := found.mendStructure(texts, from.tool)
+	raw = found.Fill(gjson.Result{Raw: m.raw}, texts)
+	if (!fits || inspection.Scan.Injection) && body.Get("result").IsObject() {
+		at += ".result" // a task's state carries its result one level down
 	}
-	if (r.unfit || warning != "") && gjson.Get(raw, at+".result").IsObject() {
-		at += ".result"
-	}
-	if r.unfit {
+	if !fits {
 		raw = withoutStructure(raw, at)
 	}
-	if warning != "" {
-		raw = withNote(raw, at, warning)
+	if inspection.Scan.Injection {
+		raw = withNote(raw, at, inspection.Warning())
 	}
 	return raw, nil
 }
 
-func (r *reading) replace(value gjson.Result, with string) {
-	r.out.WriteString(r.raw[r.done:value.Index])
-	r.out.WriteString(with)
-	r.done = value.Index + len(value.Raw)
+// mendStructure gives the structured content the redacted form of any file that it copies, and
+// reports whether it still fits the tool's output schema.
+func (r *splitter) mendStructure(texts []string, t *tool) (fits bool) {
+	if r.structured < 0 {
+		return true
+	}
+	original, hidden := r.Parts[r.structured].Text, &texts[r.structured]
+	fits = true
+	if *hidden != original && t != nil && t.definition.Get("outputSchema").Exists() {
+		if !gjson.Valid(*hidden) {
+			*hidden = encode(*hidden) // a number alone was read as text
+		}
+		*hidden, fits = fit(t, document.Plain(original), *hidden)
+	}
+	for i, part := range r.Parts {
+		if part.Form == document.Media && texts[i] != part.Text {
+			*hidden = strings.ReplaceAll(document.Plain(*hidden), part.Text, texts[i])
+		}
+	}
+	return fits
 }
 
 // frame reads one of the protocol's own objects or lists. Some clients give the model all that is in content.
-func (r *reading) frame(frame gjson.Result, depth int, inContent bool) {
+func (r *splitter) frame(frame gjson.Result, depth int, inContent bool) {
 	switch {
 	case frame.Type == gjson.String:
 		r.text(frame)
@@ -118,9 +105,9 @@ func (r *reading) frame(frame gjson.Result, depth int, inContent bool) {
 			r.frame(value, depth+1, inContent)
 		case isText && isProtocolWord(name) && document.IsWord(value.Str):
 		case isText && !inContent && (isOpaque(name) || name == "url" && frame.Get("mode").Str == "url"):
-		case isText && (name == "uri" || name == "uriTemplate" || name == "name") && (r.from.listing || strings.HasPrefix(r.from.Tool, "notifications/resources/")):
+		case isText && (name == "uri" || name == "uriTemplate" || name == "name") && r.keepsNames:
 		case isText && (name == "blob" || name == "data" && frame.Get("mimeType").Exists()):
-			r.binary(value)
+			r.Add(document.Media, "", value)
 		case isText:
 			r.text(value)
 		case name == "inputRequests" && !inContent:
@@ -164,114 +151,16 @@ func isFrame(key string) bool {
 	return false
 }
 
-// take returns text redacted, and keeps it for the scanner.
-func (r *reading) take(text string) string {
-	hidden := r.redact(text)
-	if !r.seen[hidden] {
-		r.seen[hidden] = true
-		if document.Starts(hidden) {
-			r.documents = append(r.documents, hidden)
-		} else {
-			r.texts = append(r.texts, hidden)
-		}
-	}
-	return hidden
-}
+func (r *splitter) text(value gjson.Result) { r.Add(document.Text, "", value) }
 
-func (r *reading) text(value gjson.Result) {
-	shown := r.take(value.Str)
-	if limit := r.Guard.Policy().Injection.OutsideLimit; limit > 0 && !r.from.local && utf8.RuneCountInString(shown) > limit {
-		if applied, _ := r.Guard.Policy().Tool(r.from.Tool, nil); !applied.Trusted {
-			shown = outside.Wrap(r.from.Tool, shown, limit)
-		}
+// document notes JSON of the server's own design.
+func (r *splitter) document(value gjson.Result, key string) {
+	form := document.JSON
+	switch key {
+	case "structuredContent":
+		r.structured = len(r.Parts)
+	case "_meta", "annotations", "icons", "requestedSchema":
+		form = document.Metadata
 	}
-	if shown != value.Str {
-		r.replace(value, encode(shown))
-	}
-}
-
-// binary reads Base64 that turns out to hold text. Pictures and sound pass as they are.
-func (r *reading) binary(value gjson.Result) {
-	decoded, err := base64.StdEncoding.DecodeString(value.Str)
-	if err != nil {
-		r.text(value)
-		return
-	}
-	encoded := value.Str
-	if utf8.Valid(decoded) {
-		if hidden := r.take(string(decoded)); hidden != string(decoded) {
-			encoded = base64.StdEncoding.EncodeToString([]byte(hidden))
-			r.replace(value, encode(encoded))
-			r.hiddenBinary = append(r.hiddenBinary, value.Raw, encode(encoded))
-		}
-	}
-	r.seen[encoded] = true
-}
-
-// document reads JSON of the server's own design, where a key may give a secret away.
-func (r *reading) document(value gjson.Result, key string) {
-	plain := document.Plain(value.Raw)
-	hidden := r.redact(plain)
-	if value.Type == gjson.Number && hidden != plain {
-		hidden = encode(hidden) // alone, it was read as text
-	}
-	if key == "structuredContent" {
-		if hidden != plain && r.from.tool != nil && r.from.tool.definition.Get("outputSchema").Exists() {
-			var fits bool
-			hidden, fits = fit(r.from.tool, plain, hidden)
-			r.unfit = !fits
-		}
-		if len(r.hiddenBinary) > 0 {
-			hidden, r.hiddenBinary = strings.NewReplacer(r.hiddenBinary...).Replace(hidden), nil
-		}
-	}
-	if hidden != plain {
-		r.replace(value, hidden)
-	}
-	if key != "_meta" && key != "annotations" && key != "icons" && key != "requestedSchema" { // those aren't for the model
-		r.structured = append(r.structured, hidden)
-	}
-}
-
-// repeats reports whether a document says nothing that the message's text doesn't.
-func (r *reading) repeats(structured string) bool {
-	if r.seen[structured] || len(r.structured) == 1 && len(r.documents) == 1 && document.Compact(r.documents[0]) == document.Compact(structured) {
-		return true
-	}
-	for s := range document.Strings(structured) {
-		if !r.seen[s.Text] && (!document.IsWord(s.Text) || !s.IsKey && !isProtocolWord(s.Key)) {
-			return false
-		}
-	}
-	return len(r.seen) > 0
-}
-
-// scan hands the text to the guard, and returns the label for a flagged message.
-func (r *reading) scan(ctx context.Context) (warning string, err error) {
-	for _, structured := range r.structured {
-		if !r.repeats(structured) {
-			r.documents = append(r.documents, structured)
-		}
-	}
-	parts := slices.Clone(r.documents[:min(len(r.documents), maxDocuments)])
-	if rest := slices.Concat(r.texts, r.documents[len(parts):]); len(rest) > 0 || len(parts) == 0 {
-		parts = append(parts, strings.Join(rest, "\n\n"))
-	}
-	for i, part := range parts {
-		result := r.from.Result
-		if result.Text = part; i < len(parts)-1 {
-			result.ID = "" // the call ends once
-		}
-		if result.ID == "" && (part == "" || r.from.incidental && !injection.Scan(part, injection.Tool).Suspicious) {
-			continue
-		}
-		inspection, err := r.Guard.Inspect(ctx, result)
-		if err != nil {
-			return "", err
-		}
-		if inspection.Warning() != "" {
-			warning = inspection.Warning()
-		}
-	}
-	return warning, nil
+	r.Add(form, "", value)
 }

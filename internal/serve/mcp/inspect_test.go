@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
+	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/testenv"
 )
 
@@ -108,7 +109,7 @@ func TestASecretIsHiddenAtAnyDepth(t *testing.T) {
 				value = "[ 1, " + value + "]"
 			}
 		}
-		got, err := session.inspect(t.Context(), must(fromServer([]byte(` {"jsonrpc":"2.0","id":1,"result":`+value+"}"))), source{incidental: true})
+		got, err := session.inspect(t.Context(), must(fromServer([]byte(` {"jsonrpc":"2.0","id":1,"result":`+value+"}"))), source{Result: engine.Result{Incidental: true}})
 		if err != nil || !gjson.Valid(got) || strings.Contains(got, token) {
 			t.Fatalf("got %s, %v", got, err)
 		}

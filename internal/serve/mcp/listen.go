@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -43,7 +44,7 @@ func isLoopback(hostport string) bool {
 func (p *Proxy) Serve(ctx context.Context, listener net.Listener, server *Remote) error {
 	sessions, _ := lru.New[string, *session](maxSessions) // fails only for a size below one
 	front := &http.Server{
-		Handler: &httpFront{p, server, sessions}, ReadHeaderTimeout: bodyTimeout, IdleTimeout: 5 * time.Minute,
+		Handler: &httpFront{p, rand.Text()[:8], server, sessions}, ReadHeaderTimeout: bodyTimeout, IdleTimeout: 5 * time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	defer context.AfterFunc(ctx, func() { _ = front.Close() })()
@@ -55,6 +56,7 @@ func (p *Proxy) Serve(ctx context.Context, listener net.Listener, server *Remote
 
 type httpFront struct {
 	*Proxy
+	id       string
 	remote   *Remote
 	sessions *lru.Cache[string, *session]
 }
@@ -66,6 +68,8 @@ func (f *httpFront) sessionOf(r *http.Request, id string) *session {
 		return s
 	}
 	s := f.newSession(f.remote)
+	// Each client has a data flow of its own, unless the person has said that they share one.
+	s.caller.Session = cmp.Or(s.caller.Session, f.id+key)
 	earlier, _, _ := f.sessions.PeekOrAdd(key, s)
 	return cmp.Or(earlier, s)
 }
@@ -92,7 +96,7 @@ func (f *httpFront) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case http.MethodGet:
 		standing := stream{remote: f.remote, header: x.header, aside: x.aside, reply: reply}
 		if _, err := standing.open(r.Context()); !errors.Is(err, errStreamEnded) {
-			f.finish(reply, gjson.Result{}, "", err)
+			s.finish(reply, gjson.Result{}, "", err)
 		}
 	case http.MethodDelete:
 		response, err := f.remote.do(r.Context(), http.MethodDelete, x.header, "")
@@ -101,7 +105,7 @@ func (f *httpFront) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			_, err = readBody(response, nil)
 			_ = response.Body.Close()
 		}
-		f.finish(reply, gjson.Result{}, "", err)
+		s.finish(reply, gjson.Result{}, "", err)
 	default:
 		w.Header().Set("Allow", "GET, POST, DELETE")
 		w.WriteHeader(http.StatusMethodNotAllowed)
@@ -139,7 +143,7 @@ func (f *httpFront) post(s *session, x *exchange, reply *httpReply, r *http.Requ
 	}
 	ctx := r.Context()
 	if !m.isRequest() {
-		f.finish(reply, gjson.Result{}, "", s.pass(ctx, m, x))
+		s.finish(reply, gjson.Result{}, "", s.pass(ctx, m, x))
 		return
 	}
 	if r.Header.Get(headerSession) != "" { // without one, ids of different clients may be the same
@@ -154,27 +158,27 @@ func (f *httpFront) post(s *session, x *exchange, reply *httpReply, r *http.Requ
 		reply.begun = func(session string) { f.sessionOf(r, session).handshake.Store(&m.params) }
 	}
 	response, err := s.answer(ctx, m, x)
-	f.finish(reply, id, response, err)
+	s.finish(reply, id, response, err)
 }
 
-func (f *httpFront) finish(reply *httpReply, id gjson.Result, response string, err error) {
+func (s *session) finish(reply *httpReply, id gjson.Result, response string, err error) {
 	var refused *statusError
 	switch {
 	case err == nil:
 		reply.send(0, "application/json", response)
 	case reply.isStreaming():
-		reply.fail(0, id, f.inspectError(err))
+		reply.fail(0, id, s.inspectError(err))
 	case errors.As(err, &refused):
-		kind, body := "text/plain; charset=utf-8", f.labelled(f.redact(refused.body))
+		kind, body := "text/plain; charset=utf-8", s.inspectFailure(refused.body, maxRefusal)
 		if gjson.Valid(body) {
 			kind = "application/json"
 		}
 		reply.send(refused.status, kind, body)
 	case errors.As(err, new(*fault)):
-		reply.fail(http.StatusBadRequest, id, f.inspectError(err))
+		reply.fail(http.StatusBadRequest, id, s.inspectError(err))
 	case validID(id):
-		reply.fail(http.StatusOK, id, f.inspectError(err)) // clients show a JSON-RPC error, and drop the connection on a 5xx
+		reply.fail(http.StatusOK, id, s.inspectError(err)) // clients show a JSON-RPC error, and drop the connection on a 5xx
 	default:
-		reply.fail(http.StatusBadGateway, id, f.inspectError(err))
+		reply.fail(http.StatusBadGateway, id, s.inspectError(err))
 	}
 }

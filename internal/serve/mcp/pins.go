@@ -120,7 +120,7 @@ func (p *Proxy) review(ctx context.Context, tools []*tool) error {
 		}
 		hold := &Hold{ID: digest(key)[:16], Tool: t.name, PinKey: key, After: p.withoutSecrets(string(definition)), Server: p.withoutSecrets(p.Name)}
 		switch applied, _ := p.Guard.Policy().Tool(t.name, nil); {
-		case !applied.Trusted && poisoned(prose(string(definition))):
+		case !applied.Trusted && p.poisoned(ctx, prose(string(definition))):
 			hold.Rule = RuleFlagged
 		case p.Unpinned:
 			continue

@@ -9,9 +9,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/trilock-project/trilock/internal/content/document"
 	"github.com/trilock-project/trilock/internal/content/injection"
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/serve/document"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
@@ -40,8 +40,11 @@ var (
 
 // poisoned reports an injection in text that a server addresses to the model: a tool's definition,
 // or its instructions. Giving orders is such a text's job, so the learned model needs a second sign.
-func poisoned(text string) bool {
-	report := injection.Scan(text, injection.Tool)
+func (p *Proxy) poisoned(ctx context.Context, text string) bool {
+	report, err := p.Guard.Scan(ctx, text, injection.Tool)
+	if err != nil {
+		return true
+	}
 	for _, finding := range report.Findings {
 		if finding.Severity == injection.High &&
 			(finding.Type != injection.SuspectInstruction || report.Score >= certain || harm().MatchString(text[finding.Start:finding.End])) {
@@ -65,14 +68,14 @@ func prose(definition string) string {
 // greeting takes out a server's instructions if they are flagged: clients put them in the system prompt.
 func (s *session) greeting(ctx context.Context, reply *message) (string, error) {
 	if !reply.result.Exists() {
-		return s.inspect(ctx, reply, source{Result: engine.Result{Tool: methodInitialize, Caller: s.Caller}, incidental: true})
+		return s.inspect(ctx, reply, source{Result: engine.Result{Call: engine.Call{Tool: methodInitialize, Caller: s.caller}, Incidental: true}})
 	}
 	var member gjson.Result
 	if err := members(reply.result, []string{"instructions"}, []*gjson.Result{&member}); err != nil {
 		return "", err
 	}
 	instructions := member.Str
-	if applied, _ := s.Guard.Policy().Tool(methodInitialize, nil); applied.Trusted || !poisoned(instructions) {
+	if applied, _ := s.Guard.Policy().Tool(methodInitialize, nil); applied.Trusted || !s.poisoned(ctx, instructions) {
 		if hidden := s.redact(instructions); hidden != instructions {
 			return patch(reply.raw, "result.instructions", encode(hidden)), nil
 		}

@@ -16,7 +16,6 @@ import (
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
-	"github.com/trilock-project/trilock/internal/serve/document"
 )
 
 // Memory keeps pins and open questions beyond one process. A namespace of the store's values is one.
@@ -67,5 +66,6 @@ func (p *Proxy) logf(format string, args ...any) {
 }
 
 func (p *Proxy) redact(text string) string {
-	return document.Redact(text, p.Guard.Redactor(), p.Guard.Policy().Redact.Results)
+	text, _ = p.Guard.Redactor().Text(text, p.Guard.Policy().Redact.Results)
+	return text
 }

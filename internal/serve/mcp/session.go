@@ -51,6 +51,7 @@ type exchange struct {
 type session struct {
 	*Proxy
 	server Server
+	caller engine.Caller
 	// handshake holds the params of initialize, in the revisions that have it.
 	handshake atomic.Pointer[gjson.Result]
 	catalog   catalog
@@ -75,7 +76,7 @@ var errCancelled = errors.New("the client cancelled the request")
 
 func (p *Proxy) newSession(server Server) *session {
 	tasks, _ := lru.New[string, string](maxTasks) // fails only for a size below one
-	return &session{Proxy: p, server: server, tasks: tasks, gone: make(chan struct{}), inFlight: map[string]*flight{}}
+	return &session{Proxy: p, server: server, caller: p.Caller, tasks: tasks, gone: make(chan struct{}), inFlight: map[string]*flight{}}
 }
 
 func (s *session) newExchange(toClient func(string) error) *exchange {
@@ -216,12 +217,12 @@ func (s *session) relay(m *message, x *exchange) {
 
 // sourceOf says where the text in a server's message, or in its response to m, comes from.
 func (s *session) sourceOf(m *message) source {
-	from := source{Result: engine.Result{Tool: m.method, Caller: s.Caller}}
+	from := source{Result: engine.Result{Call: engine.Call{Tool: m.method, Caller: s.caller}}}
 	if name, ok := s.tasks.Get(m.params.Get("taskId").Str); ok {
 		from.Tool, from.tool = name, s.catalog.get(name)
 	} else if !strings.Contains(m.method, "tasks") {
 		from.listing = strings.HasSuffix(m.method, "/list")
-		from.incidental = from.listing || !m.isRequest() || m.method == "ping" || m.method == "completion/complete" || m.method == "elicitation/create"
+		from.Incidental = from.listing || !m.isRequest() || m.method == "ping" || m.method == "completion/complete" || m.method == "elicitation/create"
 	}
 	return from
 }

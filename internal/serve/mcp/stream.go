@@ -8,8 +8,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"time"
+
+	"github.com/trilock-project/trilock/internal/content/sse"
 )
 
 var errStreamEnded = errors.New("the server's stream ended before its response")
@@ -49,43 +50,30 @@ func (s *stream) open(ctx context.Context) (*message, error) {
 }
 
 func (s *stream) read(body io.Reader) (*message, error) {
-	var data []byte
-	var name string
-	for lines := newLineReader(body); ; {
-		line, err := lines.next()
-		if errors.Is(err, errTooLarge) || len(data)+len(line) > MaxMessage {
+	events := sse.NewReader(body, MaxMessage)
+	events.ID = s.lastID
+	for {
+		event, err := events.Next()
+		s.lastID = events.ID
+		if retry := min(events.Retry, maxRetry); retry > 0 && retry != s.retry {
+			s.retry = retry
+			s.reply.retry(retry)
+		}
+		switch {
+		case errors.Is(err, sse.ErrTooLarge):
 			return nil, fmt.Errorf("the server's answer is refused: %s", errTooLarge.Error())
-		} else if err != nil {
+		case err != nil:
 			return nil, errStreamEnded
-		}
-		field, value, _ := bytes.Cut(line, []byte(":"))
-		value = bytes.TrimPrefix(value, []byte(" "))
-		switch string(field) {
-		case "data":
-			data = append(append(data, value...), '\n')
-		case "event":
-			name = string(value)
-		case "id":
-			s.lastID = string(value)
-		case "retry":
-			if milliseconds, err := strconv.ParseUint(string(value), 10, 31); err == nil {
-				s.retry = min(time.Duration(milliseconds)*time.Millisecond, maxRetry)
-				s.reply.retry(s.retry)
-			}
-		}
-		if len(line) > 0 {
+		case len(bytes.TrimSpace(event.Data)) == 0 || cmp.Or(event.Name, "message") != "message":
 			continue
 		}
-		if len(bytes.TrimSpace(data)) > 0 && cmp.Or(name, "message") == "message" {
-			switch m, err := fromServer(data); {
-			case err != nil:
-				return nil, fmt.Errorf("the server's answer is refused: %s", err.Error())
-			case !m.isResponse():
-				s.aside(m)
-			case s.request != nil && keyOf(m.id) == keyOf(s.request.id):
-				return m, nil
-			}
+		switch m, err := fromServer(event.Data); {
+		case err != nil:
+			return nil, fmt.Errorf("the server's answer is refused: %s", err.Error())
+		case !m.isResponse():
+			s.aside(m)
+		case s.request != nil && keyOf(m.id) == keyOf(s.request.id):
+			return m, nil
 		}
-		data, name = data[:0], ""
 	}
 }

@@ -64,6 +64,6 @@ func step(ctx context.Context, guard *engine.Guard, line Line) (*engine.Decision
 	}
 	call.Caller = caller
 	decision := guard.Check(ctx, call)
-	_, err = guard.Inspect(ctx, engine.Result{Tool: line.Tool, Text: textOf(line.Result), Caller: caller})
+	_, err = guard.Inspect(ctx, engine.Result{Call: call, Parts: engine.Text(textOf(line.Result)), Operations: decision.Operations})
 	return &decision, err
 }

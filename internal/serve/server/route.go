@@ -26,7 +26,7 @@ func (s *Server) Handle(pattern string, handler http.Handler) {
 	s.mux.HandleFunc(pattern, func(plain http.ResponseWriter, r *http.Request) {
 		started, w := time.Now(), &response{ResponseWriter: plain, control: http.NewResponseController(plain), status: http.StatusOK}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		if status, problem := s.screen(r); problem != "" {
+		if status, problem := s.checkOrigin(r); problem != "" {
 			Fail(w, status, problem)
 		} else {
 			r.Body = http.MaxBytesReader(plain, r.Body, MaxBody)
@@ -44,14 +44,13 @@ func (s *Server) Handle(pattern string, handler http.Handler) {
 	})
 }
 
-// CountDecision feeds /metrics. It is meant for [engine.Options.OnDecision].
-func CountDecision(decision engine.Decision) {
+func countDecision(decision engine.Decision) {
 	metrics.GetOrCreateCounter(fmt.Sprintf("trilock_decisions_total{decision=%q,rule=%q}", decision.Verdict, decision.Rule)).Inc()
 }
 
-// screen keeps web pages out: one that points its own name at this machine sends that name as
+// checkOrigin keeps web pages out: one that points its own name at this machine sends that name as
 // Host, and any other sends its Origin.
-func (s *Server) screen(r *http.Request) (status int, problem string) {
+func (s *Server) checkOrigin(r *http.Request) (status int, problem string) {
 	host := r.Host
 	if name, _, err := net.SplitHostPort(host); err == nil {
 		host = name

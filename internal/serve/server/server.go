@@ -154,7 +154,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return nil
 	})
 	group.Go(func() error {
-		s.followPolicy(ctx)
+		s.watchPolicy(ctx)
+		s.Guard.StopWaiting()
 		s.stop()
 		s.Log.Info("stopping")
 		grace, cancel := context.WithTimeout(context.Background(), shutdownTime)

@@ -1,10 +1,12 @@
 package server_test
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"encoding/pem"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -37,8 +39,10 @@ func write(t *testing.T, file string, content []byte) string {
 }
 
 func newServer(t *testing.T, config server.Config) *server.Server {
-	loaded := must(policy.Load(write(t, filepath.Join(t.TempDir(), "policy.yaml"), []byte("role: reader")), policy.Default))
-	guard := must(engine.New(loaded, engine.Options{Store: engine.InMemory, OnDecision: server.CountDecision}))
+	file := write(t, filepath.Join(t.TempDir(), "policy.yaml"), []byte("role: reader"))
+	options := server.Options(cmp.Or(config.Log, slog.New(slog.DiscardHandler)))
+	options.Store = engine.InMemory
+	guard := must(engine.Open(file, policy.Default, options))
 	t.Cleanup(func() { _ = guard.Close() })
 	return must(server.New(guard, config))
 }

@@ -29,3 +29,8 @@ DELETE FROM grants WHERE agent NOT IN (SELECT name FROM credentials WHERE kind =
 
 -- SQLite stores have had this table from the start.
 CREATE TABLE IF NOT EXISTS signals (topic TEXT PRIMARY KEY, count BIGINT) /* WITHOUT ROWID */;
+
+-- A log keeps its flagged entries longer. It is unknown which of the older ones were, so they last as long as their session.
+ALTER TABLE sessions ADD COLUMN flagged BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE session_entries ADD COLUMN flagged_seq BIGINT NOT NULL DEFAULT 0;
+UPDATE session_entries SET flagged_seq = 9223372036854775807;

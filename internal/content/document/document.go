@@ -1,10 +1,11 @@
-// Package document reads and redacts the strings of a tool's JSON result, and keeps its shape.
+// Package document reads and redacts the parts of a tool's result, and keeps the shape of its JSON.
 package document
 
 import (
 	"bytes"
 	"encoding/base64"
 	"iter"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,6 +16,8 @@ const (
 	maxWord  = 24
 	minMedia = 512
 )
+
+var mediaKeys = [...]string{"data", "base64", "blob"}
 
 // A String is one key or string value of a document.
 type String struct {
@@ -35,11 +38,26 @@ func IsWord(text string) bool {
 
 // IsMedia reports a picture or a sound in Base64.
 func (s String) IsMedia() bool {
-	if len(s.Text) < minMedia || s.Key != "data" && s.Key != "base64" && s.Key != "blob" {
+	if len(s.Text) < minMedia || !slices.Contains(mediaKeys[:], s.Key) {
 		return false
 	}
 	decoded, err := base64.StdEncoding.DecodeString(s.Text)
 	return err == nil && !utf8.Valid(decoded)
+}
+
+// media yields the pictures and sound in a text that is JSON.
+func media(document string) iter.Seq[String] {
+	return func(yield func(String) bool) {
+		mayHave := slices.ContainsFunc(mediaKeys[:], func(key string) bool { return strings.Contains(document, `"`+key+`"`) })
+		if len(document) < minMedia || !mayHave {
+			return
+		}
+		for s := range Strings(document) {
+			if s.IsMedia() && !yield(s) {
+				return
+			}
+		}
+	}
 }
 
 // Starts reports whether text starts as an object or a list does.

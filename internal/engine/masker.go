@@ -10,8 +10,8 @@ import (
 	"github.com/trilock-project/trilock/internal/content/redact"
 )
 
-// A veil redacts the texts about one call.
-type veil struct {
+// A masker redacts the texts about one call.
+type masker struct {
 	redactor *redact.Redactor
 	classes  redact.Class
 	// arguments are the call's, redacted.
@@ -23,28 +23,28 @@ type veil struct {
 // A value shorter than this would turn up inside ordinary words.
 const minKnown = 6
 
-func (p *passage) veil(classes redact.Class) veil {
-	redactor := p.activePolicy.Redactor()
-	for _, v := range p.veils {
-		if v.classes == classes && v.redactor == redactor {
-			return v
+func (p *pendingCall) masker(classes redact.Class) masker {
+	redactor := p.active.Redactor()
+	for _, m := range p.maskers {
+		if m.classes == classes && m.redactor == redactor {
+			return m
 		}
 	}
-	v := newVeil(redactor, classes, p.call.Arguments)
+	m := newMasker(redactor, classes, p.call.Arguments)
 	if p.judgement.Verdict == Ask { // only such a call is likely to come this way again
-		p.veils = append(p.veils, v)
+		p.maskers = append(p.maskers, m)
 	}
-	return v
+	return m
 }
 
-func newVeil(redactor *redact.Redactor, classes redact.Class, arguments []byte) veil {
-	v := veil{redactor: redactor, classes: classes, arguments: `"(over the size limit)"`}
+func newMasker(redactor *redact.Redactor, classes redact.Class, arguments []byte) masker {
+	m := masker{redactor: redactor, classes: classes, arguments: `"(over the size limit)"`}
 	if len(arguments) > analyze.MaxSize {
-		return v
+		return m
 	}
 	text := string(withoutNeedlessEscapes(arguments))
 	findings := redactor.Find(text, classes)
-	v.arguments, _ = redact.Replace(text, findings)
+	m.arguments, _ = redact.Replace(text, findings)
 	var pairs []string
 	for _, finding := range findings {
 		if value := text[finding.Start:finding.End]; len(value) >= minKnown {
@@ -52,9 +52,9 @@ func newVeil(redactor *redact.Redactor, classes redact.Class, arguments []byte) 
 		}
 	}
 	if pairs != nil {
-		v.known = strings.NewReplacer(pairs...)
+		m.known = strings.NewReplacer(pairs...)
 	}
-	return v
+	return m
 }
 
 // withoutNeedlessEscapes keeps a secret, or a Chinese word for one, from passing unread.
@@ -69,17 +69,17 @@ func withoutNeedlessEscapes(raw []byte) []byte {
 	return plain
 }
 
-func (v veil) hide(text string) string {
-	if text, _ = v.redactor.Text(text, v.classes); v.known != nil {
-		return v.known.Replace(text)
+func (m masker) hide(text string) string {
+	if text, _ = m.redactor.Text(text, m.classes); m.known != nil {
+		return m.known.Replace(text)
 	}
 	return text
 }
 
-func (v veil) hideOperations(ops []Operation) []Operation {
+func (m masker) hideOperations(ops []Operation) []Operation {
 	hidden := slices.Clone(ops)
 	for i := range hidden {
-		hidden[i].Target = v.hide(hidden[i].Target)
+		hidden[i].Target = m.hide(hidden[i].Target)
 	}
 	return hidden
 }

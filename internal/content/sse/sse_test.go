@@ -1,4 +1,4 @@
-package model
+package sse
 
 import (
 	"io"
@@ -9,8 +9,8 @@ import (
 )
 
 func readAll(stream io.Reader) (events []string) {
-	for reader := newEventReader(stream); ; {
-		event, err := reader.next()
+	for reader := NewReader(stream, 1<<20); ; {
+		event, err := reader.Next()
 		if err != nil {
 			return events
 		}
@@ -28,8 +28,7 @@ func TestEveryLineEndGivesTheSameEvents(t *testing.T) {
 	}
 }
 
-// FuzzEvents checks that chunking changes nothing, that what we write is read back as it was, and
-// that no event yields a negative count.
+// FuzzEvents checks that chunking changes nothing, and that what we write is read back as it was.
 func FuzzEvents(f *testing.F) {
 	f.Add("event: a\r\ndata: {\"usage\":{\"prompt_tokens\":-1,\"completion_tokens\":1e99}}\r\n\r\n:\n\ndata\n\n")
 	f.Fuzz(func(t *testing.T, stream string) {
@@ -39,11 +38,6 @@ func FuzzEvents(f *testing.F) {
 		}
 		if again := readAll(strings.NewReader(strings.Join(events, ""))); !slices.Equal(events, again) {
 			t.Fatalf("wrote %q, read %q", events, again)
-		}
-		var reply Reply
-		reply.take(&Event{Data: []byte(stream)})
-		if used := reply.Usage(); min(used.Input, used.CachedRead, used.CacheWrite, used.Output) < 0 {
-			t.Fatalf("used %+v", used)
 		}
 	})
 }

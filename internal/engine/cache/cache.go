@@ -1,8 +1,10 @@
-package gateway
+// Package cache keeps the results of work that clients ask for again with each turn.
+package cache
 
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"io"
 	"math"
 	"sync"
@@ -15,23 +17,26 @@ const (
 	entryBytes = 400 // what an entry takes beside its contents
 )
 
-type digest [16]byte
+// A Key names a result by a digest of what it depends on.
+type Key [16]byte
 
-func digestOf(fields ...string) digest {
+func (k Key) String() string { return hex.EncodeToString(k[:]) }
+
+// KeyOf returns the key of the fields in this order.
+func KeyOf(fields ...string) Key {
 	hash := sha256.New()
 	var length [8]byte
 	for _, field := range fields {
 		hash.Write(binary.BigEndian.AppendUint64(length[:0], uint64(len(field))))
 		_, _ = io.WriteString(hash, field) // a hash takes any write
 	}
-	return digest(hash.Sum(nil))
+	return Key(hash.Sum(nil))
 }
 
-// A cache keeps the results of work that clients ask for again with each turn, up to a total size.
-// Nothing depends on a hit but speed.
-type cache struct {
+// A Cache holds up to 32 MiB. Nothing may depend on a hit but speed.
+type Cache struct {
 	mu      sync.Mutex
-	entries *simplelru.LRU[digest, sized]
+	entries *simplelru.LRU[Key, sized]
 	room    int
 }
 
@@ -40,20 +45,22 @@ type sized struct {
 	size  int
 }
 
-func newCache(size int) *cache {
-	c := &cache{room: size}
-	c.entries = must(simplelru.NewLRU(math.MaxInt, func(_ digest, old sized) { c.room += old.size }))
+// New returns an empty cache.
+func New() *Cache {
+	c := &Cache{room: cacheBytes}
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ Key, old sized) { c.room += old.size }) // fails only for a size below one
 	return c
 }
 
-func (c *cache) has(key digest) bool {
+// Has reports whether a result is kept.
+func (c *Cache) Has(key Key) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.entries.Contains(key)
 }
 
-// cached returns what compute gave for key before, or else calls it. Errors aren't kept.
-func cached[T any](c *cache, key digest, compute func() (value T, size int, err error)) (T, error) {
+// Get returns what compute gave for key before, or else calls it. Errors aren't kept.
+func Get[T any](c *Cache, key Key, compute func() (value T, size int, err error)) (T, error) {
 	c.mu.Lock()
 	entry, found := c.entries.Get(key)
 	c.mu.Unlock()

@@ -1,4 +1,5 @@
-package model
+// Package sse reads and writes server-sent events.
+package sse
 
 import (
 	"bufio"
@@ -6,6 +7,8 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"strconv"
+	"time"
 )
 
 // An Event is one server-sent event. One with nil Data is a comment that keeps the connection alive.
@@ -29,22 +32,32 @@ func (e Event) AppendTo(out []byte) []byte {
 	return append(out, '\n')
 }
 
-type eventReader struct {
+// ErrTooLarge is for an event past a reader's limit.
+var ErrTooLarge = errors.New("an event is over the size limit")
+
+// A Reader reads the events of one stream.
+type Reader struct {
+	// ID and Retry are the last that the stream has given, for connecting again.
+	ID    string
+	Retry time.Duration
+
+	limit   int
 	lines   *bufio.Scanner
 	data    []byte
 	afterCR bool
 	scanned int // how much of an unfinished line holds no line end
 }
 
-func newEventReader(stream io.Reader) *eventReader {
-	r := &eventReader{lines: bufio.NewScanner(stream)}
-	r.lines.Buffer(nil, MaxReply)
+// NewReader returns a reader of events of up to limit bytes.
+func NewReader(stream io.Reader, limit int) *Reader {
+	r := &Reader{limit: limit, lines: bufio.NewScanner(stream)}
+	r.lines.Buffer(nil, limit)
 	r.lines.Split(r.splitLine)
 	return r
 }
 
 // splitLine ends lines at CR, LF or both, as the clients do that will read these events after us.
-func (r *eventReader) splitLine(data []byte, _ bool) (advance int, line []byte, err error) {
+func (r *Reader) splitLine(data []byte, _ bool) (advance int, line []byte, err error) {
 	start := 0
 	if r.afterCR && len(data) > 0 && data[0] == '\n' {
 		start = 1
@@ -60,8 +73,8 @@ func (r *eventReader) splitLine(data []byte, _ bool) (advance int, line []byte, 
 	return end + 1, data[start:end], nil
 }
 
-// next returns the next whole event, or io.EOF. An event that the stream's end cuts short is dropped.
-func (r *eventReader) next() (Event, error) {
+// Next returns the next whole event, or io.EOF. An event that the stream's end cuts short is dropped.
+func (r *Reader) Next() (Event, error) {
 	var event Event
 	r.data = r.data[:0]
 	for r.lines.Scan() {
@@ -76,15 +89,21 @@ func (r *eventReader) next() (Event, error) {
 			return Event{}, nil
 		case string(field) == "event":
 			event.Name = string(value)
+		case string(field) == "id":
+			r.ID = string(value)
+		case string(field) == "retry":
+			if milliseconds, err := strconv.ParseUint(string(value), 10, 31); err == nil {
+				r.Retry = time.Duration(milliseconds) * time.Millisecond
+			}
 		case string(field) != "data":
-		case len(r.data)+len(value) > MaxReply:
-			return Event{}, errTooLarge
+		case len(r.data)+len(value) > r.limit:
+			return Event{}, ErrTooLarge
 		default:
 			r.data = append(append(r.data, value...), '\n')
 		}
 	}
 	if errors.Is(r.lines.Err(), bufio.ErrTooLong) {
-		return Event{}, errTooLarge
+		return Event{}, ErrTooLarge
 	}
 	return Event{}, cmp.Or(r.lines.Err(), io.EOF)
 }

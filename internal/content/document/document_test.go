@@ -8,7 +8,10 @@ import (
 	"github.com/trilock-project/trilock/internal/content/redact"
 )
 
-func hide(text string) string { return Redact(text, &redact.Redactor{}, redact.All) }
+func hide(text string) string {
+	find := func(text string) []redact.Finding { return new(redact.Redactor).Find(text, redact.All) }
+	return Read([]Part{{Text: text}}, find).Parts[0].Text
+}
 
 func TestRedact(t *testing.T) {
 	id := "AKIA" + "Q3ZT7MW2XK5RB6NP"

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock/internal/state/audit"
+)
+
+// A policyFile is where a guard's policy comes from.
+type policyFile struct {
+	// named is what [LoadPolicy] is given, and path the file that it then reads, which may not exist yet.
+	named, path string
+	preset      policy.Preset
+
+	reloading sync.Mutex
+	loaded    atomic.Pointer[stamp]
+}
+
+// Open returns a guard with the policy that [LoadPolicy] finds. Each later edit of that file is in
+// force from the next call on. While the file is broken, the last good policy stays.
+func Open(file string, preset policy.Preset, options Options) (*Guard, error) {
+	own, _ := policy.UserFile() // with no config folder there is nothing to follow
+	source := &policyFile{named: file, path: cmp.Or(file, os.Getenv("TRILOCK_POLICY"), own), preset: preset}
+	source.loaded.Store(new(stampOf(source.path)))
+	loaded, err := LoadPolicy(file, preset)
+	if err != nil {
+		return nil, err
+	}
+	if loaded.File() != "" { // which is absolute, should the process change its folder
+		source.named, source.path = loaded.File(), loaded.File()
+	}
+	g, err := New(loaded, options)
+	if err == nil {
+		g.source = source
+	}
+	return g, err
+}
+
+// Refresh is [Guard.Policy] after a look for edits. Each verb looks for itself.
+func (g *Guard) Refresh(ctx context.Context) *Policy { return g.refreshed(ctx).Policy() }
+
+// refreshed looks at the file, which shows what change notices miss: a swapped link, a mounted volume, an editor's rename.
+func (g *Guard) refreshed(ctx context.Context) *activePolicy {
+	if g.source == nil || stampOf(g.source.path) == *g.source.loaded.Load() {
+		return g.current.Load()
+	}
+	g.source.reloading.Lock()
+	defer g.source.reloading.Unlock()
+	if now := stampOf(g.source.path); now != *g.source.loaded.Load() {
+		g.reload(ctx)
+		g.source.loaded.Store(&now)
+	}
+	return g.current.Load()
+}
+
+func (g *Guard) reload(ctx context.Context) {
+	changed, err := LoadPolicy(g.source.named, g.source.preset)
+	if err == nil && changed.Hash() == g.Policy().Hash() {
+		return
+	}
+	if err == nil {
+		err = g.SetPolicy(changed)
+	}
+	event := Event{Severity: audit.Low, Type: audit.TypeSystem, Rule: "policy-reloaded", Details: "The policy changed: " + g.source.path}
+	if err != nil {
+		event.Severity, event.Rule, event.Details = audit.High, "policy-broken", fmt.Sprintf("The old policy stays in force: %v", err)
+	}
+	if g.options.OnReload != nil {
+		g.options.OnReload(err)
+	}
+	_ = g.Raise(ctx, Caller{Agent: "trilock", Source: "policy"}, event) // a store that fails denies the calls too
+}

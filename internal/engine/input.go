@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/trilock-project/trilock/internal/content/flow"
+	"github.com/trilock-project/trilock/internal/content/injection"
+	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock/internal/state/audit"
+)
+
+// A Scan is what the injection detector found in a text.
+type Scan = injection.Report
+
+// A Detector looks for prompt injections. On its error, the text reaches no model.
+type Detector func(ctx context.Context, text string, from injection.Channel) (Scan, error)
+
+// Scan gives a text to the guard's detector, and remembers nothing.
+func (g *Guard) Scan(ctx context.Context, text string, from injection.Channel) (Scan, error) {
+	if g.options.Detector != nil {
+		return g.options.Detector(ctx, text, from)
+	}
+	return injection.Scan(text, from), nil
+}
+
+// UserInput takes in a message that the user typed. After a flagged one, calls with side effects
+// ask until the next clean one; where the policy refuses flagged input, the error is a [*Refusal].
+func (g *Guard) UserInput(ctx context.Context, caller Caller, text string) (scan Scan, err error) {
+	defer failOnPanic(&err)
+	active := g.refreshed(ctx)
+	refuses := active.Policy().Injection.FlaggedInput == Deny
+	scan, err = once(g, active, caller, []string{"user", text}, func(g *Guard) (Scan, int, error) {
+		scan, err := g.takeMessage(ctx, caller, text, refuses)
+		return scan, findingSize * len(scan.Findings), err
+	})
+	if err != nil || !scan.Injection || !refuses {
+		return scan, err
+	}
+	return scan, &Refusal{Decision{
+		Verdict: Deny, Rule: ruleFlaggedInput, Reason: "The message looks like a prompt injection.",
+		Fix: policy.SetKey("ask", "injection", "flagged_input").YAML(),
+	}}
+}
+
+func (g *Guard) takeMessage(ctx context.Context, caller Caller, text string, refuses bool) (Scan, error) {
+	scan, err := g.Scan(ctx, text, injection.User)
+	if err != nil {
+		return scan, err
+	}
+	words, found, action := text, scan, audit.ActionWarn
+	if scan.Injection && refuses { // a refused message vouches for nothing
+		words, found, action = "", Scan{Injection: true}, audit.ActionDeny
+	}
+	err = g.note(ctx, caller, fromUser, func(key []byte) flow.Note { return flow.FromUser(key, words, found) })
+	if err != nil {
+		return scan, err
+	}
+	return scan, g.report(ctx, caller, "", text, scan, action)
+}
+
+// SystemPrompt takes in the developer's instructions. Their personal data, such as a support address, may stand in answers.
+func (g *Guard) SystemPrompt(ctx context.Context, caller Caller, text string) error {
+	active := g.refreshed(ctx)
+	_, err := once(g, active, caller, []string{"system", text}, func(g *Guard) (any, int, error) {
+		values := active.Redactor().PersonalValues(text)
+		if len(values) == 0 {
+			return nil, 0, nil
+		}
+		return nil, 0, g.note(ctx, caller, fromUser, func(key []byte) flow.Note { return flow.FromSystem(key, values) })
+	})
+	return err
+}

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -19,52 +20,53 @@ const (
 	slash
 	equals
 	blank
-	high   // part of a character outside ASCII
-	opener // may start something that a rule wants, outside a word
-	joiner // may make the word before it part of an address
-	// labelEnd may be the last byte of a character that starts a Chinese label.
-	labelEnd
+	high // part of a character outside ASCII
+	other
 
 	letter    = lower | upper
 	alnum     = letter | digit
 	base64URL = alnum | underscore | hyphen
 	base64Std = alnum | plus | slash | equals
+	capitals  = upper | digit
+	dotted    = base64URL | dot
+	padded    = base64URL | base64Std
 	wordByte  = base64URL | dot | plus | percent
 )
 
 var charsets = func() (table [256]charset) {
+	for c := range 0x80 {
+		table[c], table[0x80+c] = other, high
+	}
 	for c := range byte(26) {
 		table['a'+c], table['A'+c], table['0'+c%10] = lower, upper, digit
 	}
-	for c := 0x80; c < len(table); c++ {
-		table[c] = high
-	}
 	table['_'], table['-'], table['.'], table['+'], table['%'] = underscore, hyphen, dot, plus, percent
 	table['/'], table['='], table[' '], table['\t'] = slash, equals, blank, blank
-	// The last five begin the Chinese labels and the full-width digits.
-	for _, c := range []byte("\\[(\xe4\xe5\xe6\xe7\xef") {
-		table[c] |= opener
-	}
-	for i := 2; i < len(chineseInitials); i += 3 {
-		table[chineseInitials[i]] |= labelEnd
-	}
-	for _, c := range []byte("@:/\\'\xef") {
-		table[c] |= joiner
-	}
 	return table
 }()
 
 func is(c byte, set charset) bool { return charsets[c]&set != 0 }
 
-func only(text string, set charset) bool {
-	for i := range len(text) {
-		if !is(text[i], set) {
-			return false
-		}
+func only(text string, set charset) bool { return leading(text, set) == text }
+
+// leading returns the start of text that consists of set.
+func leading(text string, set charset) string {
+	end := 0
+	for end < len(text) && is(text[end], set) {
+		end++
 	}
-	return true
+	return text[:end]
 }
 
+// trimEnd drops the end of text that consists of set.
+func trimEnd(text string, set charset) string {
+	for text != "" && is(text[len(text)-1], set) {
+		text = text[:len(text)-1]
+	}
+	return text
+}
+
+// setsOf returns the sets that text has bytes of.
 func setsOf(text string) (sets charset) {
 	for i := range len(text) {
 		sets |= charsets[text[i]]
@@ -72,31 +74,22 @@ func setsOf(text string) (sets charset) {
 	return sets
 }
 
-// listed reports whether word is in a list of words that has a space before and after each.
-func listed(list, word string) bool {
-	for at := 1; word != "" && at < len(list); at++ {
-		next := strings.Index(list[at:], word)
-		if next < 0 {
-			break
-		}
-		if at += next; list[at-1] == ' ' && strings.HasPrefix(list[at+len(word):], " ") {
-			return true
-		}
-	}
-	return false
-}
+func isVisible(c byte) bool { return ' ' < c && c <= '~' }
 
 func hasSuffixFold(text, suffix string) bool {
 	return len(text) >= len(suffix) && strings.EqualFold(text[len(text)-len(suffix):], suffix)
 }
 
 func containsAny(text string, parts ...string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+func hasAnySuffix(text string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
 }
 
 // lastPart splits a name such as dbPassword or DB_PASSWORD before its last word, which it gives in lower case.
@@ -105,14 +98,9 @@ func lastPart(name string) (rest, part string) {
 	for end > 0 && !is(name[end-1], letter) {
 		end--
 	}
-	start := end
-	for start > 0 && is(name[start-1], lower) {
-		start--
-	}
+	start := len(trimEnd(name[:end], lower))
 	if start == end {
-		for start > 0 && is(name[start-1], upper) {
-			start--
-		}
+		start = len(trimEnd(name[:end], upper))
 	} else if start > 0 && is(name[start-1], upper) {
 		start--
 	}

@@ -1,6 +1,10 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/trilock-project/trilock/internal/wordlist"
+)
 
 // isLiteral tells an unquoted secret from the code or prose that follows a label just as often.
 func (s *scanner) isLiteral(l label, text string, end int, place place) bool {
@@ -17,10 +21,7 @@ func (s *scanner) isLiteral(l label, text string, end int, place place) bool {
 	if isGibberish(text) {
 		name = strings.TrimPrefix(name, "$")
 	}
-	head := 0
-	for head < len(name) && is(name[head], alnum|underscore|dot) {
-		head++
-	}
+	head := len(leading(name, alnum|underscore|dot))
 	if place == inMapping && s.isExpression(l, text, name[:head], end) ||
 		!isEnvName(l.name) && isCodeName(name) && (l.trust != certain || setsOf(name)&digit == 0) ||
 		name[:head] == l.name && strings.HasPrefix(name[head:], ")") { // as in f(token=token)[0]
@@ -31,7 +32,7 @@ func (s *scanner) isLiteral(l label, text string, end int, place place) bool {
 			return false
 		}
 		generated := (looksRandom(text) || isGibberish(text)) && !isName(name[:head]) || setsOf(rest)&digit != 0 && !strings.ContainsAny(rest[:1], "([{<")
-		operator := strings.ContainsAny(rest[:1], "([{<,;)|") || strings.HasPrefix(rest, "==") || isSetting(text) || strings.HasPrefix(rest, "->") || strings.HasPrefix(rest, "::") || strings.HasPrefix(rest, "?.")
+		operator := strings.ContainsAny(rest[:1], "([{<,;)|") || hasAnyPrefix(rest, "==", "->", "::", "?.") || isSetting(text)
 		if operator && !generated || head == 0 {
 			return false
 		}
@@ -43,10 +44,9 @@ func (s *scanner) isLiteral(l label, text string, end int, place place) bool {
 		return true
 	}
 	// What is left reads as a name. It is a value only as a whole setting, and unless it is written as code is.
-	after := s.char(end)
 	before := strings.TrimSuffix(s.before(end), l.name+"="+text)
-	isArgument := strings.HasSuffix(before, "(") || strings.HasSuffix(before, ", ") || s.skip(after.end, " ").endsLine()
-	if after.in(")([") || after.rune == ',' && (place != inSetting || !isEnvName(l.name) || !only(text, lower) || isArgument) {
+	isArgument := hasAnySuffix(before, "(", ", ") || s.endsLine(s.skip(end+1, " "))
+	if s.in(end, ")([") || s.at(end) == ',' && (place != inSetting || !isEnvName(l.name) || !only(text, lower) || isArgument) {
 		return false
 	}
 	if place == inSetting && isEnvName(l.name) {
@@ -55,14 +55,13 @@ func (s *scanner) isLiteral(l label, text string, end int, place place) bool {
 	asCode := setsOf(name)&(dot|underscore) != 0 || name != text ||
 		setsOf(name[1:])&upper != 0 && (is(name[0], lower) || containsAny(strings.ToLower(name), "pass", "pw", "secret", "str", "field", "type"))
 	if place == inSetting {
-		return !asCode && (after.in(";&<") || len(name) >= 6)
+		return !asCode && (s.in(end, ";&<") || len(name) >= 6)
 	}
-	after = s.skip(end, " \t")
 	// Code that ends a line with `password: a_name` nearly always says "password" twice. YAML needn't.
-	if name == text && s.followsColon(end-len(text)) && setsOf(name)&dot == 0 && l.trust == certain && only(name, lower|underscore|digit) {
+	if name == text && hasAnySuffix(s.before(end-len(text)), ":", ": ") && setsOf(name)&dot == 0 && l.trust == certain && only(name, lower|underscore|digit) {
 		asCode = asCode && !isEnvName(l.name) && strings.Contains(name, "pass")
 	}
-	return !asCode && (len(name) >= 6 || listed(" admin root guest ", name)) && (after.endsLine() || after.rune == '#')
+	return !asCode && (len(name) >= 6 || wordlist.Has("admin root guest", name)) && s.in(s.skip(end, " \t"), "\x00\r\n#")
 }
 
 // isExpression knows the code that has enough digits to pass for a secret. The text starts with the name head.
@@ -76,10 +75,10 @@ func (s *scanner) isExpression(l label, text, head string, end int) bool {
 	owner, member, dotted := strings.Cut(head, ".")
 	rest := text[strings.Index(text, head)+len(head):]
 	return dotted && member != "" && (len(member) < 20 || !isGibberish(member)) && len(owner) <= 16 && only(owner, lower|digit|underscore) && !is(text[0], digit) ||
-		strings.HasPrefix(rest, "(") && (strings.HasSuffix(rest, ")") || s.char(end).in(`,"'`)) ||
+		strings.HasPrefix(rest, "(") && (strings.HasSuffix(rest, ")") || s.in(end, `,"'`)) ||
 		text[0] == '[' && (strings.HasSuffix(text, "{") || strings.Contains(text, "]::")) ||
-		rest == "(" && only(head, letter) && len(head) > 12 && s.char(end).endsLine() || s.has(end, " | None") ||
-		len(head) > 10 && containsAny(head, "Key", "Token", "Secret", "Password") && (rest != "" || s.char(end).in(",)"))
+		rest == "(" && only(head, letter) && len(head) > 12 && s.endsLine(end) || s.has(end, " | None") ||
+		len(head) > 10 && containsAny(head, "Key", "Token", "Secret", "Password") && (rest != "" || s.in(end, ",)"))
 }
 
 // isJumble knows a password drawn from the whole keyboard, whose brackets and operators would pass for code.
@@ -87,7 +86,7 @@ func (s *scanner) isExpression(l label, text, head string, end int) bool {
 func isJumble(text string) bool {
 	function, argument, _ := strings.Cut(strings.TrimSuffix(text, ")"), "(")
 	isCall := only(function, dotted) && (argument == "" || len(function) >= 3 && only(function, lower|digit) && only(argument, dotted))
-	if len(text) < 10 || isCall || strings.HasPrefix(text, "&#x") || strings.HasPrefix(text, "[]") ||
+	if len(text) < 10 || isCall || hasAnyPrefix(text, "&#x", "[]") ||
 		strings.Count(text, ".")+strings.Count(text, ",") > len(text)/16 {
 		return false
 	}
@@ -139,7 +138,7 @@ func isName(text string) bool {
 		return false
 	}
 	digits := 0
-	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return !is(byte(r), alnum) }) {
+	for part := range strings.FieldsFuncSeq(text, isSign) {
 		for _, number := range [...]string{"64", "32", "256", "512", "128", "16"} {
 			if part == number || !strings.HasPrefix(part, number) {
 				part = strings.Replace(part, number, "", 1)

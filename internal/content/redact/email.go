@@ -4,60 +4,47 @@ import (
 	"strings"
 
 	"golang.org/x/net/publicsuffix"
+
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // email finds an address whose local part is the word at start, or that the word holds percent-encoded.
 func (s *scanner) email(start, end int) int {
-	sign := s.char(end)
-	if name := end - 1; sign.rune == '\'' && !is(s.at(name-1), alnum) && strings.Contains("oOdD", s.text[name:end]) { // as in o'neil
-		sign = s.char(s.run(sign.end, wordByte, 64))
+	sign, host := end, end+1
+	if s.at(end) == '\'' && s.in(end-1, "oOdD") && !s.is(end-2, alnum) { // as in o'neil
+		sign = s.run(end+1, wordByte, 64)
+		host = sign + 1
 	}
 	if encoded := strings.Index(s.text[start:end], "%40"); encoded > 0 {
-		sign = char{rune: '@', start: start + encoded, end: start + encoded + len("%40")}
-	}
-	for start < sign.start && !is(s.text[start], alnum|underscore) {
-		start++
-	}
-	if sign.rune != '@' || start == sign.start || s.text[start:sign.start] == "git" {
+		sign, host = start+encoded, start+encoded+len("%40")
+	} else if s.at(sign) != '@' {
 		return 0
 	}
-	end = s.run(sign.end, alnum|hyphen|dot, maxWord)
-	domain := strings.TrimRight(s.text[sign.end:end], ".-")
+	start = min(sign, s.skip(start, "-.+%"))
+	if start == sign || s.text[start:sign] == "git" {
+		return 0
+	}
+	domain := strings.TrimRight(s.text[host:s.run(host, alnum|hyphen|dot, maxWord)], ".-")
 	// A sentence may follow the full stop without a space.
-	for cuts := 0; !isMailDomain(domain); cuts++ {
-		last := strings.LastIndexByte(domain, '.')
-		if last < 0 || cuts > 0 || !is(domain[last+1], upper) {
-			return 0
-		}
+	if last := strings.LastIndexByte(domain, '.'); last > 0 && is(domain[last+1], upper) && !isMailDomain(domain) {
 		domain = domain[:last]
 	}
-	end = sign.end + len(domain)
-	// Calls, and the user@host of ssh, scp and rsync.
-	if after := s.at(end); after == '_' || after == '(' && s.at(end+1) == ')' || after == ':' && (s.at(end+1) == '/' || s.at(end+1) == '~') {
-		return 0
-	}
-	if before := s.before(start); strings.HasSuffix(before, "ssh ") || strings.HasSuffix(before, "sftp ") ||
-		s.at(end) == ':' && containsAny(before, "scp ", "rsync ") || endsInSSHOptions(before) {
+	end = host + len(domain)
+	isCode := s.at(end) == '_' || s.has(end, "()")
+	if !isMailDomain(domain) || isCode || s.isLogin(start, end) {
 		return 0
 	}
 	return s.add("email", start, end)
 }
 
-// endsInSSHOptions reports whether text ends as `ssh -i key.pem -p 22 ` does.
-func endsInSSHOptions(text string) bool {
-	text = text[strings.LastIndexByte(text, '\n')+1:]
-	start := strings.Index(text, "ssh -")
-	if start < 0 {
-		return false
+// isLogin knows the user@host of ssh, scp and rsync.
+func (s *scanner) isLogin(start, end int) bool {
+	const ssh form = `(ssh|sftp) $|ssh (-\S*[ \t]+([^\s@-][^\s@]*[ \t]+)?)+$`
+	before := s.before(start)
+	if s.at(end) == ':' && (s.in(end+1, "/~") || containsAny(before, "scp ", "rsync ")) {
+		return true
 	}
-	previous := ""
-	for word := range strings.FieldsSeq(text[start+len("ssh "):]) {
-		if word[0] != '-' && (!strings.HasPrefix(previous, "-") || strings.Contains(word, "@")) {
-			return false
-		}
-		previous = word
-	}
-	return true
+	return containsAny(before, "ssh ", "sftp ") && ssh.matches(before)
 }
 
 func isMailDomain(domain string) bool {
@@ -69,9 +56,9 @@ func isMailDomain(domain string) bool {
 	if top == "com" {
 		return true
 	}
-	if listed(" md py sh rs so zip mov map target ", top) && strings.Count(domain, ".") == 1 && is(domain[0], digit) {
+	if is(domain[0], digit) && form(`(?i)^[^.]*\.(md|py|sh|rs|so|zip|mov|map|target)$`).matches(domain) {
 		return false // as in icon@2x.zip
 	}
 	_, known := publicsuffix.PublicSuffix("a." + top)
-	return known || listed(" test example invalid local localhost localdomain internal corp lan ", top)
+	return known || wordlist.Has("test example invalid local localhost localdomain internal corp lan", top)
 }

@@ -1,6 +1,11 @@
 package redact
 
-import "strings"
+import (
+	"strings"
+	"sync"
+
+	"github.com/trilock-project/trilock/internal/wordlist"
+)
 
 // A trust says how surely a label announces a secret, and so how little the value must look like one.
 type trust uint8
@@ -20,98 +25,88 @@ type label struct {
 	trust trust
 }
 
-// labelEnds holds the last three letters of each word that a rule acts on.
-const labelEnds = " ord swd pwd ass ase ode ret ken key ial als uth ion rer sic kie sig ure ata _sk _pw pat ser sid pin psk ock rod dev est ing old new ive lue hex gin cho lus dpw tpw alt nic irm "
-
-var labelEndBits = func() (ends [1024]uint32) {
-	for i := 1; i < len(labelEnds); i += 4 {
-		ends[int(labelEnds[i]&31)<<5|int(labelEnds[i+1]&31)] |= 1 << (labelEnds[i+2] & 31)
-	}
-	return ends
-}()
-
-// mayBeLabel is a quick test that lets every label through and few other words.
-func mayBeLabel(word string) bool {
-	n := len(word)
-	if n < 3 {
-		return n == 2 && (word[1]|' ' == 'k' || word[0] == '-' || word[1]|' ' == 'w' || word == "BY" || word == "by") || isKeyParameter(word)
-	}
-	return labelEndBits[int(word[n-3]&31)<<5|int(word[n-2]&31)]&(1<<(word[n-1]&31)) != 0 || word[0] == '-'
+type noun struct {
+	words, qualifiers string
+	name              form
+	kind              string
+	trust             trust
 }
 
-// isKeyParameter reports whether word names a private part of a JSON Web Key.
-func isKeyParameter(word string) bool {
-	return word == "d" || word == "p" || word == "q" || word == "dp" || word == "dq" || word == "qi"
+func (n *noun) fits(name, qualifier string) bool {
+	return (n.qualifiers == "" || wordlist.Has(n.qualifiers, qualifier)) &&
+		(n.name == "" || !only(name, lower) && n.name.matches(name))
 }
+
+// nouns says what a name announces by its last word, and the word before that if qualifiers are given.
+// The first entry that fits decides.
+var nouns = [...]noun{
+	{passwords, "forgot show hide toggle reset change update generate enter invalid wrong", "", "password", likely},
+	{passwords + " pwd", "", "", "password", certain},
+	{"pass pw psk", `db mysql pg redis smtp mail email admin root user login ftp ssh proxy default auth wifi wpa`,
+		"", "password", certain},
+	{"pass pw psk", "", `^[A-Z\d_]*[\d_][A-Z]+[\d_]*$`, "password", certain},
+	{"pass pw psk", "first second last next single render", "", "", unrelated},
+	{"pass pw psk", "", "", "password", likely},
+	{"mnemonic", "", "", "private-key", phrase},
+	{"salt", "", envName, "secret", possible},
+	{"secret credential credentials", "existing", "", "", unrelated}, // in a Helm chart, the name of one
+	{"secret credential credentials", "", "", "secret", likely},
+	// These mark a page, a version or a request. An agent needs them for its next call.
+	{"token", `page next forward backward starting continuation pagination sync cursor resume cancel cancellation
+		idempotency creation lock change per`, "", "", unrelated},
+	{"token", "key request client", `(?i)(PublicKey|ClientRequest|^Client)Token$`, "", unrelated},
+	{"token", "", "", "token", likely},
+	{"key", `api secret access private app auth client encryption encrypt signing sign master license account
+		subscription session shared service admin aes hmac jwt consumer application mch preshared
+		openai anthropic gemini deepseek stripe`, "", "api-key", likely},
+	{"key", "public pub cache primary foreign partition sort object idempotency gpg site publishable", "", "", unrelated},
+	{"key", "", envName + `|^[Xx]-`, "api-key", possible},
+	{"auth", "redis basic http proxy", envName, "password", likely},
+	{"auth authorization sk pat sessionid jsessionid phpsessid", "", "", "token", possible},
+}
+
+const (
+	passwords = "password passwd passphrase passcode requirepass masterauth sshpass storepass keypass bindpw rootpw"
+	// afterNouns may end a label, as in DB_PASSWORD_PROD.
+	afterNouns = "prod production dev test staging old new live value hex base data string confirm confirmation"
+	envName    = `^[A-Z\d_]+$`
+)
 
 func labelOf(name string) label {
-	if isErrorName(name) {
-		return label{}
+	if setsOf(name)&high != 0 && chineseLabelOf(name).trust != unrelated || isErrorName(name) {
+		return chineseLabelOf(name)
 	}
 	rest, last := lastPart(name)
-	if listed(" prod production dev test staging old new live value hex base data string confirm confirmation ", last) {
+	if rest != "" && wordlist.Has(afterNouns, last) {
 		rest, last = lastPart(rest)
 	}
 	_, qualifier := lastPart(rest)
-	for _, noun := range [...]string{"password", "passwd", "secret", "token", "key"} {
-		if joined, ok := strings.CutSuffix(last, noun); ok && joined != "" {
-			qualifier, last = joined, noun
+	for _, word := range [...]string{"password", "passwd", "secret", "token", "key"} {
+		if joined, ok := strings.CutSuffix(last, word); ok && joined != "" {
+			qualifier, last = joined, word
 		}
 	}
-	switch last {
-	case "password", "passwd", "passphrase", "passcode", "requirepass", "masterauth", "sshpass", "storepass", "keypass", "bindpw", "rootpw":
-		if listed(" forgot show hide toggle reset change update generate enter invalid wrong ", qualifier) { // a button or a route
-			return label{name, "password", likely}
+	for _, i := range entriesByNoun()[last] {
+		if n := &nouns[i]; n.fits(name, qualifier) {
+			return label{name, n.kind, n.trust}
 		}
-		return label{name, "password", certain}
-	case "pass", "pwd", "pw", "psk":
-		if listed(" db mysql pg redis smtp mail email admin root user login ftp ssh proxy default auth wifi wpa ", qualifier) || last == "pwd" || isEnvName(name) && rest != "" {
-			return label{name, "password", certain}
-		}
-		if !listed(" first second last next single render ", qualifier) {
-			return label{name, "password", likely}
-		}
-	case "mnemonic":
-		return label{name, "private-key", phrase}
-	case "salt":
-		if isEnvName(name) {
-			return label{name, "secret", possible}
-		}
-	case "secret", "credential", "credentials":
-		if qualifier != "existing" { // in a Helm chart, the name of one
-			return label{name, "secret", likely}
-		}
-	case "token":
-		if !grantsNothing(name, qualifier) {
-			return label{name, "token", likely}
-		}
-	case "key":
-		if listed(" api secret access private app auth client encryption encrypt signing sign master license account subscription session shared service admin aes hmac jwt consumer application mch preshared openai anthropic gemini deepseek stripe ", qualifier) {
-			return label{name, "api-key", likely}
-		}
-		if (isEnvName(name) || strings.HasPrefix(strings.ToLower(name), "x-")) && !listed(" public pub cache primary foreign partition sort object idempotency gpg site publishable ", qualifier) {
-			return label{name, "api-key", possible}
-		}
-	case "auth":
-		if isEnvName(name) && listed(" redis basic http proxy ", qualifier) {
-			return label{name, "password", likely}
-		}
-		return label{name, "token", possible}
-	case "authorization", "sk", "pat", "sessionid", "jsessionid", "phpsessid":
-		return label{name, "token", possible}
 	}
 	return label{}
 }
 
-// grantsNothing knows the tokens that mark a page, a version or a request. An agent needs them for its next call.
-func grantsNothing(name, qualifier string) bool {
-	return listed(" page next forward backward starting continuation pagination sync cursor resume cancel cancellation idempotency creation lock change per ", qualifier) ||
-		hasSuffixFold(name, "PublicKeyToken") || hasSuffixFold(name, "ClientRequestToken") || strings.EqualFold(name, "ClientToken")
-}
+var entriesByNoun = sync.OnceValue(func() map[string][]int {
+	entries := map[string][]int{}
+	for i := range nouns {
+		for word := range strings.FieldsSeq(nouns[i].words) {
+			entries[word] = append(entries[word], i)
+		}
+	}
+	return entries
+})
 
 // isErrorName knows constants such as ErrBadPassword, whose value is a code or a message.
 func isErrorName(name string) bool {
-	return len(name) > 3 && name[:3] == "Err" && is(name[3], upper) || strings.HasPrefix(name, "ERR_") || strings.HasPrefix(name, "ERRCODE_")
+	return len(name) > 3 && name[:3] == "Err" && is(name[3], upper) || hasAnyPrefix(name, "ERR_", "ERRCODE_")
 }
 
 func isEnvName(name string) bool { return only(name, capitals|underscore) }
@@ -119,186 +114,52 @@ func isEnvName(name string) bool { return only(name, capitals|underscore) }
 // labelled finds a secret by the word before it.
 func (s *scanner) labelled(start, end int) int {
 	name := s.text[start:end]
-	stem := name
-	for stem != "" && is(stem[len(stem)-1], digit|underscore) {
-		stem = stem[:len(stem)-1]
-	}
-	if !mayBeLabel(stem) {
-		return 0
-	}
-	after := s.at(end)
-	switch {
-	case after == ' ' && strings.EqualFold(name, "bearer"):
-		return s.value(label{name, "token", likely}, s.skip(end, " "), inProse)
-	case hasSuffixFold(name, "authorization"):
-		return s.authorization(name, end)
-	case strings.EqualFold(name, "cookie") || strings.EqualFold(name, "set-cookie"):
-		return s.cookies(end)
-	case after == ' ' && strings.EqualFold(name, "by") && (hasSuffixFold(s.before(start), "identified ") || strings.HasSuffix(s.before(start), "_password ")) &&
-		(name == "BY" || containsAny(s.before(start), "user ", "grant ")):
-		return s.value(label{name, "password", certain}, s.skip(end, " "), inCode)
-	case after == '(' && signsIn(name):
-		return s.lastArgument(end)
-	case name == "auth" && s.has(end, "=("):
-		return s.lastArgument(end + 1)
-	case isKeyParameter(name):
-		return s.keyParameter(start, end)
-	case after == ' ' && name == "echo":
-		return s.pipedPassword(end)
-	case after == ' ' && name == "sqlplus":
-		return s.oraclePassword(end)
-	case after == ' ' && strings.EqualFold(name, "ConvertTo-SecureString"):
-		return s.value(commandLabel, s.skip(end, " "), inCode)
-	case after == ' ' && name == "password" && endsInNetrcLogin(s.before(start)):
-		return s.value(commandLabel, s.skip(end, " "), inSetting)
-	case after == ':' && name == "PASS" && !strings.Contains(s.before(start), "USER"): // a test's result
-		return 0
-	case name == "token" && strings.HasSuffix(s.before(start), ".svg?"): // a badge, which is there to be published
-		return 0
-	case name[0] == '-' && len(name) > 1:
+	if name[0] == '-' && len(name) > 1 {
 		if next := s.commandPassword(start, end); next > 0 {
 			return next
 		}
-	case after == '=' && (s.at(start-1) == '?' || s.at(start-1) == '&') && listed(" key sig signature x-amz-signature x-goog-signature ", strings.ToLower(name)):
-		return s.value(label{name, "token", possible}, s.char(end+1), inSetting)
+	}
+	if !s.filter.mayBeLabel(name, s.at(end)) {
+		return 0
+	}
+	if next, known := s.keyword(start, end); known {
+		return next
 	}
 	l := labelOf(name)
-	if l.trust == unrelated {
-		if before := s.before(start); strings.EqualFold(name, "key") && (hasSuffixFold(before, "api ") || hasSuffixFold(before, "secret ") || hasSuffixFold(before, "access ")) {
+	if strings.EqualFold(name, "key") && s.at(start-1) == ' ' && s.is(start-2, letter) {
+		_, qualifier := lastPart(s.before(start))
+		if wordlist.Has("api secret access", qualifier) {
 			l = label{name, "api-key", likely}
-		} else {
-			return 0
 		}
 	}
+	if l.trust == unrelated {
+		return 0
+	}
 	s.header(l, start, end)
-	first, place := s.separator(start, end)
-	if place == nowhere {
-		return 0
+	value, place := s.separator(start, end)
+	if place == inJSON && s.at(value) == '[' {
+		return s.items(l, value, s.depth(end))
 	}
-	if place == inJSON && first.rune == '[' {
-		return s.items(l, first, s.char(end).level)
-	}
-	return s.value(l, first, place)
-}
-
-func signsIn(function string) bool {
-	return strings.HasSuffix(function, "BasicAuth") || strings.HasSuffix(function, ".login") ||
-		strings.HasSuffix(function, "getConnection") || strings.HasSuffix(function, "NetworkCredential") || strings.HasSuffix(function, "Credentials")
-}
-
-// endsInNetrcLogin reports whether text ends as `machine example.com login ann ` does.
-func endsInNetrcLogin(text string) bool {
-	if !strings.Contains(text, "machine ") {
-		return false
-	}
-	words := strings.Fields(strings.NewReplacer(`\n`, " ", `\r`, " ", `\t`, " ", `\`, "").Replace(text))
-	return len(words) >= 4 && words[len(words)-2] == "login" && strings.HasSuffix(words[len(words)-4], "machine")
-}
-
-// keyParameter finds a private part of a JSON Web Key, the shortest of which has 32 bytes.
-func (s *scanner) keyParameter(start, end int) int {
-	if s.at(start-1) != '"' {
-		return 0
-	}
-	first, place := s.separator(start, end)
-	if place != inJSON || first.rune != '"' {
-		return 0
-	}
-	if body := s.text[first.end:s.run(first.end, base64URL, 43)]; len(body) < 43 || setsOf(body)&letter != letter {
-		return 0
-	}
-	return s.value(label{"key", "private-key", possible}, first, place)
+	return s.value(l, value, place)
 }
 
 // maxItems bounds how much of a list a stream holds back.
 const maxItems = 64
 
-// items hides the strings of a JSON list under a label, up to the first item that isn't a secret.
-func (s *scanner) items(l label, separator char, level int) (next int) {
-	for range maxItems {
-		quote := s.skip(separator.end, " \t\r\n[")
-		if quote.rune != '"' || quote.level != level {
+// items hides the strings of the JSON list that opens at at, up to the first item that isn't a secret.
+func (s *scanner) items(l label, at, depth int) (next int) {
+	for count := 0; count < maxItems && (count == 0 || s.at(at) == ','); count++ {
+		quote := s.skip(at+1, " \t\r\n[")
+		if s.at(quote) != '"' || s.depth(quote) != depth {
 			break
 		}
 		// A sentence in such a list is a form's complaint about the field.
-		if end, _ := s.quotedEnd(quote, maxWord); strings.Contains(s.text[quote.end:end], " ") {
+		end, _ := s.quotedEnd(quote, maxWord)
+		if strings.Contains(s.text[quote:end], " ") || s.value(l, quote, inJSON) == 0 {
 			break
 		}
-		end := s.value(l, quote, inJSON)
-		if end == 0 {
-			break
-		}
-		if next, separator = end, s.skip(s.char(end).end, " \t\r\n"); separator.rune != ',' {
-			break
-		}
-	}
-	return next
-}
-
-// lastArgument finds the password in a call such as BasicAuth("name", "…") or getConnection(url, "name", "…").
-func (s *scanner) lastArgument(bracket int) int {
-	c, last := s.char(bracket), char{}
-	for count := 0; count < 3 && (count == 0 || c.rune == ','); count++ {
-		first := s.skip(c.end, " ")
-		if !first.in(`"'`) {
-			c, last = s.char(s.run(first.start, wordByte, 64)), char{}
-			continue
-		}
-		end, _ := s.quotedEnd(first, maxWord)
-		if c = s.char(s.char(end).end); count > 0 {
-			last = first
-		}
-	}
-	if last.rune == 0 || c.rune != ')' {
-		return 0
-	}
-	return s.value(commandLabel, last, inProse)
-}
-
-// authorization finds the credentials in an Authorization header of any scheme.
-func (s *scanner) authorization(name string, end int) int {
-	first, place := s.separator(end-len(name), end)
-	if place == nowhere {
-		return 0
-	}
-	scheme := s.skip(first.start, "\"'").start
-	space := s.run(scheme, letter|hyphen, 16)
-	if s.at(space) == ' ' && listed(" basic bearer token bot apikey api-key key negotiate ntlm ssws oauth ", strings.ToLower(s.text[scheme:space])) {
-		return s.value(label{name, "token", likely}, s.skip(space, " "), inSetting)
-	}
-	if s.at(space) == ' ' && is(s.at(scheme), upper) && space > scheme { // a vendor's own scheme
-		if next := s.value(label{name, "token", likely}, s.skip(space, " "), inProse); next > 0 {
-			return next
-		}
-	}
-	return s.value(label{name, "token", likely}, first, place)
-}
-
-// cookies finds the session values in a Cookie or Set-Cookie header.
-func (s *scanner) cookies(end int) int {
-	c := s.skip(end, "\"' ")
-	if c.rune != ':' {
-		return 0
-	}
-	return s.cookieValues(c.end)
-}
-
-func (s *scanner) cookieValues(start int) (next int) {
-	at := s.skip(start, "\"' [").start
-	for range 64 {
-		name := s.run(at, dotted, 64)
-		if name == at || s.at(name) != '=' {
-			break
-		}
-		stop := s.run(name+1, wordByte|base64Std, 16*maxWord)
-		value := s.text[name+1 : stop]
-		if len(value) >= 8 && (looksRandom(value) || setsOf(value)&digit != 0) && !listed(" max-age path domain ", strings.ToLower(s.text[at:name])) {
-			next = s.add("cookie", name+1, stop)
-		}
-		if stop = s.marker(stop); s.at(stop) != ';' {
-			break
-		}
-		at = s.run(stop+1, blank, 1)
+		next = s.found[len(s.found)-1].End
+		at = s.skip(next+1, " \t\r\n")
 	}
 	return next
 }

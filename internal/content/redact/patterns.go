@@ -77,7 +77,6 @@ func needsStretchEnd(tree *syntax.Regexp) bool {
 
 // scanPatterns is [scanner.scan] for the user's patterns.
 func (s *scanner) scanPatterns(patterns []pattern, at int) int {
-	s.starved = false
 	for at < len(s.text) {
 		end, next := s.stretch(at)
 		if s.starved {
@@ -108,7 +107,9 @@ func (s *scanner) stretch(start int) (end, next int) {
 		case c == '[' && s.marker(end) > end:
 			return end, s.marker(end)
 		case strings.IndexByte(stretchEnds, c) >= 0:
-			return end, s.char(end).end
+			_, size, _, complete := decodeCharacter(s.text[end:])
+			s.starved = s.starved || !complete && !s.final
+			return end, end + size
 		}
 	}
 	return end, end - patternOverlap
@@ -120,13 +121,8 @@ func (s *scanner) wholeNumber(start, end, low, high int) (int, int) {
 	if !only(s.text[start:end], numeric) {
 		return start, end
 	}
-	from, to := start, end
-	for from > max(low, start-maxNumber) && is(s.text[from-1], numeric) {
-		from--
-	}
-	for to < min(high, end+maxNumber) && is(s.text[to], numeric) {
-		to++
-	}
+	low, high = max(low, start-maxNumber), min(high, end+maxNumber)
+	from, to := low+len(trimEnd(s.text[low:start], numeric)), end+len(leading(s.text[end:high], numeric))
 	if isJSONNumber(s.text[from:to]) {
 		return from, to
 	}

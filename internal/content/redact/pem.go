@@ -17,11 +17,12 @@ func (s *scanner) privateKey(start, begin int) int {
 
 // encodedKey finds a PEM private key that is itself in base64, as Kubernetes keeps one.
 func (s *scanner) encodedKey(start int) int {
-	head, _ := base64.StdEncoding.DecodeString(s.text[start:s.run(start, base64Std, 56)]) // what it decoded before an error will do
+	// What it decoded before an error will do.
+	head, _ := base64.StdEncoding.DecodeString(s.text[start:s.run(start, base64Std, 56)])
 	if !strings.Contains(string(head), "PRIVATE KEY") {
 		return 0
 	}
-	return s.add("private-key", start, s.base64End(start))
+	return s.add("private-key", start, s.run(start, base64Std, maxSecret))
 }
 
 // keyBody hides the lines of base64 from at on, with the header bytes before them and the END line if there is one.
@@ -36,17 +37,16 @@ func (s *scanner) keyBody(header, at int) int {
 	patience := 200 // bytes other than white space until the next line must come
 	quoted, worded, spaced := false, false, true
 	for limit := at + maxSecret; at < min(limit, end+4*maxWord) && patience > 0; {
-		c := s.char(at)
 		footer := s.has(at, "-----END ") || s.has(at, "---- END ")
-		next := s.base64End(at)
+		next := s.run(at, base64Std, maxSecret)
 		if footer {
 			next = s.run(s.run(at+len("-----END "), alnum|blank, 60), hyphen, 5)
 		}
 		line := s.text[at:next]
 		encoded := len(line) >= 8 && (setsOf(line)&letter == letter || len(line) == 32) && looksRandom(line)
-		last := lines > 0 && line != "" && s.at(at-1) == '"' && s.footerFollows(next)
+		last := lines > 0 && line != "" && s.at(at-1) == '"' && s.has(s.skip(next, " \t\r\n\"',+"), "-----END ")
 		switch {
-		case footer && lines == 0, c.rune == 0, s.marker(at) > at, quoted && worded:
+		case footer && lines == 0, s.at(at) == 0, s.marker(at) > at, quoted && worded:
 			patience = 0
 		case footer, last, encoded && (spaced || len(line) >= fullLine), spaced && len(line) >= fullLine:
 			if quoted || header == 0 && lines == 0 {
@@ -60,29 +60,17 @@ func (s *scanner) keyBody(header, at int) int {
 			}
 			at, end, lines = next, next, lines+1
 			patience, quoted, worded, spaced = 120, false, false, true
-		case c.in(" \t\r\n"):
-			at = c.end
+		case s.in(at, " \t\r\n"):
+			at++
 		default:
-			next = max(next, c.end)
+			next = max(next, at+1)
 			patience -= next - at
 			worded = worded || len(line) > 1 && setsOf(line)&letter != 0 || len(line) > 6
-			at, quoted, spaced = next, quoted || c.in("\"'`"), false
+			at, quoted, spaced = next, quoted || s.in(at, "\"'`"), false
 		}
 	}
 	if lines == 0 {
 		return 0
 	}
 	return s.add(kind, start, end)
-}
-
-func (s *scanner) base64End(start int) int {
-	end := start
-	for c := s.char(end); c.is(base64Std) && end < start+maxSecret; c = s.char(end) {
-		end = c.end
-	}
-	return end
-}
-
-func (s *scanner) footerFollows(at int) bool {
-	return s.has(s.skip(at, " \t\r\n\"',+").start, "-----END ")
 }

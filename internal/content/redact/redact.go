@@ -1,7 +1,8 @@
 // Package redact replaces secrets and personal data in text with markers such as [REDACTED:email].
 //
-// One pass reads the text word by word and builds nothing beforehand. JSON stays valid, also where
-// it is nested in a JSON string, and a [Redactor.Writer] gives the same output for any chunking.
+// The text is decoded once, into a view without escapes. One pass over that applies the rules for each format,
+// and what they find is mapped back. JSON stays valid, also where it is nested in a JSON string,
+// and a [Redactor.Writer] gives the same output for any chunking.
 package redact
 
 import (
@@ -86,7 +87,7 @@ func (r *Redactor) Except(keep func(value string) bool) *Redactor {
 func (r *Redactor) Find(text string, classes Class) []Finding {
 	var at progress
 	var merged []Finding
-	for _, f := range r.find(text, classes, &at, true) {
+	for _, f := range r.find(text, decode(text, true), classes, &at, true) {
 		if last := len(merged) - 1; last >= 0 && f.Start < merged[last].End {
 			merged[last].End = max(merged[last].End, f.End)
 		} else {
@@ -131,7 +132,7 @@ func Replace(text string, findings []Finding) (string, Counts) {
 
 // HasMarker reports whether text holds a marker that a Redactor would write.
 func HasMarker(text string) bool {
-	s := scanner{text: text, final: true}
+	s := scanner{view: view{text: text}, final: true}
 	for at := 0; ; at++ {
 		next := strings.Index(text[at:], markerOpen)
 		if next < 0 {
@@ -145,23 +146,28 @@ func HasMarker(text string) bool {
 
 // progress holds the offsets before which the built-in rules and the user's have found all there is.
 type progress struct {
-	rules, patterns int
-	table           table // the one that the rules are in
+	rules    int   // in the view
+	patterns int   // in the original text, which is what users write their patterns for
+	table    table // the one that the rules are in
 }
 
 // find goes on from at as far as the text allows, or to its end if it is final. Findings may overlap.
-func (r *Redactor) find(text string, classes Class, at *progress, final bool) []Finding {
+func (r *Redactor) find(text string, decoded view, classes Class, at *progress, final bool) []Finding {
 	if classes&All == 0 {
-		*at = progress{rules: len(text), patterns: len(text)}
+		*at = progress{rules: len(decoded.text), patterns: len(text)}
 		return nil
 	}
-	s := scanner{text: text, classes: classes, final: final, table: at.table}
+	s := scanner{view: decoded, filter: theFilter(), classes: classes, final: final, table: at.table}
 	at.rules = s.scan(at.rules)
 	at.table = s.table
+	for i, f := range s.found {
+		s.found[i] = Finding{f.Kind, s.original(f.Start), s.original(f.End)}
+	}
+	s.view, s.starved = view{text: text}, false
 	if slices.ContainsFunc(r.patterns, func(p pattern) bool { return p.class&classes != 0 }) {
 		at.patterns = s.scanPatterns(r.patterns, at.patterns)
 	} else {
-		at.patterns = at.rules
+		at.patterns = len(text)
 	}
 	sortFindings(s.found)
 	return slices.DeleteFunc(s.found, func(f Finding) bool {

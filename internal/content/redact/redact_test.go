@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,7 +50,7 @@ func TestExamples(t *testing.T) {
 }
 
 func TestEveryVendor(t *testing.T) {
-	for _, v := range vendors {
+	for _, v := range slices.Concat(vendorsByInitial()[:]...) {
 		alphabet := strings.Map(func(r rune) rune {
 			if is(byte(r), v.body) {
 				return r
@@ -331,6 +332,8 @@ func BenchmarkText(b *testing.B) {
 		"chinese": "委员会于三月四日开会，同意新图书馆在夏天之前开放，前提是屋顶完工。",
 		"code":    "func (s *Server) handle(w http.ResponseWriter, r *http.Request) {\n\tkey := r.URL.Query().Get(\"id\")\n\treturn s.cache[key], nil\n}\n",
 		"json":    `{"id":48213,"name":"Blue kettle","price":19.99,"created":"2026-03-04T10:20:30Z","owner":"ann@example.com","tags":["a","b"]},`,
+		"escaped": `{\"path\":\"src/main.go\",\"text\":\"func main() {\\n\\tfmt.Println(x)\\n}\"} and a line of text\n`,
+		"numbers": "2026-03-04 10:20:30 1709547630 0.48213377 12 4096 880 17 550e8400-e29b-41d4-a716-446655440000\n",
 	}
 	for _, unit := range hostile {
 		units["hostile "+unit] = unit

@@ -1,9 +1,6 @@
 package redact
 
-import (
-	"math/bits"
-	"strings"
-)
+import "strings"
 
 const (
 	maxCells = 64
@@ -15,8 +12,8 @@ const (
 // Columns are counted from the end of the line, because a stream has forgotten the start of a long header.
 type table struct {
 	end       int // of the last line that was read
-	separator rune
-	level     int // how many JSON strings lie around the table
+	separator byte
+	depth     int // how many JSON strings lie around the table
 	least     int // cells in a row
 	exact     bool
 	started   bool
@@ -27,147 +24,117 @@ type cell struct{ start, end int }
 
 // header notes the table whose header has a label at start, if there is one.
 func (s *scanner) header(l label, start, end int) {
-	if start < s.table.end {
+	at := s.skip(end, ` "`)
+	if start < s.table.end || !s.in(at, ",;\t|\r\n") {
 		return
 	}
-	before := s.before(start)
-	for words := 1; words < 4 && len(before) > 1 && before[len(before)-1] == ' ' && is(before[len(before)-2], letter); words++ {
-		before = strings.TrimRightFunc(before[:len(before)-1], func(r rune) bool { return r < '~' && is(byte(r), letter) })
+	line := s.line(start)
+	t := table{separator: s.at(at), exact: len(line) < len(s.before(start)) || start < lookBehind/2}
+	if colon := strings.LastIndexByte(line, ':'); colon >= 0 { // the table may be the value of a JSON member
+		line, t.exact = line[colon+1:], true
 	}
-	spaced := strings.HasSuffix(before, " ")
-	before = strings.TrimRight(before, ` "\`)
-	after := s.skip(end, ` "`)
-	t := table{separator: after.rune}
-	if after.endsLine() && before != "" {
-		t.separator = rune(before[len(before)-1])
-		if strings.HasSuffix(before, `\t`) {
-			t.separator = '\t'
+	t.exact = t.exact && !strings.Contains(line, `["`)
+	previous := strings.LastIndexAny(line, ",;\t|")
+	if s.endsLine(at) {
+		if previous < 0 || !form(`^[ "]*([A-Za-z]+ ){0,3}$`).matches(line[previous+1:]) {
+			return
 		}
+		t.separator = line[previous]
 	}
-	if !strings.ContainsRune(",;\t|", t.separator) {
-		return
-	}
-	// Prose and code put a space after a comma.
+	// Prose and code put a space after a comma, and code is indented with tabs.
 	tight := t.separator != '|'
-	if tight && (spaced || !after.endsLine() && !s.char(after.end).startsName()) {
+	isCode := t.separator == '\t' && line != "" && !is(line[0], alnum|high) && line[0] != '"'
+	const spaced form = `(^|[^A-Za-z]) ([A-Za-z]+ ){0,3}$`
+	if tight && (!s.endsLine(at) && !s.startsName(at+1) || s.at(start-1) == ' ' && spaced.matches(line)) {
 		return
 	}
-	columns, c := []label{l}, after
-	for c.rune == t.separator && len(columns) < maxCells {
-		first := s.skip(c.end, ` "`)
-		for c = first; (c.is(dotted|blank|slash) || c.rune > '~' || c.in("()")) && c.rune != t.separator && c.end < first.start+64; {
-			c = s.char(c.end)
+	columns := []label{l}
+	for s.at(at) == t.separator && len(columns) < maxCells {
+		first := s.skip(at+1, ` "`)
+		for at = first; at < first+maxWord && s.at(at) != t.separator && s.inHeading(at); {
+			at++
 		}
-		if tight && !first.startsName() {
+		if tight && !s.startsName(first) {
 			break
 		}
-		columns, c = append(columns, s.heading(first.start, c.start)), s.skip(c.start, `"`)
+		columns, at = append(columns, labelOf(strings.TrimSpace(s.text[first:at]))), s.skip(at, `"`)
 	}
-	if t.end = c.start; c.rune == '\n' || c.rune == '\r' {
-		if s.at(c.start) == '\\' {
-			t.level = 1 + bits.TrailingZeros(uint(c.end-c.start-1))
-		}
-		line, whole := lastLine(s.before(start))
-		t.least, t.exact = strings.Count(line, string(t.separator))+len(columns), whole
-		if isCode := t.separator == '\t' && line != "" && !is(line[0], alnum|high) && line[0] != '"'; !isCode {
-			t.columns = columns
-		}
+	t.end, t.depth, t.least = at, s.depth(at), strings.Count(line, string(t.separator))+len(columns)
+	if s.in(at, "\r\n") && !isCode {
+		t.columns = columns
 	}
 	if !s.starved {
 		s.table = t
 	}
 }
 
-func (c char) startsName() bool { return c.is(letter|underscore) || c.rune > '~' || c.rune == '"' }
+func (s *scanner) startsName(at int) bool { return s.is(at, letter|underscore|high) || s.at(at) == '"' }
 
-func (s *scanner) heading(start, end int) label {
-	name := strings.TrimSpace(s.unescaped(start, end))
-	if l := chineseLabelOf(name); l.trust != unrelated {
-		return l
-	}
-	return labelOf(name)
-}
-
-// lastLine returns the last line of text, or of the JSON string that it ends in, and whether that is all of the line.
-func lastLine(text string) (string, bool) {
-	line := strings.ReplaceAll(strings.ReplaceAll(text, `\n`, "\n"), `\t`, "\t")
-	start := strings.LastIndexAny(line, "\n:")
-	line = strings.ReplaceAll(line[start+1:], `\`, "")
-	return line, start >= 0 || len(text) < lookBehind/2 && !strings.Contains(line, `["`)
-}
+func (s *scanner) inHeading(at int) bool { return s.is(at, dotted|blank|slash|high) || s.in(at, "()") }
 
 // row hides the labelled cells of the line that follows the break at at, or ends the table.
 func (s *scanner) row(at int) {
-	t := s.table
-	first := s.char(at)
-	if first.rune == '\r' {
-		first = s.char(first.end)
+	t, start := s.table, s.skip(at, "\r")+1
+	cells, end := s.cells(make([]cell, 0, maxCells), start)
+	opening := s.skip(start, " \t\r\n")
+	isRule := t.separator == '|' && s.endsLine(s.skip(start, " |+:-")) && !s.endsLine(s.skip(start, " "))
+	isFalseStart := !t.started && (t.separator == '|' || s.in(opening, ",:]}") || s.has(opening, "FROM "))
+	fits := len(cells) == t.least || len(cells) > t.least && !t.exact
+	goesOn := at == t.end && s.at(start-1) == '\n' && (isRule || fits && !isFalseStart)
+	if goesOn && !isRule {
+		s.hideCells(cells)
 	}
-	var buffer [maxCells]cell
-	cells, last := s.cells(buffer[:0], first.end)
-	opening := s.skip(first.end, " \t\r\n")
-	rule := t.separator == '|' && s.skip(first.end, " |+:-").endsLine() && !s.skip(first.end, " ").endsLine()
-	switch {
-	case at > t.end, first.rune != '\n':
-		t.columns = nil
-	case rule:
-	case !t.started && (t.separator == '|' || opening.in(",:]}") || s.has(opening.start, "FROM ")), len(cells) < t.least, t.exact && len(cells) > t.least:
-		t.columns = nil
-	default:
-		for i, l := range t.columns {
-			// A list of fields has "password" in its first column too, above other names. Code is aligned with tabs,
-			// manuals are drawn with bars, and a lexer or a design has tokens too.
-			index, place := len(cells)-len(t.columns)+i, inJSON
-			if index == 0 || t.separator == '\t' || t.separator == '|' || l.trust == likely {
-				place = inProse
-			}
-			c := cells[index]
-			if text := s.unescaped(c.start, c.end); l.trust != unrelated && !strings.Contains(text, markerOpen) && l.fits(text, false, place) &&
-				(!strings.Contains(text, " ") || t.separator != '|') {
-				s.add(l.kind, c.start, c.end)
-			}
-		}
-	}
-	if t.end, t.started = last.start, true; last.rune != '\n' && last.rune != '\r' {
-		t.columns = nil
-	}
-	if t.columns == nil {
-		t.end = 0
+	t.end, t.started = end, true
+	if !goesOn || !s.in(end, "\r\n") {
+		t = table{}
 	}
 	if !s.starved {
 		s.table = t
 	}
 }
 
-// cells returns a row's cells without their padding and quotes, and the character that ends it.
-func (s *scanner) cells(cells []cell, start int) ([]cell, char) {
+func (s *scanner) hideCells(cells []cell) {
 	t := &s.table
-	c := s.char(start)
-	for {
-		for c.rune == ' ' && c.start < start+maxRow {
-			c = s.char(c.end)
+	for i, l := range t.columns {
+		// A list of fields has "password" in its first column too, above other names. Code is aligned with tabs,
+		// manuals are drawn with bars, and a lexer or a design has tokens too.
+		index, place := len(cells)-len(t.columns)+i, inJSON
+		if index == 0 || t.separator == '\t' || t.separator == '|' || l.trust == likely {
+			place = inProse
 		}
-		quoted := c.rune == '"' && c.level == t.level
+		c := cells[index]
+		text := s.text[c.start:c.end]
+		if l.trust != unrelated && !strings.Contains(text, markerOpen) && l.fits(text, false, place) && !isStandIn(text) {
+			s.add(l.kind, c.start, c.end)
+		}
+	}
+}
+
+// cells appends a row's cells without their padding and quotes, and returns where the row ends.
+func (s *scanner) cells(cells []cell, start int) ([]cell, int) {
+	t := &s.table
+	isQuote := func(at int) bool { return s.at(at) == '"' && s.depth(at) == t.depth }
+	for at := start; ; at++ {
+		at = min(s.skip(at, " "), len(s.text))
+		quoted := isQuote(at)
 		if quoted {
-			c = s.char(c.end)
+			at++
 		}
-		found := cell{c.start, c.start}
-		for ; !c.endsLine() && c.start < start+maxRow && (quoted || c.rune != t.separator); c = s.char(c.end) {
-			if c.rune == '"' {
-				if !quoted || c.level != t.level {
-					break
-				}
-				if c = s.char(c.end); c.rune != '"' || c.level != t.level { // CSV doubles a quote in a cell
-					break
-				}
-			}
-			if c.rune != ' ' {
-				found.end = c.end
+		first := at
+		for ; at < start+maxRow && !s.endsLine(at) && (quoted || s.at(at) != t.separator); at++ {
+			if quoted && isQuote(at) && isQuote(at+1) { // CSV doubles a quote in a cell
+				at++
+			} else if s.at(at) == '"' {
+				break
 			}
 		}
-		if cells = append(cells, found); c.rune != t.separator || len(cells) == maxCells {
-			return cells, c
+		text := strings.TrimRight(s.text[first:at], " ")
+		cells = append(cells, cell{first, first + len(text)})
+		if quoted && isQuote(at) {
+			at++
 		}
-		c = s.char(c.end)
+		if s.at(at) != t.separator || len(cells) == maxCells {
+			return cells, at
+		}
 	}
 }

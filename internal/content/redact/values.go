@@ -1,48 +1,49 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
 
-// value hides the value that starts with first, if it is a literal that fits its label.
-func (s *scanner) value(l label, first char, place place) int {
-	if place == inSetting && l.trust == certain && isEnvName(l.name) {
-		if end := s.generatedEnd(first); end > 0 {
-			return s.add(l.kind, first.start, end)
-		}
-	}
-	if first.in("bru") && s.char(first.end).in(`"'`) && place != inProse && place != inJSON { // Python's b"…"
-		first = s.char(first.end)
-	}
-	if second := s.char(first.end); first.in(`"'`) && place == inMapping && second.rune == first.rune && second.level == first.level {
-		if third := s.char(second.end); third.rune == first.rune && third.level == first.level { // as in TOML and Python
-			first = third
-		}
-	}
-	start, quoted := first.start, false
-	extent := func(limit int) int { return s.bareEnd(start, limit, place) }
-	if first.in("\"'`“‘「") {
-		start = first.end
-		if place != inJSON && s.closesString(first) {
-			return 0
-		}
-		if _, quoted = s.quotedEnd(first, maxWord); quoted {
-			extent = func(limit int) int {
-				end, _ := s.quotedEnd(first, limit)
-				return end
-			}
-		} else if place == inJSON {
-			place = inMapping
-		} else if s.at(start) == '+' { // "Bearer "+token
-			return 0
-		}
-	} else if place == inCode && !first.is(digit) {
+// value hides the value at first, if it is a literal that fits its label.
+func (s *scanner) value(l label, first int, place place) int {
+	if place == nowhere || s.at(first) == 0 {
 		return 0
 	}
+	if place == inSetting && l.trust == certain && isEnvName(l.name) && s.isGeneratedLine(first) {
+		return s.add(l.kind, first, s.until(first, ""))
+	}
+	if s.in(first, "bru") && s.in(first+1, `"'`) && place != inProse && place != inJSON { // Python's b"…"
+		first++
+	}
+	if place == inMapping && (s.has(first, `"""`) || s.has(first, "'''")) && s.depth(first) == s.depth(first+2) {
+		first += 2
+	}
+	start, quoted := first, false
+	if r, next := s.character(first); strings.ContainsRune("\"'`“‘「", r) {
+		start = next
+		_, quoted = s.quotedEnd(first, maxWord)
+		if place != inJSON && (s.closesString(first, start) || !quoted && s.at(start) == '+') { // "Bearer "+token
+			return 0
+		}
+		if place == inJSON && !quoted {
+			place = inMapping
+		}
+	} else if place == inCode && !s.is(first, digit) {
+		return 0
+	}
+	extent := func(limit int) int {
+		if !quoted {
+			return s.bareEnd(start, limit, place)
+		}
+		end, _ := s.quotedEnd(first, limit)
+		return end
+	}
 	end := extent(maxWord)
-	text := s.unescaped(start, end)
-	if text == "" || s.has(end, "...") && !isGibberish(text) || !l.fits(text, quoted, place) || !quoted && !s.isLiteral(l, text, end, place) {
+	text := s.text[start:end]
+	isCutShort := s.has(end, "...") && !isGibberish(text)
+	if isCutShort || !l.fits(text, quoted, place) || !quoted && !s.isLiteral(l, text, end, place) || isStandIn(text) {
 		return 0
 	}
 	// A vendor's token gets its own kind, and the rule for key blocks follows them across lines.
@@ -53,7 +54,8 @@ func (s *scanner) value(l label, first char, place place) int {
 	kind, found := l.kind, len(s.found)
 	if word := s.run(start, wordByte, maxWord); word > start && s.token(start, word, setsOf(s.text[start:word])) > 0 {
 		token := s.found[found]
-		if s.found = s.found[:found]; token.Start > end || token.End > end && quoted {
+		s.found = s.found[:found]
+		if token.Start > end || token.End > end && quoted {
 			return 0
 		}
 		kind, end = token.Kind, max(end, token.End)
@@ -61,67 +63,58 @@ func (s *scanner) value(l label, first char, place place) int {
 	return s.add(kind, start, end)
 }
 
-// generatedEnd returns the end of an env file's line if the rest of it is one password drawn from the whole keyboard.
+// isGeneratedLine reports whether the rest of an env file's line is one password drawn from the whole keyboard.
 // No sign is an operator or a separator there.
-func (s *scanner) generatedEnd(first char) int {
-	var value, unsigned []byte
-	c := first
-	for ; c.rune > ' ' && c.rune <= '~' && !c.in("\"'`\\") && len(value) < maxWord; c = s.char(c.end) {
-		if value = append(value, byte(c.rune)); c.is(alnum) {
-			unsigned = append(unsigned, byte(c.rune))
-		}
-	}
-	text := string(value)
-	generated := len(text) >= 12 && strings.ContainsAny(text, "!#*<>?@^~[]{}()") && looksRandom(string(unsigned)) && !isWordy(text)
-	if !generated || !c.endsLine() && c.rune != '"' || hasField(text) || containsAny(text, "$(", markerOpen) {
-		return 0
-	}
-	return c.start
+func (s *scanner) isGeneratedLine(start int) bool {
+	end := s.until(start, "'`\\")
+	text := s.text[start:end]
+	return len(text) >= 12 && s.in(end, "\x00\r\n\"") && strings.ContainsAny(text, "!#*<>?@^~[]{}()") &&
+		setsOf(text)&high == 0 && looksRandom(withoutSigns(text)) &&
+		!isWordy(text) && !hasField(text) && !containsAny(text, "$(", markerOpen)
 }
 
-// closesString tells the quote in {"prompt": "password: ", …} and "token: "+(…) from one that opens a value.
-func (s *scanner) closesString(quote char) bool {
-	if !s.skip(quote.end, " \t\r\n").in(",:}]") && !s.has(quote.end, "+(") {
+func withoutSigns(text string) string {
+	if only(text, alnum) {
+		return text
+	}
+	return string(slices.DeleteFunc([]byte(text), func(c byte) bool { return !is(c, alnum) }))
+}
+
+func isSign(r rune) bool { return r >= utf8.RuneSelf || !is(byte(r), alnum) }
+
+// closesString tells the quote in {"prompt": "password: ", …} and "token: "+(…) from one that opens a value at start.
+func (s *scanner) closesString(quote, start int) bool {
+	if !s.endsMember(start) && !s.has(start, "+(") {
 		return false
 	}
 	end, closed := s.quotedEnd(quote, maxWord)
-	text := s.unescaped(quote.end, end)
-	return !closed || strings.ContainsAny(text, ", \\") || !isJumble(text)
+	text := s.text[start:end]
+	return !closed || strings.ContainsAny(text, ", \\\"\r\n\t") || !isJumble(text)
 }
 
-// unescaped returns the text between start and end as it would read without JSON's \u escapes.
-func (s *scanner) unescaped(start, end int) string {
-	if !strings.Contains(s.text[start:end], `\u`) {
-		return s.text[start:end]
-	}
-	var text strings.Builder
-	for start < end {
-		c := s.char(start)
-		text.WriteRune(c.rune)
-		start = c.end
-	}
-	return text.String()
-}
+// endsMember reports whether the text from at on is what follows a string in JSON.
+func (s *scanner) endsMember(at int) bool { return s.in(s.skip(at, " \t\r\n"), ",:}]") }
 
-// quotedEnd returns where the string that open begins ends, and false if its line ends first.
-func (s *scanner) quotedEnd(open char, limit int) (int, bool) {
-	closing := open.rune
+// quotedEnd returns where the string that the quote at open begins ends, and false if its line ends first.
+func (s *scanner) quotedEnd(open, limit int) (int, bool) {
+	closing, start := s.character(open)
 	if closing >= utf8.RuneSelf {
 		closing++
 	}
-	c := s.char(open.end)
-	for ; c.start < open.end+limit; c = s.char(c.end) {
-		escaped := c.end-c.start > 1 && s.text[c.start] == '\\'
+	at := start
+	for at < start+limit {
+		r, next := s.character(at)
 		switch {
-		case c.rune == '\'' && closing == '\'' && c.start > open.end && s.at(c.end) == '\'' && s.at(c.end+1) != '\'': // YAML and SQL double a quote
-			c.end++
-		case c.rune == closing && (c.rune == '"' && c.level <= open.level || c.rune != '"' && (!escaped || open.end-open.start > 1)):
-			return c.start, true
-		case c.endsLine() && !escaped, c.rune == '"' && closing != '"' && s.skip(c.end, " \t\r\n").in(",:}]"):
-			return c.start, false
+		case r == '\'' && closing == r && at > start && s.at(next) == '\'' && s.at(next+1) != '\'':
+			next++ // YAML and SQL double a quote
+		case r == closing && (s.depth(at) <= s.depth(open) || r != '"' && s.depth(open) > 0):
+			return at, true
+		case s.endsLine(at) && s.depth(at) == 0, r == '"' && closing != r && s.endsMember(next):
+			return at, false
 		}
+		at = next
 	}
-	return c.start, true
+	return at, true
 }
 
 // bareEnd returns where an unquoted value ends.
@@ -134,79 +127,67 @@ func (s *scanner) bareEnd(start, limit int, place place) int {
 		return end
 	}
 	end, open := start, 0
-	for c := s.char(start); c.start < start+limit; c = s.char(c.end) {
-		if c.is(alnum) && c.end == c.start+1 {
-			c.end = s.run(c.start, alnum, start+limit-c.start)
-			end = c.end
-			continue
-		}
-		if c.rune <= ' ' || c.rune > '~' || c.in("\"'`") || c.end-c.start == 3 && is(s.text[c.start], high) {
-			break
-		}
-		if c.rune == '<' && s.char(c.end).rune == '/' || c.in("&;,") && s.startsSetting(c.end) {
-			break
-		}
-		if s.has(c.start, ")](") { // the end of an image in a Markdown link
-			break
-		}
-		if c.in("([{") {
+	for at := start; at < start+limit && (s.is(at, alnum) || !s.endsBareValue(at)); at++ {
+		if s.in(at, "([{") {
 			open++
-		} else if c.in(")]}") {
+		} else if s.in(at, ")]}") {
 			open--
 		}
 		// Punctuation belongs to the value only if more of it follows.
-		if !c.in(",;.:\\") && (open >= 0 || !c.in(")]}>")) {
-			end = c.end
+		if !s.in(at, ",;.:\\") && (open >= 0 || !s.in(at, ")]}>")) {
+			end = at + 1
 		}
 	}
 	return end
 }
 
-func (s *scanner) startsSetting(at int) bool {
-	end := s.run(at, dotted, 40)
-	if s.at(end) == ' ' { // as in "User Id="
-		end = s.run(end+1, letter, 16)
+func (s *scanner) endsBareValue(at int) bool {
+	if s.in(at, "&;,") {
+		_, setting := s.match(at+1, `^[\w.-]+(?: [A-Za-z]*)?=`) // also "User Id="
+		return setting > 0
 	}
-	return end > at && s.at(end) == '='
+	// The last is the end of an image in a Markdown link.
+	return !isVisible(s.at(at)) || s.in(at, "\"'`") || s.spelling(at).wide || s.has(at, "</") || s.has(at, ")](")
 }
 
 // fits reports whether text could be the secret that l announces.
 func (l label) fits(text string, quoted bool, place place) bool {
-	if len(text) < 4 || isPlaceholder(text) || isLocation(text) || isVersion(text) || isPattern(text) {
-		return false
-	}
 	sets := setsOf(text)
 	hasDigit, generated := sets&digit != 0, looksRandom(text) || sets&blank == 0 && isGibberish(text)
 	if l.trust != certain && (isCodeName(text) || isDecimal(text) || l.kind == "token" && isContract(text)) {
 		hasDigit, generated = false, false
 	}
+	inEnvFile := isEnvName(l.name) && place == inSetting
 	switch {
+	case len(text) < 4:
+		return false
 	case l.trust == phrase:
 		return only(text, lower|blank) && strings.Count(text, " ") >= 11 && (strings.Count(text, " ")+1)%3 == 0
 	case l.trust == possible:
 		return len(text) >= 16 && generated && only(text, wordByte|base64Std)
 	case place == inProse && l.trust == certain:
-		return len(text) >= 6 && sets&(blank|high) == 0 && !isSetting(text) && (generated || hasDigit && !isName(text) || quoted && hasDigit)
+		isOdd := generated || hasDigit && (quoted || !isName(text))
+		return len(text) >= 6 && isOdd && sets&(blank|high) == 0 && !isSetting(text)
 	case place == inProse:
 		return len(text) >= 12 && generated && only(text, wordByte|base64Std) && !isSetting(text)
 	case !looksRandom(text) && l.isNamedBy(text):
 		return false
 	case l.trust == certain:
 		return sets&high == 0 || hasDigit
-	case len(text) < 8 || sets&high != 0 || sets&blank != 0 && !isKeyboardSalad(text) && (l.kind != "secret" || !isEnvName(l.name) || place != inSetting):
+	case len(text) < 8, sets&high != 0, sets&blank != 0 && !isKeyboardSalad(text) && (l.kind != "secret" || !inEnvFile):
 		return false
-	}
-	if generated || strings.ContainsAny(text[1:], "!#$^") && sets&letter == letter || hasDigit && !isName(text) {
+	case generated, strings.ContainsAny(text[1:], "!#$^") && sets&letter == letter, hasDigit && !isName(text):
 		return true
 	}
 	// Words make a secret only where the label leaves no doubt, as in JWT_SECRET=… and "client_secret": "…".
 	rest, _ := lastPart(l.name)
-	return l.kind != "password" && (isEnvName(l.name) && place == inSetting || quoted && l.kind == "secret" && rest != "" && is(l.name[0], lower))
+	return l.kind != "password" && (inEnvFile || quoted && l.kind == "secret" && rest != "" && is(l.name[0], lower))
 }
 
 // isKeyboardSalad knows the keys that WordPress and others draw from all printable characters, the space among them.
 func isKeyboardSalad(text string) bool {
-	return len(text) >= 40 && strings.Count(text, " ") <= len(text)/16 && looksRandom(text) && strings.ContainsAny(text, "!#$^|~")
+	return len(text) >= 40 && strings.Count(text, " ") <= len(text)/16 &&
+		looksRandom(text) && strings.ContainsAny(text, "!#$^|~")
 }
 
 func isSetting(text string) bool {
@@ -216,19 +197,15 @@ func isSetting(text string) bool {
 
 // isNamedBy reports whether text is a name or message about the secret, as in HeaderAPIKey = "X-Api-Key".
 func (l label) isNamedBy(text string) bool {
-	squeeze := func(r rune) rune {
-		if r < utf8.RuneSelf && is(byte(r), alnum) {
-			return r | ' '
-		}
-		return -1
-	}
-	name, value := strings.Map(squeeze, l.name), strings.Map(squeeze, text)
-	if strings.Contains(name, value) && containsAny(value, "pass", "pwd", "secret", "token", "key", "cred") || setsOf(text)&(lower|underscore) == underscore && isEnvName(text) {
+	name, value := strings.ToLower(withoutSigns(l.name)), strings.ToLower(withoutSigns(text))
+	if strings.Contains(name, value) && containsAny(value, "pass", "pwd", "secret", "token", "key", "cred") ||
+		setsOf(text)&(lower|underscore) == underscore && isEnvName(text) {
 		return true
 	}
 	if strings.Contains(text, " ") {
 		describes := is(text[0], upper) && strings.Count(text, " ") >= 4 && containsAny(text, " the ", " to ", " be ")
-		return describes || containsAny(value, "password", "passphrase", "passwort", "motdepasse") || strings.HasSuffix(text, ".") || strings.HasSuffix(text, " ") || text[0] == ' '
+		return describes || containsAny(value, "password", "passphrase", "passwort", "motdepasse") ||
+			hasAnySuffix(text, ".", " ") || text[0] == ' '
 	}
 	return len(name) > len("password") && strings.HasSuffix(value, name)
 }

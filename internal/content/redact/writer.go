@@ -4,6 +4,8 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"sort"
+	"unicode/utf8"
 )
 
 const (
@@ -62,15 +64,16 @@ func (w *Writer) Close() error {
 
 func (w *Writer) flush(final bool) error {
 	text := string(w.text)
-	w.pending = append(w.pending, w.redactor.find(text, w.classes, &w.at, final)...)
+	decoded := decode(text, final)
+	w.pending = append(w.pending, w.redactor.find(text, decoded, w.classes, &w.at, final)...)
 	sortFindings(w.pending)
-	decided := min(w.at.rules, w.at.patterns)
+	decided := min(decoded.original(w.at.rules), w.at.patterns)
 	ready, _ := slices.BinarySearchFunc(w.pending, decided, func(f Finding, at int) int { return f.Start - at })
 	w.out = w.printer.print(w.out[:0], text, w.pending[:ready], decided)
 	w.printer.follow(text, decided)
 	w.pending = slices.Delete(w.pending, 0, ready)
 
-	w.forget(max(0, decided-lookBehind))
+	w.forget(decoded, decided)
 	w.retryAt = 0
 	if held := len(text) - decided; held > eagerHold {
 		w.retryAt = len(w.text) + held/2
@@ -82,12 +85,19 @@ func (w *Writer) flush(final bool) error {
 	return err
 }
 
-// forget drops the first n bytes of the text.
-func (w *Writer) forget(n int) {
+// forget drops the decided text that no rule may look back on.
+func (w *Writer) forget(decoded view, decided int) {
+	done := sort.Search(w.at.rules, func(at int) bool { return decoded.original(at) >= decided })
+	dropped := max(0, done-lookBehind)
+	for limit := max(0, dropped-utf8.UTFMax); dropped > limit && !utf8.RuneStart(decoded.text[dropped]); {
+		dropped--
+	}
+	w.at.rules -= dropped
+	w.at.table.end -= dropped
+
+	n := decoded.original(dropped)
 	w.text = w.text[:copy(w.text, w.text[n:])]
-	w.at.rules -= n
 	w.at.patterns -= n
-	w.at.table.end -= n
 	w.printer.printed -= n
 	w.printer.followed -= n
 	for i := range w.pending {

@@ -1,0 +1,171 @@
+package redact
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A vendor's tokens are one of some prefixes, and at least so many bytes of a set.
+type vendor struct {
+	kind   string
+	prefix string // in the table, several with spaces between them
+	body   charset
+	least  int
+}
+
+var vendors = [...]vendor{
+	{"1password-key", "A3-", capitals | hyphen, 36},
+	{"1password-key", "ops_eyJ", padded, 40},
+	{"adobe-secret", "p8e-", alnum, 32},
+	{"alibaba-key", "LTAI", alnum, 12},
+	{"alibaba-key", "STS.", alnum, 20},
+	{"anthropic-key", "sk-ant-", base64URL, 20},
+	{"api-key", "sk-", base64URL, 20}, // OpenAI's old keys, DeepSeek, Moonshot, DashScope and many more
+	{"api-key", "sk_", base64URL, 32},
+	{"apify-token", "apify_api_", alnum, 30},
+	{"artifactory-token", "AKCp", alnum, 60},
+	{"artifactory-token", "cmVmd", alnum, 59},
+	{"atlassian-token", "ATATT ATCTT", base64URL | equals, 40},
+	{"atlassian-token", "ATBB", base64URL | equals, 24},
+	{"atlassian-token", "BBDC-", padded, 32},
+	{"aws-key", "ABIA ACCA AKIA ASIA", capitals, 16},
+	{"aws-key", "ABSK", base64Std, 60},
+	{"aws-key", "FwoGZXIvYXdz IQoJb3JpZ2lu", base64Std, 100},
+	{"aws-key", "bedrock-api-key-", base64Std, 28},
+	{"aws-key", "da2-", lower | digit, 26},
+	{"axiom-token", "xaat- xapt-", base64URL, 36},
+	{"baidu-key", "ALTAK", base64URL, 18},
+	{"baidu-key", "bce-v3/", base64URL | slash, 40},
+	{"brevo-key", "xkeysib- xsmtpsib-", base64URL, 60},
+	{"browserbase-key", "bb_live_ bb_test_", base64URL, 24},
+	{"buildkite-token", "bkua_", alnum, 40},
+	{"cerebras-key", "csk-", alnum, 40},
+	{"circleci-token", "CCIPAT_", base64URL, 40},
+	{"clojars-token", "CLOJARS_", alnum, 60},
+	{"cloudflare-token", "cfut_ cfat_ cfk_", alnum, 40},
+	{"contentful-token", "CFPAT-", base64URL, 40},
+	{"context7-key", "ctx7sk-", base64URL, 36},
+	{"coze-token", "pat_", alnum, 60},
+	{"crates-token", "cio", alnum, 32},
+	{"databricks-token", "dapi", lower | digit | hyphen, 32},
+	{"datadog-token", "ddpat_", base64URL, 24},
+	{"digitalocean-token", "doo_v1_ dop_v1_ dor_v1_", alnum, 40},
+	{"dingtalk-secret", "SEC", lower | digit, 64},
+	{"docker-token", "SWMTKN-1-", base64URL, 60},
+	{"docker-token", "dckr_oat_ dckr_pat_", base64URL, 20},
+	{"doppler-token", "dp.audit. dp.ct. dp.pt. dp.sa. dp.scim. dp.st.", dotted, 40},
+	{"dropbox-token", "sl.", dotted, 100},
+	{"duffel-token", "duffel_live_ duffel_test_", base64URL, 40},
+	{"dynatrace-token", "dt0c01.", dotted, 80},
+	{"e2b-key", "e2b_", alnum, 40},
+	{"easypost-key", "EZAK EZTK", alnum, 54},
+	{"figma-token", "figd_", base64URL, 30},
+	{"firecrawl-key", "fc-", lower | digit, 32},
+	{"fireworks-key", "fw_", alnum, 22},
+	{"flutterwave-key", "FLWSECK_TEST-", base64URL, 32},
+	{"fly-token", "fm1a_ fm1r_ fm2_", padded, 40},
+	{"fly-token", "fo1_", base64URL, 40},
+	{"frameio-token", "fio-u-", base64URL | equals, 60},
+	{"github-token", "gho_ ghp_ ghr_ ghu_", alnum, 20},
+	{"github-token", "ghs_", dotted, 20},
+	{"github-token", "github_pat_", base64URL, 22},
+	{"gitlab-token", "GR1348941", base64URL, 20},
+	{"gitlab-token", "glagent- glcbt- gldt- glffct- glft- glimt- gloas- glptt- glrt- glrtr- glsoat- glwt-", dotted, 20},
+	{"gitlab-token", "glpat-", dotted, 18},
+	{"google-key", "AIza", base64URL, 30},
+	{"google-key", "AQ.Ab8 1//0", base64URL, 40},
+	{"google-key", "GOCSPX-", base64URL, 24},
+	{"google-key", "ya29.", dotted, 30},
+	{"grafana-token", "glc_", padded, 32},
+	{"grafana-token", "glsa_", base64URL, 32},
+	{"groq-key", "gsk_", alnum, 32},
+	{"heroku-key", "HRKU-", base64URL, 36},
+	{"hubspot-token", "pat-eu1- pat-na1-", base64URL, 32},
+	{"huggingface-token", "api_org_ hf_", alnum, 30},
+	{"inngest-key", "signkey-", base64URL, 64},
+	{"jina-key", "jina_", base64URL, 40},
+	{"kaggle-token", "KGAT_", alnum, 32},
+	{"langsmith-key", "lsv2_", base64URL, 32},
+	{"linear-key", "lin_api_", alnum, 32},
+	{"llamacloud-key", "llx-", alnum, 44},
+	{"mailgun-key", "key-", lower | digit, 32},
+	{"mapbox-token", "sk.eyJ", dotted, 40},
+	{"mercadopago-token", "APP_USR-", base64URL, 56},
+	{"meta-token", "EAA", alnum, 90},
+	{"modelscope-token", "ms-", lower | digit | hyphen, 36},
+	{"neon-key", "napi_", alnum, 40},
+	{"neon-password", "npg_", alnum, 12},
+	{"netlify-token", "nfc_ nfb_ nfo_ nfp_ nfu_", alnum, 32},
+	{"newrelic-key", "NRAK-", capitals, 27},
+	{"newrelic-key", "NRII-", base64URL, 32},
+	{"notion-token", "ntn_", alnum, 32},
+	{"notion-token", "secret_", alnum, 40},
+	{"npm-token", "npm_", alnum, 30},
+	{"nuget-key", "oy2", lower | digit, 43},
+	{"nvidia-key", "nvapi-", base64URL, 40},
+	{"openai-key", "sk-admin- sk-proj- sk-svcacct-", base64URL, 20},
+	{"openrouter-key", "sk-or-", base64URL, 20},
+	{"perplexity-key", "pplx-", alnum, 32},
+	{"pinecone-key", "pcsk_", base64URL, 40},
+	{"planetscale-token", "pscale_", dotted, 32},
+	{"posthog-key", "phx_", alnum, 32},
+	{"postman-key", "PMAK-", base64URL, 50},
+	{"prefect-key", "pnu_", alnum, 36},
+	{"private-key", "AGE-SECRET-KEY-1", capitals, 50},
+	{"private-key", "xprv", alnum, 100},
+	{"pulumi-token", "pul-", lower | digit, 40},
+	{"pypi-token", "pypi-", base64URL, 50},
+	{"readme-key", "rdme_", alnum, 60},
+	{"render-key", "rnd_", alnum, 24},
+	{"replicate-token", "r8_", alnum, 30},
+	{"resend-key", "re_", alnum | underscore, 30},
+	{"rubygems-key", "rubygems_", alnum, 40},
+	{"runpod-key", "rpa_", alnum, 40},
+	{"scalingo-token", "tk-us-", base64URL, 48},
+	{"sendgrid-key", "SG.", dotted, 40},
+	{"sentry-token", "sntrys_", padded, 40},
+	{"sentry-token", "sntryu_", alnum, 40},
+	{"shippo-token", "shippo_live_ shippo_test_", alnum, 40},
+	{"shopify-token", "shpat_ shpca_ shppa_ shpss_", alnum, 32},
+	{"slack-token", "xapp- xoxa- xoxb- xoxc- xoxe- xoxo- xoxp- xoxr- xoxs- xwfp-", base64URL, 20},
+	{"slack-token", "xoxd-", padded | percent, 20},
+	{"sonar-token", "sqa_ sqp_ squ_", alnum, 40},
+	{"sourcegraph-token", "sgp_", alnum | underscore, 40},
+	{"square-token", "sq0atp-", base64URL, 22},
+	{"square-token", "sq0csp-", base64URL, 40},
+	{"stripe-key", "rk_live_ rk_prod_ rk_test_ sk_live_ sk_prod_ sk_test_", alnum, 16},
+	{"supabase-key", "sb_secret_", base64URL, 20},
+	{"supabase-key", "sbp_", base64URL, 32},
+	{"tailscale-key", "tskey-", base64URL, 24},
+	{"tavily-key", "tvly-", base64URL, 24},
+	{"tencent-key", "AKID", alnum, 28},
+	{"together-key", "tgp_v1_", base64URL, 32},
+	{"trigger-key", "tr_dev_ tr_prod_ tr_stg_", alnum, 20},
+	{"trilock-key", "trilock_", capitals, 52},
+	{"twilio-key", "SK", lower | digit, 32},
+	{"vault-token", "hvb. hvr. hvs.", base64URL, 24},
+	{"vercel-token", "vca_ vci_ vck_ vcp_ vcr_", alnum, 24},
+	{"vercel-token", "vercel_blob_rw_", base64URL, 40},
+	{"volcengine-key", "AKLT", base64URL | equals, 18},
+	{"volcengine-key", "AKTP", base64URL | equals, 30},
+	{"voyage-key", "pa-", base64URL, 43},
+	{"wandb-key", "wandb_v1_", base64URL, 40},
+	{"webhook-secret", "whsec_", base64Std, 24},
+	{"xai-key", "xai-", alnum, 40},
+	{"yandex-key", "AQVN", base64URL, 35},
+}
+
+// vendorsByInitial has an entry for each prefix, the longest first.
+var vendorsByInitial = sync.OnceValue(func() *[256][]vendor {
+	var index [256][]vendor
+	for _, v := range vendors {
+		for v.prefix = range strings.FieldsSeq(v.prefix) {
+			index[v.prefix[0]] = append(index[v.prefix[0]], v)
+		}
+	}
+	for _, entries := range index[:] {
+		slices.SortFunc(entries, func(a, b vendor) int { return len(b.prefix) - len(a.prefix) })
+	}
+	return &index
+})

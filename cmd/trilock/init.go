@@ -3,15 +3,11 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/policy"
 )
 
 func init() { register(newInitCommand) }
-
-var initCommands []func() *cobra.Command
-
-// registerInit adds a command under `trilock init`.
-func registerInit(command func() *cobra.Command) { initCommands = append(initCommands, command) }
 
 func newInitCommand() *cobra.Command {
 	var output string
@@ -37,8 +33,9 @@ func newInitCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVarP(&output, "output", "o", "", "write to this `file` instead, or - for standard output")
-	for _, child := range initCommands {
-		command.AddCommand(child())
+	for _, host := range hosts.All {
+		command.AddCommand(newInitHostCommand(host))
 	}
+	command.AddCommand(newInitMCPCommand())
 	return command
 }

@@ -7,12 +7,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/hook/install"
 )
 
-func init() {
-	for _, host := range hosts.All {
-		registerInit(func() *cobra.Command { return newInitHostCommand(host) })
-	}
-}
-
 func newInitHostCommand(host *hosts.Host) *cobra.Command {
 	var flags hookFlags
 	var undo bool

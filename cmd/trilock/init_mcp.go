@@ -11,8 +11,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/mcp/install"
 )
 
-func init() { registerInit(newInitMCPCommand) }
-
 func newInitMCPCommand() *cobra.Command {
 	flags := hookFlags{guardFlags: guardFlags{preset: policy.Coding}}
 	var job install.Job

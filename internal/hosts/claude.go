@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/trilock-project/trilock/internal/analyze"
 )
 
@@ -28,7 +26,7 @@ var Claude = &Host{
 		{Name: "ConfigChange", Stage: SettingsChange, Answer: claudeBlock},
 		{Name: "SessionEnd", Stage: SessionEnd},
 	},
-	decode: decodeClaude, ownFolders: claudeFolders,
+	decode: decodeClaude, ownFolders: claudeOwnFolders,
 	tools: []Tool{
 		{names: "Bash", arguments: arguments{{"command", "shell"}}},
 		{names: "PowerShell", arguments: arguments{{"command", "shell"}}, implies: powerShell},
@@ -47,8 +45,9 @@ var Claude = &Host{
 		{names: "RemoteTrigger", Does: remoteAgent, when: &variant{"action", "list get list_runs get_run_log", verbs{"api:get"}}},
 		{names: "CronCreate", Does: verbs{}, when: &variant{"durable", "true", verbs{"file:write:runs-later"}}, Result: OwnWords},
 		{names: "ExitWorktree", Does: verbs{}, when: &variant{"discard_changes", "true", verbs{"git:discard"}}, Result: OwnWords},
-		{names: "SendUserFile SendUserMessage", Does: verbs{}, implies: sentFiles, Result: OwnWords},
-		{names: "ReadMcpResourceTool ReadMcpResourceDirTool", Does: verbs{"api:get"}, implies: resourceFile},
+		{names: "SendUserFile SendUserMessage", Does: verbs{}, Result: OwnWords,
+			loose: arguments{{"files", read}, {"attachments", read}}},
+		{names: "ReadMcpResourceTool ReadMcpResourceDirTool", Does: verbs{"api:get"}, loose: arguments{{"uri", resource}}},
 		{names: "EnterWorktree", arguments: arguments{{"path?", read}}, Does: verbs{}, Result: OwnWords},
 		{names: "Artifact", Does: verbs{"api:post"}, arguments: arguments{
 			{"file_path?", read}, {"file_paths[]?", read}, {"out_dir?", write},
@@ -60,8 +59,9 @@ var Claude = &Host{
 	commonTools: `Read Write Edit MultiEdit NotebookEdit Glob Grep WebFetch WebSearch TodoWrite EnterPlanMode ExitPlanMode
 		AskUserQuestion`,
 
-	userFolder: "${CLAUDE_CONFIG_DIR:-~/.claude}", projectFolder: ".claude", file: "settings.json",
-	controls: []string{"settings.json", "settings.local.json"},
+	folder: claudeFolder, userFile: claudeFolder + "/settings.json",
+	overrides: []string{".claude/settings.local.json", ".claude/settings.json"},
+	controls:  []string{claudeFolder + "/settings.local.json"},
 	managed: managedFiles{
 		"/etc/claude-code/managed-settings.json",
 		"/Library/Application Support/ClaudeCode/managed-settings.json",
@@ -74,6 +74,7 @@ var Claude = &Host{
 }
 
 const (
+	claudeFolder    = "${CLAUDE_CONFIG_DIR:-~/.claude}"
 	claudeFailure   = "PostToolUseFailure"
 	blockingHandler = `{"type": "command", "command": "", "timeout": 60, "onFailure": "block"}`
 )
@@ -90,16 +91,6 @@ var (
 )
 
 var remoteAgent = verbs{"shell:execute:interactive", "api:post"}
-
-// sentFiles takes a list, one name, or a list as JSON in a string, since Claude Code mends a model's slips.
-func sentFiles(e *Event) (files []analyze.Value, _ error) {
-	for _, argument := range []string{"files", "attachments"} {
-		for _, name := range gjson.ParseBytes(unquoted(gjson.GetBytes(e.Input, argument))).Array() {
-			files = append(files, reads(name.String()))
-		}
-	}
-	return files, nil
-}
 
 func decodeClaude(e *Event) {
 	e.Project = os.Getenv("CLAUDE_PROJECT_DIR")
@@ -130,7 +121,7 @@ func webSocket(e *Event) ([]analyze.Value, error) {
 }
 
 // The transcript is CONFIG/projects/PROJECT/SESSION.jsonl.
-func claudeFolders(transcript, session string) (notes, readable []string) {
+func claudeOwnFolders(transcript, session string) (notes, readable []string) {
 	project := filepath.Dir(transcript)
 	config := filepath.Dir(filepath.Dir(project))
 	return []string{filepath.Join(project, "memory"), filepath.Join(config, "plans")}, []string{

@@ -1,7 +1,6 @@
 package hosts
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/tidwall/sjson"
@@ -25,26 +24,28 @@ var Codex = &Host{
 	decode: decodeCodex,
 	tools: []Tool{
 		{names: "Bash", arguments: arguments{{"command", "shell"}}, implies: patchInCommand},
-		{names: "apply_patch", implies: patch, Result: OwnWords},
+		{names: "apply_patch", arguments: arguments{{"command", "text"}}, loose: arguments{{"command", patch}}, Result: OwnWords},
 		{names: "view_image", arguments: arguments{{"path", read}}, Result: Unseen},
 		{names: "web_search", Does: verbs{"api:get"}, Result: Web},
-		{names: "read_mcp_resource", Does: verbs{"api:get"}, implies: resourceFile},
+		{names: "read_mcp_resource", Does: verbs{"api:get"}, loose: arguments{{"uri", resource}}},
 		{names: "spawn_agent wait_agent", Does: verbs{}},
 		{Does: verbs{}, Result: OwnWords, names: `close_agent list_agent_models request_user_input resume_agent send_input
 			tool_search update_plan`},
 	},
 	commonTools: "apply_patch view_image update_plan request_user_input",
 
-	userFolder: "${CODEX_HOME:-~/.codex}", projectFolder: ".codex", file: "hooks.json",
-	controls: []string{"hooks.json", "config.toml"},
+	folder: codexFolder, userFile: codexFolder + "/hooks.json",
+	controls: []string{codexFolder + "/config.toml", ".codex/config.toml", ".codex/hooks.json"},
 	managed:  managedFiles{"/etc/codex/hooks.json", "/etc/codex/hooks.json", `C:\ProgramData\OpenAI\Codex\hooks.json`},
 	Handler:  Handler{JSON: blockingHandler},
 	obstacle: codexObstacle, Enable: enableInCodex,
 	SandboxNote: "No sandbox can start inside Codex's own, so commands will fail until you turn that off: " +
 		`sandbox_mode = "danger-full-access".`,
-	ServerFiles: []string{"${CODEX_HOME:-~/.codex}/config.toml", ".codex/config.toml"},
+	ServerFiles: []string{codexFolder + "/config.toml", ".codex/config.toml"},
 	API:         API{header: "Originator", prefix: "codex", SessionHeader: "Session-Id"},
 }
+
+const codexFolder = "${CODEX_HOME:-~/.codex}"
 
 // The event's cwd follows the agent, while the hook's own folder stays the session's.
 func decodeCodex(e *Event) {
@@ -52,14 +53,6 @@ func decodeCodex(e *Event) {
 	if response, err := sjson.DeleteBytes(e.Response, "_meta"); err == nil && IsMCP(e.Tool) {
 		e.Response = response
 	}
-}
-
-func patch(e *Event) ([]analyze.Value, error) {
-	files := Patch(e.Argument("command"))
-	if len(files) == 0 {
-		return nil, errors.New("the patch names no file in the form `*** Update File: PATH`")
-	}
-	return files, nil
 }
 
 // patchInCommand is for apply_patch being a program in Codex's shell too.

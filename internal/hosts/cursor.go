@@ -7,9 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
-
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 )
@@ -42,13 +39,13 @@ var Cursor = &Host{
 		{names: "Glob", search: &search{folder: "target_directory", pattern: "glob_pattern"}},
 		{names: "WebFetch Fetch", arguments: arguments{{"url", "url"}}, Result: Web},
 		{names: "WebSearch", Does: verbs{"api:get"}, Result: Web},
-		{names: "FetchMcpResource", arguments: arguments{{"download_path?", write}}, Does: verbs{"api:get"}, implies: resourceFile},
+		{names: "FetchMcpResource", Does: verbs{"api:get"}, loose: arguments{{"uri", resource}, {"download_path", write}}},
 		// The hook is told only how many characters are typed.
 		{names: "WriteShellStdin", Does: verbs{"shell:execute:unknown"}, Result: OwnWords},
 		{names: "Task", Does: verbs{}},
 	},
 
-	userFolder: "~/.cursor", projectFolder: ".cursor", file: "hooks.json", controls: []string{"hooks.json"},
+	folder: "~/.cursor", userFile: "~/.cursor/hooks.json", controls: []string{".cursor/hooks.json", Claude.userFile},
 	managed: managedFiles{
 		"/etc/cursor/hooks.json", "/Library/Application Support/Cursor/hooks.json", `C:\ProgramData\Cursor\hooks.json`,
 	},
@@ -91,14 +88,6 @@ func decodeCursor(e *Event) {
 			e.Project = root.Str
 		}
 	}
-}
-
-// unquoted returns a value as JSON, where a host may send JSON inside a string.
-func unquoted(value gjson.Result) []byte {
-	if jsontext.Value(value.Str).IsValid(jsontext.AllowInvalidUTF8(true)) {
-		return []byte(value.Str)
-	}
-	return []byte(value.Raw)
 }
 
 // pick returns one of the event's own fields as a call's arguments.

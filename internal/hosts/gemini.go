@@ -27,7 +27,7 @@ var Gemini = &Host{
 		{Name: "BeforeAgent", Stage: UserPrompt, Answer: geminiAnswer},
 		{Name: "SessionEnd", Stage: SessionEnd},
 	},
-	decode: decodeGemini, spellings: geminiSpellings, ownFolders: geminiFolders,
+	decode: decodeGemini, spellings: geminiSpellings, ownFolders: geminiOwnFolders,
 	tools: []Tool{
 		{names: "run_shell_command", arguments: arguments{{"command", "shell"}, {"dir_path?", "cwd"}}},
 		{names: "read_file", arguments: arguments{{"file_path", read}}},
@@ -40,7 +40,7 @@ var Gemini = &Host{
 			search: &search{folder: "dir_path", pattern: "include_pattern", showsContent: true}},
 		{names: "web_fetch", arguments: arguments{{"url?", "url"}}, implies: linksInPrompt, Result: Web},
 		{names: "google_web_search", Does: verbs{"api:get"}, Result: Web},
-		{names: "read_mcp_resource", Does: verbs{"api:get"}, implies: resourceFile},
+		{names: "read_mcp_resource", Does: verbs{"api:get"}, loose: arguments{{"uri", resource}}},
 		{names: "save_memory", Does: verbs{"memory:write"}, Result: OwnWords},
 		{names: "invoke_agent read_background_output", Does: verbs{}},
 		{Does: verbs{}, Result: OwnWords, names: `activate_skill ask_user complete_task enter_plan_mode exit_plan_mode
@@ -49,8 +49,8 @@ var Gemini = &Host{
 	},
 	commonTools: "read_many_files replace grep_search google_web_search save_memory write_todos ask_user",
 
-	userFolder: "${GEMINI_CLI_HOME:-~}/.gemini", projectFolder: ".gemini", file: "settings.json",
-	controls: []string{"settings.json", "trustedFolders.json", ".env"},
+	folder: geminiFolder, userFile: geminiFolder + "/settings.json", overrides: []string{".gemini/settings.json"},
+	controls: []string{geminiFolder + "/trustedFolders.json", geminiFolder + "/.env", ".gemini/.env"},
 	managed: managedFiles{
 		"/etc/gemini-cli/settings.json",
 		"/Library/Application Support/GeminiCli/settings.json",
@@ -58,8 +58,10 @@ var Gemini = &Host{
 	},
 	Handler: Handler{JSON: `{"name": "", "type": "command", "command": "", "timeout": 86400000}`, FailsOpen: true, Expands: true},
 	off:     setting{key: "hooksConfig.enabled", value: false, reachesManaged: true}, obstacle: geminiObstacle,
-	ServerFiles: []string{"${GEMINI_CLI_HOME:-~}/.gemini/settings.json", ".gemini/settings.json"}, URLKey: "httpUrl",
+	ServerFiles: []string{geminiFolder + "/settings.json", ".gemini/settings.json"}, URLKey: "httpUrl",
 }
+
+const geminiFolder = "${GEMINI_CLI_HOME:-~}/.gemini"
 
 // Ask is undocumented, and ends a headless run without a word. Nothing tells a hook which kind of run it is in.
 var geminiAnswer = Answer{
@@ -88,7 +90,7 @@ func decodeGemini(e *Event) {
 }
 
 // The transcript is TEMP/PROJECT/chats/NAME.
-func geminiFolders(transcript, session string) (notes, readable []string) {
+func geminiOwnFolders(transcript, session string) (notes, readable []string) {
 	project := filepath.Dir(filepath.Dir(transcript))
 	return []string{filepath.Join(project, "memory"), filepath.Join(project, session, "plans")}, []string{filepath.Join(project, "tool-outputs")}
 }

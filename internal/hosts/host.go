@@ -9,8 +9,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -41,10 +43,11 @@ type Host struct {
 	// GitBash says that on Windows it runs commands and hooks in Git Bash, and not in PowerShell.
 	GitBash bool
 
-	// file holds the hooks, in the user's folder and in a project's. In either, controls can switch a hook off.
-	userFolder, projectFolder, file string
-	controls                        []string
-	managed                         managedFiles
+	// folder is the host's own, and userFile the settings that hold the hook.
+	folder, userFile string
+	managed          managedFiles
+	// overrides are the settings that go before the user's, the strongest first. controls can also switch a hook off.
+	overrides, controls []string
 	// Handler is the hook's entry in those files.
 	Handler Handler
 	// off is the setting that switches all hooks off, and obstacle finds any other reason that they wouldn't run.
@@ -86,10 +89,13 @@ func Find(name string) (*Host, error) {
 // Rewrites reports whether a hook can replace a shell command.
 func (h *Host) Rewrites() bool { return h.Events[0].Answer.Input != "" }
 
-// Expand reads `~`, $NAME and ${NAME:-default} in a path as a shell does.
-func Expand(path string) string { return expand(path, os.Getenv) }
+// Expand reads `~`, $NAME and ${NAME:-default} in a path as a shell does, and makes it absolute.
+func Expand(path string) string {
+	here, _ := os.Getwd()
+	return expand(path, here, os.Getenv)
+}
 
-func expand(path string, getenv func(string) string) string {
+func expand(path, from string, getenv func(string) string) string {
 	path = os.Expand(path, func(variable string) string {
 		name, fallback, _ := strings.Cut(variable, ":-")
 		return cmp.Or(getenv(name), fallback)
@@ -98,12 +104,14 @@ func expand(path string, getenv func(string) string) string {
 		home, _ := os.UserHomeDir()
 		path = home + rest
 	}
-	path, _ = filepath.Abs(path) // fails only where the current folder is gone
-	return path
+	if !filepath.IsAbs(path) {
+		return filepath.Join(from, path)
+	}
+	return filepath.Clean(path)
 }
 
 // UserFile returns the user's settings that hold the hook.
-func (h *Host) UserFile() string { return filepath.Join(Expand(h.userFolder), h.file) }
+func (h *Host) UserFile() string { return Expand(h.userFile) }
 
 // ManagedFile returns the settings that an administrator sets for all users.
 func (h *Host) ManagedFile() string {
@@ -116,17 +124,20 @@ func (h *Host) ManagedFile() string {
 	return h.managed.linux
 }
 
-// Controls returns the paths through which an agent in a project could switch the hook off.
+// Controls returns the paths through which an agent in a project could switch the hook off,
+// both where the environment has moved them and where they usually are.
 func (h *Host) Controls(project string) []string {
 	paths := []string{filepath.Dir(h.ManagedFile())}
-	folders := []string{filepath.Join(project, h.projectFolder), Expand(h.userFolder)}
-	if usual := expand(h.userFolder, func(string) string { return "" }); usual != folders[1] {
-		folders = append(folders, usual)
+	for _, path := range slices.Concat([]string{h.userFile}, h.overrides, h.controls) {
+		paths = append(paths, expand(path, project, os.Getenv), expand(path, project, func(string) string { return "" }))
 	}
-	for _, folder := range folders {
-		for _, name := range h.controls {
-			paths = append(paths, filepath.Join(folder, name))
-		}
-	}
-	return paths
+	return slices.Compact(paths)
+}
+
+// Present reports whether this machine seems to have the host.
+func (h *Host) Present() bool {
+	_, noProgram := exec.LookPath(h.Name)
+	_, noFolder := os.Stat(Expand(h.folder))
+	_, unmanaged := os.Stat(h.ManagedFile())
+	return noProgram == nil || noFolder == nil || unmanaged == nil
 }

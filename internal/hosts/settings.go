@@ -3,7 +3,6 @@ package hosts
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -26,11 +25,8 @@ type Obstacle struct{ Cause, Fix string }
 // LoadSettings reads them. managedFile is [Host.ManagedFile], or its place in a system image.
 func (h *Host) LoadSettings(managedFile string) (Settings, error) {
 	s := Settings{Host: h}
-	project := Expand(h.projectFolder)
-	for _, path := range []string{
-		managedFile, filepath.Join(project, "settings.local.json"), filepath.Join(project, h.file), h.UserFile(),
-	} {
-		file, err := settings.Load(path)
+	for _, path := range slices.Concat([]string{managedFile}, h.overrides, []string{h.userFile}) {
+		file, err := settings.Load(Expand(path))
 		if err != nil {
 			return s, err
 		}

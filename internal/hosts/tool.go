@@ -2,7 +2,6 @@ package hosts
 
 import (
 	"cmp"
-	"net/url"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -20,8 +19,9 @@ import (
 // A Tool describes one or more of a host's own tools.
 type Tool struct {
 	// names has spaces between them.
-	names     string
-	arguments arguments
+	names string
+	// arguments are strings, as a policy declares them. loose ones may be missing, or a list, and are named by gjson paths.
+	arguments, loose arguments
 	// Does is what every call does. Nil leaves that to the arguments.
 	Does verbs
 	// when replaces Does for some calls.
@@ -145,6 +145,10 @@ func (e *Event) implied(tool Tool) (values []analyze.Value, err error) {
 	} else if tool.implies != nil {
 		values, err = tool.implies(e)
 	}
+	for _, argument := range tool.loose {
+		found, unreadable := valuesOf(argument.kind, gjson.GetBytes(e.Input, string(argument.field)))
+		values, err = append(values, found...), cmp.Or(err, unreadable)
+	}
 	named := slices.Clone(values)
 	for _, argument := range tool.arguments {
 		named = append(named, analyze.Value{Kind: argument.kind, Text: e.Argument(argument.field.Name())})
@@ -157,25 +161,6 @@ func (e *Event) implied(tool Tool) (values []analyze.Value, err error) {
 		}
 	}
 	return values, err
-}
-
-// resourceFile returns the file that the URI of an MCP resource names, if it does. A server's name may come first.
-func resourceFile(e *Event) ([]analyze.Value, error) {
-	uri := strings.NewReplacer("\t", "", "\n", "", "\r", "", `\`, "/").Replace(e.Argument("uri")) // as URL parsers do
-	for range 2 {
-		scheme, rest, _ := strings.Cut(uri, ":")
-		if strings.EqualFold(strings.TrimSpace(scheme), "file") {
-			address, err := url.Parse("file:" + strings.TrimSpace(rest))
-			if err != nil {
-				return nil, err
-			}
-			// Many servers only cut the scheme off, and so take a host for the start of a relative path.
-			name, err := url.PathUnescape(address.Opaque + address.Host + address.EscapedPath())
-			return []analyze.Value{reads(name), reads(cmp.Or(address.Path, name))}, err
-		}
-		uri = rest
-	}
-	return nil, nil
 }
 
 // powerShell makes the call count as one that can't be parsed.

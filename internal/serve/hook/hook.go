@@ -170,7 +170,7 @@ func (h *Hook) options(e *hosts.Event) (engine.Options, error) {
 }
 
 // callID ties a result to its call. Where the host has no id, what the call is aimed at stands in.
-func callID(e hosts.Event, _ []byte) string {
+func callID(e *hosts.Event) string {
 	aim := cmp.Or(e.Command(), e.Argument("file_path"), string(e.Input))
 	if at := strings.LastIndex(aim, rewriteEnd); at >= 0 {
 		aim = aim[at+len(rewriteEnd):] // a result's event has the rewritten command
@@ -218,7 +218,7 @@ func (h *Hook) admit(ctx context.Context, guard *engine.Guard, e *hosts.Event, w
 			return refuse(ruleNoSandbox, fmt.Sprintf("The command can't be run in the sandbox: %v.", err))
 		}
 	}
-	call.HostID = callID(*e, nil)
+	call.HostID = callID(e)
 	if e.Answer.Ask != "" && (h.Ask == AskHost || h.Ask == "" && e.Attended) {
 		call.Approver = func(context.Context, engine.Question) (engine.Answer, string, error) {
 			return engine.Decline, "", engine.ErrLeftToHost

@@ -17,7 +17,7 @@ import (
 // inspect puts the guard's finished result in each of the forms that a host may take.
 func (h *Hook) inspect(ctx context.Context, guard *engine.Guard, e *hosts.Event) (hosts.Reply, error) {
 	call, _ := h.call(e) // arguments that can't be read show no operations
-	call.HostID = callID(*e, nil)
+	call.HostID = callID(e)
 	known, builtIn := e.Host.Tool(e.Tool)
 	found := split(e)
 	inspection, err := guard.Inspect(ctx, engine.Result{

@@ -3,8 +3,6 @@ package install
 import (
 	"context"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,8 +29,7 @@ type Setup struct {
 // scratch store, and may ask a host which hooks it would run.
 func Statuses(ctx context.Context) (all []Status) {
 	for _, host := range hosts.All {
-		_, missing := exec.LookPath(host.Name)
-		if missing == nil || exists(filepath.Dir(host.UserFile())) || exists(host.ManagedFile()) {
+		if host.Present() {
 			all = append(all, statusOf(ctx, host))
 		}
 	}

@@ -25,11 +25,13 @@ const (
 	SQL = Kind("sql")
 	// Folder is where the call's other arguments are read from.
 	Folder = Kind("cwd")
+	// Search is a folder in whose files a host's own tool looks, showing the lines that match.
+	Search = Kind("search")
 	// Text is not parsed. It overrides a kind that was inferred.
 	Text = Kind("text")
 )
 
-// Words lists every kind.
+// Words lists every kind that a policy can name.
 func (Kind) Words() []string {
 	return []string{
 		"file:read", "file:write", "file:delete", "shell", "cwd", "text",
@@ -41,6 +43,8 @@ func (Kind) Words() []string {
 type Value struct {
 	Kind Kind
 	Text string
+	// Globs pick the files of a Search as ripgrep's do. Spaces or commas separate them.
+	Globs string
 }
 
 // Operations returns what the values would do, each operation once.
@@ -75,6 +79,8 @@ func (v Value) operations(files paths.Resolver) ([]operation.Operation, error) {
 		return ops, err
 	case Shell:
 		return shell.Analyze(v.Text, files)
+	case Search:
+		return shell.Search(v.Text, v.Globs, files)
 	case URL:
 		return urls.Analyze("GET", v.Text)
 	case "url:post", "url:put", "url:delete":

@@ -70,14 +70,14 @@ func TestCopyFromAboveADeniedFolder(t *testing.T) {
 		"rsync -a --exclude Wages/ hr copy":           Allow,
 		"cp -r src copy":                              Allow,
 		"cp hr/rules.md src":                          Allow,
-		"grep -rn TODO .":                             Allow,
+		"grep -rn TODO .":                             Deny,
 		"git status | rg -v zzz":                      Allow,
 		"grep -rl a src | xargs sed -i 1d":            Allow,
 		"grep -rl a hr | xargs sed -i 1d":             Deny,
 		"grep -rl a hr | xargs cat":                   Deny,
 		"grep -rc '' .":                               Allow,
 		"grep -r --exclude-dir=Wages . hr":            Allow,
-		"rg TODO; ls -R; du -sh .; diff -rq hr empty": Allow,
+		"rg -l T; ls -R; du -sh .; diff -rq hr empty": Allow,
 		"find . -name '*.go' | xargs cat":             Allow,
 	} {
 		if got := judgeCommand(judge, command); got.Verdict != want || want == Deny && got.Rule != RuleFilesDeny {

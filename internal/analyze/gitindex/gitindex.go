@@ -87,18 +87,30 @@ func decode(data []byte) ([]*index.Entry, error) {
 
 // readIndex returns nothing for a repository to which nothing was added yet.
 func readIndex(top string) ([]byte, error) {
-	dir := filepath.Join(top, ".git")
-	// In a worktree or a submodule, .git is a file that names the real folder.
-	if pointer, err := readRegular(dir); err == nil {
-		if dir = strings.TrimSpace(strings.TrimPrefix(string(pointer), "gitdir:")); !filepath.IsAbs(dir) {
-			dir = filepath.Join(top, dir)
-		}
-	}
+	dir := gitFolder(top)
 	data, err := readRegular(filepath.Join(dir, "index"))
 	if errors.Is(err, fs.ErrNotExist) {
 		_, err = os.Stat(filepath.Join(dir, "HEAD"))
 	}
 	return data, err
+}
+
+// gitFolder follows .git where it is a file that names the real folder, as in a worktree or a submodule.
+func gitFolder(top string) string {
+	dir := filepath.Join(top, ".git")
+	if pointer, err := readRegular(dir); err == nil {
+		return from(top, strings.TrimPrefix(string(pointer), "gitdir:"))
+	}
+	return dir
+}
+
+// from returns the folder that a pointer in one of git's files leads to.
+func from(dir, pointer string) string {
+	pointer = strings.TrimSpace(pointer)
+	if filepath.IsAbs(pointer) {
+		return pointer
+	}
+	return filepath.Join(dir, pointer)
 }
 
 // readRegular refuses what an agent might plant to stall the guard: a pipe, a device, a huge file.

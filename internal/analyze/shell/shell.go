@@ -17,6 +17,7 @@ import (
 	"github.com/trilock-project/trilock/internal/analyze/shell/programs"
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
 	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // MaxLength is the longest command, in bytes. Longer ones are refused.
@@ -68,7 +69,7 @@ func (in *interpreter) Evaluate(script value.Value) {
 
 var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }}
 
-// parse returns the statements before the first syntax error, which a shell would run.
+// parse returns the statements of source. After a syntax error they are whichever pieces parse.
 func (in *interpreter) parse(source string) (statements []*syntax.Stmt) {
 	in.Spend(len(source))
 	// The parser drops a carriage return before a newline and a shell keeps it, so a backslash
@@ -87,11 +88,30 @@ func (in *interpreter) parse(source string) (statements []*syntax.Stmt) {
 	}
 	in.Add(operation.RunUnparsed, err.Error())
 	in.Mentions(source)
+	end := 0
 	for stmt, err := range parser.StmtsSeq(strings.NewReader(source)) {
 		if err != nil {
 			break
 		}
-		statements = append(statements, stmt)
+		statements, end = append(statements, stmt), min(int(stmt.End().Offset()), len(source))
+	}
+	return append(statements, in.salvage(parser, source[end:])...)
+}
+
+// salvage returns the simple commands in text that doesn't parse. Another shell may run them, and a
+// person's approval must not let a denied one through.
+func (in *interpreter) salvage(parser *syntax.Parser, text string) (statements []*syntax.Stmt) {
+	text = strings.NewReplacer(`"`, "", "'", "").Replace(text)
+	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("\n;&|()`", r) }) {
+		in.Spend(process.Step)
+		words := strings.Fields(piece)
+		for len(words) > 0 && wordlist.Has("if then elif else while until do { }", words[0]) {
+			words = words[1:]
+		}
+		file, err := parser.Parse(strings.NewReader(strings.TrimSuffix(strings.Join(words, " "), " }")), "")
+		if err == nil {
+			statements = append(statements, file.Stmts...)
+		}
 	}
 	return statements
 }

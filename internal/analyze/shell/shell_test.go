@@ -136,6 +136,8 @@ func hostile() map[string]string {
 		"length":          strings.Repeat("a", MaxLength+1),
 		"subshells":       nest("( ", "a", " )", 100_000),
 		"substitutions":   nest("a $(", "a", ")", 500),
+		"arithmetic":      "echo $" + nest("(", "1", ")", 100_000),
+		"defaults":        "echo " + nest("${a:-", "b", "}", 100_000),
 		"keywords":        nest("if a; then ", "a", "; fi", 50_000),
 		"wrappers":        strings.Repeat("env ", 100_000) + "a",
 		"evals":           strings.Repeat("eval ", 100_000) + "a",
@@ -147,7 +149,8 @@ func hostile() map[string]string {
 		"find":            "find " + strings.Repeat("a ", 5000) + strings.Repeat("-name b ", 5000),
 		"shifts":          "set -- " + strings.Repeat("a ", 50_000) + strings.Repeat(";shift", 50_000),
 		"appends":         strings.Repeat("x+=a;", 50_000),
-		"loops":           nest("for i in {1..99}; do ", "a", "; done", 8),
+		"loops":           nest("for i in {a..z}; do ", "a", "; done", 8),
+		"braces":          "cat " + strings.Repeat("{a,b}", 15),
 		"calls":           calls + "f40",
 	}
 }
@@ -169,6 +172,15 @@ func TestLongCommandsAreNotDeep(t *testing.T) {
 		if err != nil || !slices.Contains(concerns(ops, files.Dir), string(operation.RecursiveDelete)) {
 			t.Errorf("%q: got %v, %v", link, ops, err)
 		}
+	}
+}
+
+func TestALongSeedIsParsed(t *testing.T) {
+	command := "sqlite3 a.db <<'END'\n" + strings.Repeat("insert into t values (1, 'some text');\n", 9000) + "END"
+	files := project(t)
+	ops, err := Analyze(command, files)
+	if err != nil || !operation.Any(ops, operation.DatabaseWrite) || concerns(ops, files.Dir) != nil {
+		t.Errorf("got %v, %v", ops, err)
 	}
 }
 

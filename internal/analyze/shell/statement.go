@@ -248,7 +248,14 @@ func (in *interpreter) loop(clause *syntax.ForClause) {
 	if len(items) == 0 {
 		in.Subshell(func() { in.statements(clause.Do) })
 	}
+	numbers := !slices.ContainsFunc(items, func(v value.Value) bool {
+		return v != value.Number() && strings.Trim(v.Text, "0123456789") != ""
+	})
 	for _, item := range items {
+		rest := numbers && in.HalfSpent() // one round stands for all that are left
+		if rest {
+			item = value.Number()
+		}
 		body := func() {
 			in.Assign(over.Name.Value, item)
 			in.Cover(in.statements(clause.Do))
@@ -257,6 +264,9 @@ func (in *interpreter) loop(clause *syntax.ForClause) {
 			in.Repeat(body) // it stands for any number of items
 		} else {
 			in.Rejoin(body)
+		}
+		if rest {
+			return
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxBraceWords = 1024
+	maxBraceWords = 20_000
 	maxSeparators = 32 // bytes of IFS
 )
 
@@ -36,10 +36,7 @@ func (in *interpreter) words(words ...*syntax.Word) []value.Value {
 		for alternative, err := range expand.BracesSeq(nil, &braced) {
 			count++
 			if err != nil || count > maxBraceWords {
-				if !oneSequence(braced.Parts) {
-					in.Add(operation.RunUnparsed, "braces that expand to too many words")
-				}
-				f.done = append(f.done, value.Output(0))
+				f.word(in.anyNumber(braced.Parts))
 				break
 			}
 			in.Spend(process.Step)
@@ -63,13 +60,20 @@ func plain(word *syntax.Word) (string, bool) {
 	return "", false
 }
 
-// oneSequence reports words such as part{1..5000}, whose later items differ only in a number.
-func oneSequence(parts []syntax.WordPart) bool {
-	braces := slices.DeleteFunc(slices.Clone(parts), func(part syntax.WordPart) bool {
-		_, ok := part.(*syntax.BraceExp)
-		return !ok
-	})
-	return len(braces) == 1 && braces[0].(*syntax.BraceExp).Sequence
+// anyNumber returns the word that stands for the later items of part{1..50000}. Any other braces that
+// expand to too many words end the analysis, since one of those words may be denied.
+func (in *interpreter) anyNumber(parts []syntax.WordPart) *syntax.Word {
+	word, sequences := &syntax.Word{Parts: slices.Clone(parts)}, 0
+	for i, part := range parts {
+		if braces, ok := part.(*syntax.BraceExp); ok {
+			word.Parts[i] = &syntax.ArithmExp{}
+			sequences++
+			if !braces.Sequence || sequences > 1 {
+				in.Refuse("the braces expand to more than %d words", maxBraceWords)
+			}
+		}
+	}
+	return word
 }
 
 // text expands a word without splitting it or matching files, as in an assignment.

@@ -30,9 +30,9 @@ type disk struct {
 type move struct{ from, to string }
 
 // put makes the map on first use, since most commands need none.
-func put[V any](m *map[string]V, key string, v V) {
+func put[K comparable, V any](m *map[K]V, key K, v V) {
 	if *m == nil {
-		*m = map[string]V{}
+		*m = map[K]V{}
 	}
 	(*m)[key] = v
 }
@@ -173,8 +173,8 @@ func (p *Process) copyTree(from, to string) {
 			p.Add(operation.TouchGuard, own.Path)
 		}
 	}
-	if from != to {
-		p.DeniedInside(operation.FileWrite, from, to, nil)
+	for _, landing := range p.deniedAt(from, to, "", Reach{}, map[string]bool{from: from == to}) {
+		p.Add(operation.FileWrite, landing.Path)
 	}
 	// A new folder is a new project. One that is merged into this one brings its settings with it.
 	if !paths.Within(p.Files.Dir, to) && !paths.Within(p.Files.Home, to) {

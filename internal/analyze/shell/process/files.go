@@ -75,13 +75,24 @@ func (p *Process) Write(name value.Value) { p.AddAll(nil, p.Access(operation.Fil
 
 // Look records a read of names and sizes, which gives no secret away.
 func (p *Process) Look(name value.Value) {
-	p.Drop(func() { p.Read(name) }, operation.ReadSecret, operation.MentionGuard)
+	p.Drop(func() { p.Read(name.Minus(value.MayBeDenied)) }, operation.ReadSecret, operation.MentionGuard)
 }
 
 // Access records reading, writing or deleting a name. It fails for one that can't be resolved.
 func (p *Process) Access(verb operation.Verb, name value.Value) error {
 	if name.Text == "" && !name.Is(value.Unknown) {
 		return nil
+	}
+	if name.Is(value.MayBeDenied) {
+		p.Spend(16 * len(p.listedReads))
+		p.ops = append(p.ops, p.listedReads...)
+	}
+	if p.Files.Denies != nil {
+		for _, existing := range p.numbered(name) {
+			if p.isGuarded(existing) {
+				p.AddAll(nil, p.Access(verb, existing))
+			}
+		}
 	}
 	changes := verb != operation.FileRead
 	p.Opaque = p.Opaque || changes && name.HasNumber()
@@ -121,6 +132,15 @@ func (p *Process) Access(verb operation.Verb, name value.Value) error {
 	return nil
 }
 
+// numbered returns the files that are there already, and that a name with unknown digits may stand for.
+func (p *Process) numbered(name value.Value) []value.Value {
+	if !name.HasNumber() || name.Is(value.Unknown) {
+		return nil
+	}
+	found := p.Glob(value.Of(name.Text), strings.ReplaceAll(name.Text, value.SomeDigits, "[0-9]*"))
+	return slices.DeleteFunc(found, func(v value.Value) bool { return v.Is(value.Unmatched) })
+}
+
 func (p *Process) accessIn(files paths.Resolver, verb operation.Verb, name string) (err error) {
 	if verb != operation.FileDelete {
 		p.ops, err = files.Operations(p.ops, verb, literalName(name))
@@ -135,8 +155,8 @@ func (p *Process) accessIn(files paths.Resolver, verb operation.Verb, name strin
 	return err
 }
 
-// Argument handles an argument that may be anything. It is a read if it names a secret file or one
-// of the guard's, also as in key=FILE, @FILE and REVISION:FILE.
+// Argument handles an argument that may be anything. It is a read if it names a secret file, a denied
+// one or one of the guard's, also as in key=FILE, @FILE and REVISION:FILE.
 func (p *Process) Argument(arg value.Value) {
 	text, isFile := strings.CutPrefix(arg.Text, "file://")
 	if len(text) > paths.MaxLength || strings.Contains(text, "\n") || !isFile && strings.Contains(text, "://") {
@@ -160,7 +180,7 @@ func (p *Process) Arguments(args []value.Value) {
 	}
 }
 
-// ReadIfProtected records a read only if name is that of a secret file or of one of the guard's.
+// ReadIfProtected records a read only if name is that of a secret file, a denied one or one of the guard's.
 func (p *Process) ReadIfProtected(name value.Value) {
 	// A sentence that ends in .env names no file, and nor does a pattern that leaves it out.
 	doubtful := strings.Contains(name.Text, " ") || wordlist.HasPrefixOf("! ^ (exclude) :! :^ :(exclude)", name.Text)
@@ -175,7 +195,9 @@ func (p *Process) ReadIfProtected(name value.Value) {
 		}
 		p.Mentions(name.Text)
 	}
-	protected := func(op operation.Operation) bool { return op.Verb != operation.FileRead || p.Files.Owns(op.Target) }
+	protected := func(op operation.Operation) bool {
+		return op.Verb != operation.FileRead || p.Files.Owns(op.Target) || p.namesDenied(name, op.Target)
+	}
 	if !slices.ContainsFunc(p.ops[from:], protected) {
 		p.ops = p.ops[:from]
 	}
@@ -186,14 +208,7 @@ func (p *Process) Delete(name value.Value) { p.AddAll(nil, p.Access(operation.Fi
 
 // DeleteTree records the delete of a tree, or of a list of files that a program supplies.
 func (p *Process) DeleteTree(name value.Value) {
-	names := p.Found(name)
-	if name.HasNumber() && !name.Is(value.Unknown|value.Listed) {
-		// The digits may be those of a folder that is there already.
-		for _, existing := range p.Glob(name, strings.ReplaceAll(name.Text, value.SomeDigits, "[0-9]*")) {
-			names = append(names, value.Of(existing.Text))
-		}
-	}
-	for _, name := range names {
+	for _, name := range append(p.Found(name), p.numbered(name)...) {
 		from := len(p.ops)
 		p.Delete(name)
 		known := false

@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	maxListed = 20_000  // folder entries that one command's patterns may look at
-	maxWalked = 100_000 // folder entries that one command's trees may have
-	maxFound  = 2_000   // names from find that are judged one by one
+	maxListed   = 1_000_000 // folder entries that one command may look at
+	maxMatched  = 20_000    // names from one pattern that are judged one by one
+	maxSearched = 100_000   // folder entries among which the names from find are worked out
+	maxFound    = 2_000     // names from find that are judged one by one
 )
 
 // Glob returns the files that a word matches now. As in a shell, a word that matches none stays.
@@ -37,9 +38,11 @@ func (p *Process) Glob(word value.Value, wildcards string) (found []value.Value)
 			continue
 		}
 		names := p.matches(f.Resolved, wildcards)
-		if p.listed > maxListed {
+		if len(names) > maxMatched {
+			// A person decides on the rest, but not on what no approval may allow.
 			p.Add(operation.RunUnparsed, word.Text+" reaches too many files to check")
-			return []value.Value{word.Plus(value.Unmatched | value.Unknown)}
+			names = slices.DeleteFunc(names, func(name string) bool { return !p.isGuarded(value.Of(name)) })
+			found = append(found, word.Plus(value.Unmatched|value.Unknown))
 		}
 		if len(names) == 0 {
 			found = append(found, word.Plus(value.Unmatched))
@@ -89,16 +92,24 @@ func (p *Process) matches(dir, wildcards string) []string {
 	return names
 }
 
-// list returns the sorted names in a folder, until the command has seen maxListed of them.
+// see counts folder entries, and ends the analysis when there have been too many.
+func (p *Process) see(entries int) {
+	p.listed += entries
+	if p.listed > maxListed {
+		p.Refuse("the command reaches more than %d files; name narrower folders", maxListed)
+	}
+}
+
+// list returns the sorted names in a folder.
 func (p *Process) list(dir string) []string {
-	p.listed++
+	p.see(1)
 	folder, err := os.Open(dir + "/.") // fails on a named pipe, where opening it would wait
 	if err != nil {
 		return nil
 	}
 	defer func() { _ = folder.Close() }()
-	names, _ := folder.Readdirnames(max(maxListed-p.listed, 0) + 1) // a shell too takes what it can read
-	p.listed += len(names)
+	names, _ := folder.Readdirnames(maxListed) // a shell too takes what it can read
+	p.see(len(names))
 	slices.Sort(names)
 	return names
 }
@@ -133,47 +144,19 @@ func Unescape(text string) string {
 	return string(plain)
 }
 
-// walk visits root and what lies under it, without following links. It reports whether it saw all
-// that visit let it enter. A name is relative to root, with slashes.
-func (p *Process) walk(root string, visit func(name string, folder bool) (enter bool)) bool {
+// walk visits root and what lies under it, without following links. A name is relative to root, with slashes.
+func (p *Process) walk(root string, visit func(name string, entry fs.DirEntry) (enter bool)) {
 	_ = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		p.walked++
-		if p.walked > maxWalked {
-			return fs.SkipAll
-		}
+		p.see(1)
 		if err != nil {
 			return nil // what can't be listed can't be copied or found either
 		}
-		enter := visit(strings.TrimPrefix(filepath.ToSlash(file[len(root):]), "/"), entry.IsDir())
+		enter := visit(strings.TrimPrefix(filepath.ToSlash(file[len(root):]), "/"), entry)
 		if entry.IsDir() && !enter {
 			return fs.SkipDir
 		}
 		return nil
 	})
-	return p.walked <= maxWalked
-}
-
-// DeniedInside records verb on each file that the policy denies, among those that the tree at from
-// has once it is at to. skip, which may be nil, leaves a part of the tree out.
-func (p *Process) DeniedInside(verb operation.Verb, from, to string, skip func(name string, folder bool) bool) {
-	if p.Files.Denies == nil {
-		return
-	}
-	whole := p.walk(from, func(name string, folder bool) bool {
-		file := filepath.Join(to, name)
-		denied, mayHold := p.Files.Denies(file)
-		if !denied && !mayHold || name != "" && skip != nil && skip(name, folder) {
-			return false
-		}
-		if denied {
-			p.Spend(pathCost(file))
-			p.Add(verb, file)
-		}
-		return !denied
-	})
-	if !whole {
-		p.Add(operation.RunUnparsed, from+" has too many files to check against files.deny")
-	}
 }
 
 // Found returns the files that a name from find stands for now, as a glob's are, after the
@@ -187,18 +170,25 @@ func (p *Process) Found(name value.Value) []value.Value {
 	if len(p.Folders) != 1 || len(roots) != 1 || p.copies != nil || p.Files.Links != nil {
 		return []value.Value{name}
 	}
-	names, plain := []value.Value{value.Of(name.Text).Plus(value.Listed)}, true
-	whole := p.walk(roots[0], func(inner string, folder bool) bool {
-		if matches, _ := path.Match(wildcards, path.Base(inner)); inner == "" {
-			plain = folder
-		} else if matches {
-			names = append(names, names[0].With(start+inner))
+	known := value.Of(name.Text).Plus(value.Listed | name.Marks&value.MayBeDenied)
+	names, plain, last := []value.Value{known}, true, p.listed+maxSearched
+	p.walk(roots[0], func(inner string, entry fs.DirEntry) bool {
+		matches, _ := path.Match(wildcards, path.Base(inner))
+		switch {
+		case inner == "":
+			plain = entry.IsDir()
+		case !matches:
+		case !known.Is(value.MayBeDenied) && !entry.IsDir() && p.IsDenied(filepath.Join(roots[0], inner)):
+			// The listing's own options left it out.
+		default:
+			names = append(names, value.Of(start+inner).Plus(value.Listed))
 			// xargs and the shell would take such a name apart.
 			plain = plain && len(names) <= maxFound && !strings.ContainsAny(start+inner, " \t\n'\"\\")
 		}
+		plain = plain && p.listed <= last
 		return plain
 	})
-	if !whole || !plain {
+	if !plain {
 		return []value.Value{name}
 	}
 	return names

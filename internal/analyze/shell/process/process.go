@@ -18,7 +18,7 @@ const (
 
 	// Step is what a statement or a file's name costs. Other work is counted in bytes handled.
 	Step    = 256
-	maxWork = 100_000 * Step
+	maxWork = 400_000 * Step
 )
 
 // A Process follows one command, with all that it starts.
@@ -36,11 +36,14 @@ type Process struct {
 	WideGlobs bool     // a shell option lets patterns match hidden files or ignore case
 	Remote    bool     // the command runs on another machine or in a container
 	Unpacked  bool     // it has unpacked a download
+	Staged    bool     // it has put files in git's index
 	Opaque    bool     // it may change files that no operation names
 
 	disk
-	ops                         []operation.Operation
-	depth, work, listed, walked int
+	listedReads         []operation.Operation // of the denied files whose names have been listed
+	histories           map[history]versions
+	ops                 []operation.Operation
+	depth, work, listed int
 }
 
 // An Input is a command's standard input. The zero value is the caller's own.
@@ -97,18 +100,16 @@ func (p *Process) RunUnknown(code value.Value) {
 	p.Add(operation.RunUnknown, strings.ToValidUTF8(code.Text[:min(len(code.Text), longest)], ""))
 }
 
-// Keep runs body, and keeps only those of its operations that have one of the verbs.
-func (p *Process) Keep(body func(), verbs ...operation.Verb) {
+// KeepIf runs body, and keeps only those of its operations that are wanted.
+func (p *Process) KeepIf(body func(), wanted func(operation.Operation) bool) {
 	from := len(p.ops)
 	body()
-	p.dropSince(from, func(op operation.Operation) bool { return !slices.Contains(verbs, op.Verb) })
+	p.dropSince(from, func(op operation.Operation) bool { return !wanted(op) })
 }
 
 // Drop runs body, and drops those of its operations that have one of the verbs.
 func (p *Process) Drop(body func(), verbs ...operation.Verb) {
-	from := len(p.ops)
-	body()
-	p.dropSince(from, func(op operation.Operation) bool { return slices.Contains(verbs, op.Verb) })
+	p.KeepIf(body, func(op operation.Operation) bool { return !slices.Contains(verbs, op.Verb) })
 }
 
 func (p *Process) dropSince(from int, unwanted func(operation.Operation) bool) {
@@ -127,6 +128,9 @@ func (p *Process) Spend(work int) {
 		p.Refuse("the command expands to more than %d steps; put it in a script", maxWork/Step)
 	}
 }
+
+// HalfSpent reports that half of the work is used up, so that exact answers should give way to safe ones.
+func (p *Process) HalfSpent() bool { return p.work > maxWork/2 }
 
 // Descend goes one level deeper, or ends the analysis. Pair it with Ascend.
 func (p *Process) Descend() {

@@ -14,10 +14,11 @@ type Call struct {
 	Name     string // with its subcommands
 	Operands []value.Value
 
-	entry    *entry
-	settings []setting
-	marks    []string
-	output   value.Marks // what its output is besides unknown
+	entry        *entry
+	settings     []setting
+	beforeDashes int // how many operands come before --
+	marks        []string
+	output       value.Marks // what its output is besides unknown
 }
 
 // A setting is an option's value.
@@ -83,9 +84,13 @@ func (r Runner) sort(name string, e *entry, args []value.Value) *Call {
 			if len(rest) > 0 {
 				c.mark("dashes")
 			}
+			c.beforeDashes = len(c.Operands)
 			c.Operands, rest = append(c.Operands, rest...), nil
 		case len(arg.Text) > 1 && arg.Text[0] == '-':
 			rest, afterUnlisted = c.option(arg, rest)
+			if afterUnlisted {
+				c.mark("unlisted")
+			}
 		case needsCommand && e.subcommands[arg.Text] != nil:
 			if afterUnlisted {
 				c.mark("doubtful")
@@ -126,14 +131,16 @@ func (c *Call) option(arg value.Value, rest []value.Value) (left []value.Value, 
 		return rest, !attached
 	}
 	for i := 1; i < len(arg.Text); i++ {
-		j := slices.IndexFunc(c.entry.options, func(o option) bool { return o.name[1:] == arg.Text[i:i+1] })
+		letters := arg.Text[i:]
+		j := slices.IndexFunc(c.entry.options, func(o option) bool { return strings.HasPrefix(letters, o.name[1:]) })
 		unlisted = j < 0
 		if unlisted {
 			continue
 		}
 		o := &c.entry.options[j]
 		if len(o.roles) > 0 {
-			return c.take(o, arg.With(arg.Text[i+1:]), i+1 < len(arg.Text), rest), false
+			attached := letters[len(o.name)-1:]
+			return c.take(o, arg.With(attached), attached != "", rest), false
 		}
 		c.mark(o.marks...)
 	}

@@ -12,7 +12,9 @@ import (
 // cloud handles the many subcommands of a cloud's client by the verbs that they are named with.
 func cloud(c *Call) {
 	c.Arguments(c.Operands)
-	if c.Has("dry") || len(c.Operands) > 0 && c.Operands[len(c.Operands)-1].Text == "help" {
+	// Only aws takes a last word "help" for a request. Elsewhere, or after an option, it is a name.
+	help := strings.HasPrefix(c.Name, "aws") && !c.Has("unlisted") && len(c.Operands) > 0
+	if c.Has("dry") || help && c.Operands[len(c.Operands)-1].Text == "help" {
 		return
 	}
 	for _, word := range c.Operands[:min(len(c.Operands), 8)] {

@@ -8,11 +8,13 @@ import (
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
-	"github.com/trilock-project/trilock/internal/operation"
 )
 
 // read and write take - for standard input and output.
 func read(c *Call, name value.Value) {
+	if c.Has("names") || c.Has("paths") { // it shows no content
+		name.Marks &^= value.MayBeDenied
+	}
 	if name.Text != "-" {
 		c.Read(name)
 	}
@@ -138,61 +140,4 @@ func tar(c *Call) {
 		}
 	}
 	sorted.apply()
-}
-
-// readWhole is a read by a program that passes on all that a folder holds, as a copy or an archive does.
-func readWhole(c *Call, name value.Value) {
-	read(c, name)
-	if c.Files.Denies == nil {
-		return
-	}
-	for _, name := range c.Found(name) {
-		if name.Is(value.Confined) {
-			name = value.Of(path.Dir(name.Text)) // any file there may be among them
-		}
-		skip := func(inner string, folder bool) bool { return leftOut(c, name.Text, inner, folder) }
-		for _, root := range c.Resolve(name) {
-			c.DeniedInside(operation.FileRead, root, root, skip)
-		}
-	}
-}
-
-// leftOut reports whether an option such as --exclude surely keeps name, inside operand, out.
-func leftOut(c *Call, operand, name string, folder bool) bool {
-	return !c.Has("unskip") && slices.ContainsFunc(c.settings, func(s setting) bool {
-		if !slices.Contains(s.marks, "skip") || s.Is(value.Unknown) {
-			return false
-		}
-		pattern, content := strings.CutSuffix(strings.ReplaceAll(s.Text, "**", "*"), "/*")
-		member, anchored := strings.TrimSuffix(operand, "/")+"/"+name, false
-		switch c.Name {
-		case "rsync":
-			member = name
-			if operand == "." || strings.HasSuffix(operand, "/") {
-				member = "/" + name
-			}
-			if folder {
-				pattern = strings.TrimSuffix(pattern, "/")
-			}
-		case "zip":
-			if folder && !content {
-				return false // only the folder's own entry goes
-			}
-			member, anchored = path.Clean(member), !strings.HasPrefix(pattern, "*")
-			pattern = strings.TrimPrefix(pattern, "./")
-		case "tar", "gtar", "bsdtar":
-			if s.late {
-				return false // tar applies it to the operands that follow
-			}
-		default:
-			member = path.Base(name)
-		}
-		for more := !content || folder; more; more = more && !anchored {
-			if matches, _ := path.Match(pattern, member); matches {
-				return true
-			}
-			_, member, more = strings.Cut(member, "/")
-		}
-		return false
-	})
 }

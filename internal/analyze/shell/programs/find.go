@@ -36,14 +36,15 @@ func find(c *Call) {
 		case wordlist.Has("-exec -execdir -ok -okdir", test):
 			end := commandEnd(args, i)
 			commands, i, moves = append(commands, args[i+1:end]), end, moves || strings.HasSuffix(test, "dir")
+		case test == "-prune" && !acted && i+1 < len(args) && wordlist.Has("-o -or", args[i+1].Text):
+			patterns, filtered = nil, true // those so far name what is left out
 		case test == "-delete":
 			deletes = true
 		case wordlist.Has("-fprint -fprint0 -fprintf -fls", test):
 			c.Write(operand)
 			i++
 		case wordlist.Has("-name -iname -path -ipath -wholename", test):
-			pruned := i+3 < len(args) && args[i+2].Text == "-prune" && wordlist.Has("-o -or", args[i+3].Text)
-			if !negated && !pruned {
+			if !negated {
 				patterns = append(patterns, operand.With(path.Base(operand.Text)))
 			}
 			filtered = true
@@ -58,6 +59,9 @@ func find(c *Call) {
 	var marks value.Marks
 	if narrows {
 		marks = value.Confined
+	}
+	if c.Stdout != nil || deletes || commands != nil {
+		marks |= c.ListDenied(deniedReads(c, starts...))
 	}
 	names := found(c, starts, patterns, marks)
 	if deletes {
@@ -86,11 +90,15 @@ func commandEnd(args []value.Value, start int) int {
 
 // lookAtFolders records and returns the folders that a program lists: those given, or else the working one.
 func lookAtFolders(c *Call, folders []value.Value) []value.Value {
-	if len(folders) == 0 {
-		folders = []value.Value{value.Of(".")}
-	}
-	for _, folder := range folders {
+	for _, folder := range orHere(folders) {
 		c.Look(folder)
+	}
+	return orHere(folders)
+}
+
+func orHere(folders []value.Value) []value.Value {
+	if len(folders) == 0 {
+		return []value.Value{value.Of(".")}
 	}
 	return folders
 }
@@ -154,8 +162,9 @@ func fd(c *Call) {
 	if i := value.Index(args, func(text string) bool { return wordlist.Has("-x -X --exec --exec-batch", text) }); i >= 0 {
 		args, commands = args[:i], [][]value.Value{append(slices.Clip(args[i+1:]), value.Of("{}"))}
 	}
-	operands := c.sort(c.Name, table()["%fd"], args).Operands
-	forEach(c, found(c, lookAtFolders(c, operands[min(1, len(operands)):]), nil, 0), commands)
+	sorted := c.sort(c.Name, table()["%fd"], args)
+	starts := lookAtFolders(c, sorted.Operands[min(1, len(sorted.Operands)):])
+	forEach(c, found(c, starts, nil, c.ListDenied(deniedReads(sorted, starts...))), commands)
 }
 
 // inputItems returns the arguments that xargs takes from its input.

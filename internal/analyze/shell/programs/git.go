@@ -1,7 +1,6 @@
 package programs
 
 import (
-	"bytes"
 	"os"
 	"path"
 	"path/filepath"
@@ -121,19 +120,11 @@ func resetBranch(c *Call, name value.Value) {
 	}
 }
 
-const maxPackedRefs = 2 << 20 // bytes
-
 func hasBranch(c *Call, root, name string) bool {
 	if info, err := os.Stat(filepath.Join(root, ".git", "refs", "heads", name)); err == nil {
 		return !info.IsDir() && !strings.Contains(name, "..") && !wordlist.HasPrefixOf(". /", name)
 	}
-	packed := filepath.Join(root, ".git", "packed-refs")
-	if info, err := os.Stat(packed); err != nil || !info.Mode().IsRegular() || info.Size() > maxPackedRefs {
-		return false
-	}
-	refs, _ := os.ReadFile(packed) // what can't be read names no branch
-	c.Spend(len(refs) / 16)
-	return bytes.Contains(refs, []byte(" refs/heads/"+name+"\n"))
+	return strings.Contains(smallFile(c, filepath.Join(root, ".git", "packed-refs")), " refs/heads/"+name+"\n")
 }
 
 func repositoryRoot(dir string) string {

@@ -12,8 +12,64 @@ import (
 
 func code(c *Call, text value.Value) {
 	c.inline(text)
+	backticks(c, text)
 	if text.UnknownStart() && !strings.ContainsAny(text.Text, " \n") {
 		c.RunUnknown(text)
+	}
+}
+
+// backticks handles the ways in which Perl, Ruby and PHP quote a command.
+func backticks(c *Call, code value.Value) {
+	if !c.Has("backticks") {
+		return
+	}
+	for i, part := range strings.Split(code.Text, "`") {
+		if i%2 == 1 {
+			c.partialScript(value.Of(part))
+		}
+	}
+	for _, quote := range []string{"qx()", "qx{}", "qx[]", "qx//", "%x()", "%x{}", "%x[]"} {
+		for _, rest := range strings.Split(code.Text, quote[:3])[1:] {
+			command, _, _ := strings.Cut(rest, quote[3:])
+			c.partialScript(value.Of(command))
+		}
+	}
+}
+
+// partialScript records the dangerous operations of text that may be only a part of a command, or none at all.
+func (r Runner) partialScript(text value.Value) {
+	r.KeepIf(func() { r.Script(text) }, func(op operation.Operation) bool {
+		return op.Verb != operation.RunUnparsed && !slices.Contains(operation.Plain, op.Verb) || r.IsDenied(op.Target)
+	})
+}
+
+// makefile handles the recipes of a makefile that the command itself supplies.
+func makefile(c *Call) {
+	names := c.Values("file")
+	if names == nil {
+		names = []value.Value{value.Of("Makefile"), value.Of("makefile")}
+	}
+	texts := c.Values("text")
+	for _, name := range names {
+		if content, ok := c.Written(name); ok {
+			texts = append(texts, content)
+		} else if standardInput(name) {
+			texts = append(texts, c.Content())
+		}
+	}
+	all := value.Join("\n", texts...)
+	if all.Is(value.Downloaded) {
+		c.Add(operation.RunDownload, c.Name)
+	}
+	// Make's own variables would read as commands.
+	text := strings.NewReplacer("\\\n", " ", "$$", "$", "$(shell ", "$(", "$(", "$(: ").Replace(all.Text)
+	for line := range strings.Lines(text) {
+		recipe, indented := strings.CutPrefix(line, "\t")
+		if !indented {
+			_, recipe, _ = strings.Cut(line, ";")
+		}
+		run := func() { c.partialScript(value.Of(strings.TrimLeft(recipe, "@-+ "))) }
+		c.Drop(run, operation.RunUnknown, operation.WriteUnknown)
 	}
 }
 
@@ -48,7 +104,11 @@ func (r Runner) inline(code value.Value) {
 		before, isCall := strings.CutSuffix(before, "(")
 		callee := before[len(strings.TrimRightFunc(before, isNameRune)):]
 		if isCall || callee == "system" {
-			if isList || wordlist.Has("spawnSync execFileSync spawn execFile", callee) {
+			if strings.HasSuffix(before, "os."+callee) && strings.HasPrefix(callee, "exec") {
+				// os.execvp("rm", ["rm", "-r"]) has the program and then its arguments, with their own first one.
+				_, arguments, _ := strings.Cut(listLiteral(strings.TrimLeft(rest, ", [(")), " ")
+				literal, callee = literal+" "+arguments, "system"
+			} else if isList || wordlist.Has("spawnSync execFileSync spawn execFile", callee) {
 				literal = listLiteral(text[start:])
 			}
 			r.literalCall(module+before, callee, value.Of(literal), rest)
@@ -69,8 +129,7 @@ func (r Runner) literalCall(before, callee string, argument value.Value, after s
 	arguments, _, _ := strings.Cut(after[:min(len(after), 80)], ")")
 	switch {
 	case subprocess, wordlist.Has("system popen Popen execSync spawnSync execFileSync shell_exec passthru", callee):
-		// The text may be only the start of the command.
-		r.Drop(func() { r.Script(argument) }, append(slices.Clip(operation.Plain), operation.RunUnparsed)...)
+		r.partialScript(argument)
 	case wordlist.Has("rmtree rm_rf rm_r remove_tree", callee),
 		wordlist.Has("rmSync rmdirSync rm", callee) && strings.Contains(arguments, "recursive"):
 		r.DeleteTree(argument)
@@ -78,10 +137,15 @@ func (r Runner) literalCall(before, callee string, argument value.Value, after s
 		strings.HasSuffix(before, "os.remove"), callee == "Path" && wordlist.HasPrefixOf(").write_ ).unlink(", after),
 		callee == "open" && wordlist.HasPrefixOf(",'w ,'a ,'x", openMode(arguments)):
 		write := func() { _ = r.Access(operation.FileWrite, argument) } // the text may be no name at all
-		r.Keep(write, operation.WriteSecret, operation.WriteRunsLater, operation.WriteSystem)
+		r.keepProtected(write, operation.WriteSecret, operation.WriteRunsLater, operation.WriteSystem)
 	case wordlist.Has("open Path readFileSync readFile readfile read file_get_contents dotenv_values", callee):
-		r.Keep(func() { r.ReadIfProtected(argument) }, operation.ReadSecret)
+		r.keepProtected(func() { r.ReadIfProtected(argument) }, operation.ReadSecret)
 	}
+}
+
+// keepProtected keeps those of body's operations that have one of the verbs, or a denied file as their target.
+func (r Runner) keepProtected(body func(), verbs ...operation.Verb) {
+	r.KeepIf(body, func(op operation.Operation) bool { return slices.Contains(verbs, op.Verb) || r.IsDenied(op.Target) })
 }
 
 func openMode(arguments string) string {

@@ -137,6 +137,21 @@ func fetch(c *Call) {
 	}
 }
 
+// writeOut handles curl's format, in which %output{FILE} sends the rest to a file.
+func writeOut(c *Call, format value.Value) {
+	upload(c, format)
+	if name, ok := strings.CutPrefix(format.Text, "@"); ok {
+		format, _ = c.Written(format.With(name))
+		if name == "-" {
+			format = c.Content()
+		}
+	}
+	for _, rest := range strings.Split(format.Text, "%output{")[1:] {
+		name, _, _ := strings.Cut(strings.TrimPrefix(rest, ">>"), "}")
+		c.Write(format.With(name))
+	}
+}
+
 // upload handles curl's ways of naming a file in a value: @FILE, NAME=@FILE, NAME=<FILE and NAME@FILE.
 func upload(c *Call, v value.Value) {
 	inKey := func(r rune) bool { return isNameRune(r) || strings.ContainsRune("-.[]", r) }

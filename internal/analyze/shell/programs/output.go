@@ -71,9 +71,6 @@ func cat(c *Call) {
 		passInput(c)
 	}
 	for _, name := range c.Operands {
-		if name.Is(value.Confined) {
-			readWhole(c, name)
-		}
 		if standardInput(name) {
 			passInput(c)
 		} else if c.Stdout != nil {

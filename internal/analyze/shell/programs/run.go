@@ -136,7 +136,7 @@ func (r Runner) runWrapped(args []value.Value) {
 		return // the name of a folder or a package
 	}
 	run := func() { r.Capture(func() { r.Run(args[i:]) }) }
-	r.Keep(run, operation.RecursiveDelete, operation.ForcePush, operation.DiscardWork, operation.Destroy,
+	r.keepProtected(run, operation.RecursiveDelete, operation.ForcePush, operation.DiscardWork, operation.Destroy,
 		operation.Sudo, operation.TouchGuard)
 }
 
@@ -170,6 +170,9 @@ func (c *Call) apply() {
 
 // filtered returns the output of a program that may pass a part of its input on.
 func (c *Call) filtered() value.Value {
+	if c.Has("names") && !c.Has("paths") { // it only counts
+		return value.Output(c.output | c.Stdin.Marks&value.Inherited&^value.MayBeDenied)
+	}
 	if c.Stdin.File || !c.Stdin.Is(value.Listed|value.Processes) {
 		return value.Output(c.output | c.Stdin.Marks&value.Inherited)
 	}

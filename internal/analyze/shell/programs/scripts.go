@@ -162,6 +162,7 @@ func interpreter(c *Call, operands []value.Value) {
 	case len(operands) > 0 && !standardInput(operands[0]):
 		if content, ok := c.Written(operands[0]); ok {
 			c.inline(content)
+			backticks(c, content)
 		} else if c.isDownload(operands[0]) || c.fromArchive(operands[0]) {
 			c.Add(operation.RunDownload, operands[0].Text)
 		}
@@ -172,6 +173,15 @@ func interpreter(c *Call, operands []value.Value) {
 		c.Add(operation.RunInteractive, c.Name)
 	default:
 		c.inline(c.Content())
+		backticks(c, c.Content())
+	}
+}
+
+// foreignScript handles a script in a language that isn't parsed. Any of its words may be a file's name.
+func foreignScript(c *Call, text value.Value) {
+	separates := func(r rune) bool { return strings.ContainsRune(" \t\n;|&<>()'\"", r) }
+	for word := range strings.FieldsFuncSeq(strings.ReplaceAll(text.Text, `\`, "/"), separates) {
+		c.Argument(text.With(word))
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
 )
 
-// search handles grep and its like, which print some lines, the names of files, or everything.
+// search handles grep and its like, which print some lines of files, or their names.
 func search(c *Call) {
 	patterns, trees := c.Values("given"), c.Operands
 	if !c.Has("given") && len(trees) > 0 {
@@ -16,12 +16,8 @@ func search(c *Call) {
 	if len(trees) == 0 && c.Stdin.Is(value.Processes) && !c.Has("invert") {
 		printPicked(c, c.Stdin.Marks, value.Join("|", patterns...).Text)
 	}
-	if len(trees) == 0 && c.Has("recursive") {
-		lookHere(c)
-		if c.Has("filters") && !c.Stdin.File && c.Stdin.Text != "" {
-			return
-		}
-		trees = []value.Value{value.Of(".")}
+	if c.Has("paths") {
+		c.output |= value.MarksOf(trees) & value.MayBeDenied
 	}
 	if !c.Has("recursive") {
 		for _, file := range trees {
@@ -29,15 +25,19 @@ func search(c *Call) {
 		}
 		return
 	}
-	everything := value.Index(patterns, func(text string) bool { return strings.Trim(text, "^.*+$") == "" }) >= 0
-	for _, tree := range trees {
-		if (everything || c.Has("invert")) && !c.Has("names") && !c.Has("paths") {
-			readWhole(c, tree)
-		} else {
-			read(c, tree)
-		}
+	if len(trees) == 0 && c.Has("filters") && c.Stdin.Text != "" && c.Stdin.Text != "/dev/null" {
+		return // it reads its input, not the folder
 	}
-	if c.Has("paths") && !c.Has("names") {
+	trees = orHere(trees)
+	for _, tree := range trees {
+		read(c, tree)
+	}
+	switch {
+	case c.Has("names"):
+	case !c.Has("paths"):
+		c.AddAll(deniedReads(c, trees...), nil)
+	case c.Stdout != nil:
+		c.output |= c.ListDenied(deniedReads(c, trees...))
 		printMatching(c, trees)
 	}
 }
@@ -49,12 +49,12 @@ func printMatching(c *Call, trees []value.Value) {
 		return v.Is(value.Unknown|value.Unmatched) || c.Exists(v) && !slices.ContainsFunc(c.Resolve(v), c.IsFolder)
 	}
 	all := value.Join("", only...)
-	if c.Stdout == nil || c.Has("follow") || slices.ContainsFunc(trees, noFolder) || all.Is(value.Unknown) {
+	if c.Has("follow") || slices.ContainsFunc(trees, noFolder) || all.Is(value.Unknown) {
 		return
 	}
 	// After an exclusion grep takes every file that no option names.
 	if c.Has("except") || strings.Contains(all.Text, "/") {
 		only = nil
 	}
-	forEach(c, found(c, trees, only, value.Confined), nil)
+	forEach(c, found(c, trees, only, value.Confined|c.output), nil)
 }

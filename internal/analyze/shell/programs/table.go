@@ -177,6 +177,7 @@ func (e *entry) parse() *entry {
 			e.parseLine(line)
 		}
 		e.forms = append(e.forms, form{repeated: -1})
+		e.singleDash = e.singleDash && !slices.Contains(e.marks, "clusters")
 		for _, sub := range e.deeper {
 			e.insert(sub[0], sub[1])
 		}

@@ -33,12 +33,14 @@ func newVocabulary() vocabulary {
 			"mode": mode, "mask": umask, "owned": changeTree,
 			// Code
 			"script": script, "remotescript": remoteScript, "code": code, "awk": awk, "package": installed,
-			"helper": helper, "flags": runtimeFlags, "shopt": shellOption, "variable": readInto, "unset": unset,
+			"foreign": foreignScript, "helper": helper, "flags": runtimeFlags, "shopt": shellOption,
+			"variable": readInto, "unset": unset,
 			// Hosts and databases
 			"host": host, "reroute": reroute, "upload": upload, "sshconfig": sshSetting, "socat": socatAddress,
-			"sql": sqlScript, "database": database, "import": importedTable,
+			"writeout": writeOut, "sql": sqlScript, "database": database, "import": importedTable,
 			// Git
 			"repository": repository, "branch": resetBranch, "gitconfig": gitSetting, "gitkey": gitKey,
+			"object": gitObject,
 			// Processes
 			"program": programName, "process": processName,
 		},
@@ -48,6 +50,7 @@ func newVocabulary() vocabulary {
 		},
 		actions: map[string]action{
 			"builtin": func(c *Call) { c.Shell.Builtin(c) }, "source": source, "wrapped": wrappedOperands,
+			"make": makefile,
 			// Output
 			"silent": silent, "echo": echo, "printf": printf, "cat": cat, "pass": passInput, "number": printNumber,
 			"pwd": pwd, "basename": basename, "dirname": dirname, "which": which, "realpath": realpath,
@@ -55,12 +58,12 @@ func newVocabulary() vocabulary {
 			// Files
 			"here": lookHere, "writehere": writeHere, "copy": copyFiles, "move": moveFiles, "link": linkFiles,
 			"sync": syncFiles, "chmod": chmod, "tar": tar, "unpack": unpack,
-			"find": find, "fd": fd, "search": search, "sed": sed,
+			"find": find, "fd": fd, "search": search, "sed": sed, "names": listNames, "patch": applyPatch,
 			// Hosts and databases
 			"fetch": fetch, "httpie": httpie, "cloud": cloud, "github": github, "client": sqlClient, "nosql": noSQL,
 			// Git
 			"repo": readRepository, "worktree": writeRepository, "overwrite": overwrite, "checkout": checkout,
-			"config": gitConfig, "toplevel": topLevel,
+			"config": gitConfig, "toplevel": topLevel, "shows": showsFiles, "stage": stage,
 			// Processes
 			"kill": kill, "agent": agent,
 		},

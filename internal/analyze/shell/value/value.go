@@ -26,12 +26,13 @@ const (
 	Swept                 // a lone * matched it, so nobody chose it by name
 	Listed                // it is a name that find or xargs supplies
 	Confined              // it is START/PATTERN, and stands for names that lie under START and match PATTERN
+	MayBeDenied           // it may be the name of a denied file, from a listing that has one
 	Processes             // it is a list of processes, or of their ids
 	SharedProcesses       // some of those processes may not be the agent's own
 	GuardProcess          // the guard's is among them
 
 	// Inherited is what a program's output keeps of its input.
-	Inherited = Downloaded | Environment
+	Inherited = Downloaded | Environment | MayBeDenied
 )
 
 // How parts that aren't known are shown.

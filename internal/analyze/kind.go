@@ -126,7 +126,9 @@ func anyDialect(text string) ([]operation.Operation, error) {
 		ops = append(ops, found...)
 	}
 	if ops == nil {
-		return []operation.Operation{{Verb: operation.DatabaseUnparsed, SQL: text}}, nil
+		unparsed := operation.Operation{Verb: operation.DatabaseUnparsed}
+		unparsed.SQL = text
+		return []operation.Operation{unparsed}, nil
 	}
 	return ops, nil
 }

@@ -15,9 +15,48 @@ type Operation struct {
 	Opaque bool
 	// Advice tells the model how to do the rest of the call without this operation. It may be empty.
 	Advice string
+	details
+}
+
+// WithoutDetails returns o as people and the log see it.
+func (o Operation) WithoutDetails() Operation {
+	o.details = details{}
+	return o
+}
+
+// details are for the judge alone. They may hold secrets, and are dropped from its answer.
+type details struct {
 	// SQL is the text of a statement that may reach tables which no operation names.
 	SQL string
+	// Local means that a database's client is given no server, or runs in a container on this machine.
+	Local bool
+	// Link is the whole URL, where a connection does nothing but fetch that.
+	Link string
+	// Extras means that such a request also has headers or the like, which the call has chosen.
+	Extras bool
+	// Loses is what a git discard takes, where that is known.
+	Loses Loss
 }
+
+// A Loss is some kind of files or records at or under an absolute path.
+type Loss struct {
+	Of    LossKind
+	Under string
+}
+
+// A LossKind says what is lost.
+type LossKind int
+
+// The kinds of loss.
+const (
+	AllFiles LossKind = iota + 1
+	// Edits are the changes to tracked files that aren't staged.
+	Edits
+	StagedAndEdits
+	Untracked
+	UntrackedAndIgnored
+	Branches
+)
 
 func (o Operation) String() string {
 	if o.Target == "" {

@@ -16,7 +16,7 @@ import (
 const (
 	// viewNames choose how much of a thing is shown, and change nothing else.
 	viewNames = "offset limit lines line startline endline head tail page pages viewrange encoding maxlength startindex raw " +
-		"timeout description explanation pattern outputmode headlimit"
+		"timeout description explanation pattern outputmode headlimit prompt"
 	// contentNames hold what is written to a file.
 	contentNames = "content contents text filetext oldstring newstring oldstr newstr oldtext newtext replaceall dryrun"
 	actionNames  = "action operation op mode command"

@@ -56,7 +56,7 @@ func (j *Judge) Connection(agent, role string, connection Connection) Judgement 
 		c.fix.note("Run with --network allowlist.")
 	}
 	if connection.Reach <= ReachListed {
-		host = append(host, j.unlistedHosts(host)...)
+		host = append(host, j.unlistedHosts(&c, host)...)
 	}
 	all := slices.Concat(host, connection.Does)
 	c.Operations = slices.Clone(all)

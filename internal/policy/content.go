@@ -29,6 +29,7 @@ func (j *Judge) inContent(c *judging) (found []operation.Operation) {
 			found = append(found, operation.Operation{Verb: operation.WriteMarker, Target: op.Target})
 		}
 	}
+	outward = outward && (host == "" || !j.staysLocal(c))
 	if outward && hasSecret(j.redactor, c.JSON, c.Arguments) {
 		found = append(found, operation.Operation{Verb: operation.SendSecret, Target: cmp.Or(host, c.Tool)})
 	}

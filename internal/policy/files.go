@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/match"
 
@@ -45,19 +46,28 @@ type FileAccess struct {
 
 	read, write, deny, production pathPatterns
 	temp                          []string
+	// worktrees stand for the workspace in the repository's other worktrees. A sandbox isn't given them.
+	worktrees             []string
+	readThere, writeThere pathPatterns
+	dependencies          func() pathPatterns
 }
 
 func newFileAccess(files Files, place Place) (access FileAccess, err error) {
-	access = FileAccess{Resolver: place.Resolver, Workspace: place.Workspace}
-	bind := func(list []Path, forbids bool) (patterns pathPatterns) {
-		for _, path := range list {
-			bound, failed := path.bindAll(place.atWorkspace(), forbids)
-			patterns, err = append(patterns, bound...), errors.Join(err, failed)
+	access = FileAccess{Resolver: place.Resolver, Workspace: place.Workspace, worktrees: place.Worktrees}
+	bind := func(list []Path, forbids bool, folders ...string) (patterns pathPatterns) {
+		for _, folder := range folders {
+			for _, path := range list {
+				bound, failed := path.bindAll(paths.Resolver{Dir: folder, Home: place.Resolver.Home}, forbids)
+				patterns, err = append(patterns, bound...), errors.Join(err, failed)
+			}
 		}
 		return patterns
 	}
-	access.read, access.write = bind(files.Read, false), bind(files.Write, false)
-	access.deny, access.production = bind(files.Deny, true), bind(files.Production, true)
+	all := append([]string{place.Workspace}, place.Worktrees...)
+	access.read, access.write = bind(files.Read, false, place.Workspace), bind(files.Write, false, place.Workspace)
+	access.deny, access.production = bind(files.Deny, true, all...), bind(files.Production, true, all...)
+	access.readThere, access.writeThere = bind(files.Read, false, place.Worktrees...), bind(files.Write, false, place.Worktrees...)
+	access.dependencies = sync.OnceValue(func() pathPatterns { return bindDependencies(place) })
 	if len(access.deny) > 0 {
 		access.Resolver.Denies = access.deny.reach
 	}
@@ -90,14 +100,25 @@ func tempFolders(resolver paths.Resolver) []string {
 	return []string{shared}
 }
 
+// rootOf returns the workspace or the other worktree that holds path, the innermost first, or "".
+func (a *FileAccess) rootOf(path string) (root string) {
+	for _, folder := range append([]string{a.Workspace}, a.worktrees...) {
+		if len(folder) > len(root) && paths.Within(path, folder) {
+			root = folder
+		}
+	}
+	return root
+}
+
+func (a *FileAccess) inProject(path string) bool { return a.rootOf(path) != "" }
+
 // inTemp leaves out the branch of a temp folder that holds the workspace or the home folder.
 func (a *FileAccess) inTemp(path string) bool {
 	return slices.ContainsFunc(a.temp, func(temp string) bool {
 		rest, ok := strings.CutPrefix(path, temp+string(filepath.Separator))
 		branch, _, _ := strings.Cut(rest, string(filepath.Separator))
 		branch = filepath.Join(temp, branch)
-		inWorkspace := a.Workspace != "" && paths.Within(path, a.Workspace)
-		return ok && !inWorkspace && !paths.Within(a.Workspace, branch) && !paths.Within(a.Resolver.Home, branch)
+		return ok && !a.inProject(path) && !paths.Within(a.Workspace, branch) && !paths.Within(a.Resolver.Home, branch)
 	})
 }
 
@@ -114,22 +135,39 @@ func (j *Judge) judgeFile(c *judging, op operation.Operation) {
 			c.fix.change(Change{Remove: string(pattern.source), List: words(j.policy.Files.Deny)}, "files", "deny")
 		}
 	}
-	key, allowed, listed := "write", files.write, j.policy.Files.Write
+	key, allowed, there, listed := "write", files.write, files.writeThere, j.policy.Files.Write
+	need := operation.Operation{Verb: operation.FileWrite, Target: path}
 	if op.Verb == operation.FileRead {
-		key, allowed, listed = "read", files.read, j.policy.Files.Read
+		key, allowed, there, listed, need = "read", files.read, files.readThere, j.policy.Files.Read, op
 	}
-	free := files.inTemp(path) || op.Verb != operation.FileDelete && slices.Contains(files.temp, path)
-	if !free && !allowed.match(path) {
-		hint := ""
-		if files.Workspace == "" {
-			hint = " There is no workspace: the guard was started in / or the home folder."
-		} else if len(files.LeftOut) > 0 {
-			hint = fmt.Sprintf(" The entry %s is ignored: it leads through a link that an agent could change.", files.LeftOut[0])
-		}
-		c.object(j.policy.Files.Outside, RuleFilesOutside, "%s is outside what the policy lets an agent %s.%s", path, key, hint)
-		c.fix.change(Change{Add: escapeGlob(path), List: words(listed)}, "files", key)
+	switch {
+	case allowed.match(path), files.inProject(path) && there.match(path):
+	case files.inTemp(path), op.Verb != operation.FileDelete && slices.Contains(files.temp, path):
+	case op.Verb == operation.FileRead && j.ordinary(c).Dependencies && files.isDependency(path):
+	case j.lifted(c, need), j.policy.Files.Outside == Ask && j.learnedFile(c, op):
+	default:
+		c.object(j.policy.Files.Outside, RuleFilesOutside, "%s is outside what the policy lets an agent %s.%s", path, key, files.hint())
+		c.fix.change(Change{Add: escapeGlob(path), List: words(listed), Rule: liftOf(need)}, "files", key)
 		c.unfixable = c.unfixable || paths.Within(path, "/proc/self") // as an entry it would be the guard's own
 	}
+}
+
+func (j *Judge) learnedFile(c *judging, op operation.Operation) bool {
+	if op.Verb == operation.FileRead {
+		return j.learnedReading(c, op.Target)
+	}
+	return j.learnedEditing(c, op.Target)
+}
+
+// hint says why a path may be outside although it seems not to be.
+func (a *FileAccess) hint() string {
+	switch {
+	case a.Workspace == "":
+		return " There is no workspace: the guard was started in / or the home folder."
+	case len(a.LeftOut) > 0:
+		return fmt.Sprintf(" The entry %s is ignored: it leads through a link that an agent could change.", a.LeftOut[0])
+	}
+	return ""
 }
 
 // inProduction returns the protection for each delete under files.production.
@@ -147,8 +185,9 @@ func (j *Judge) disposable(c *judging, path string) bool {
 	if j.files.inTemp(path) {
 		return true
 	}
-	inside, ok := strings.CutPrefix(path, j.files.Workspace+string(filepath.Separator))
-	if !ok || j.files.Workspace == "" {
+	root := j.files.rootOf(path)
+	inside, ok := strings.CutPrefix(path, root+string(filepath.Separator))
+	if !ok || root == "" {
 		return false
 	}
 	rebuilt := func(name string) bool {
@@ -156,7 +195,7 @@ func (j *Judge) disposable(c *judging, path string) bool {
 	}
 	parts := strings.Split(inside, string(filepath.Separator))
 	first := slices.IndexFunc(parts, rebuilt)
-	return first >= 0 && c.indexes.Untracked(filepath.Join(j.files.Workspace, filepath.Join(parts[:first+1]...)))
+	return first >= 0 && c.indexes.Untracked(filepath.Join(root, filepath.Join(parts[:first+1]...)))
 }
 
 // DenyRoots returns where each pattern of files.deny starts, before any wildcard.

@@ -34,13 +34,15 @@ type Change struct {
 	Remove string   `json:"remove,omitempty"`
 	// List is the list in force. A file that doesn't have the key yet must repeat it, or lose the preset's items.
 	List []string `json:"list,omitempty"`
+	// Rule, if set, does the same for one call's target, and unlike a list can be kept to one project.
+	Rule *Lift `json:"rule,omitempty"`
 }
 
 // A Lift is an allow rule for one protection and one target pattern.
 type Lift struct {
-	Name      string         `json:"name"`
 	Operation operation.Verb `json:"operation"`
 	Target    string         `json:"target"`
+	Project   string         `json:"project,omitempty"`
 }
 
 // SetKey returns the fix that gives a key a value.
@@ -75,12 +77,42 @@ func (f *Fix) change(change Change, key ...string) {
 }
 
 func (f *Fix) lift(op operation.Operation) {
-	if f.tooLarge() {
-		return
+	if lift := *liftOf(op); !f.tooLarge() && !slices.Contains(f.Lifts, lift) {
+		f.Lifts = append(f.Lifts, lift)
 	}
-	sum := sha256.Sum256([]byte(op.String())) // keeps the names of two fixes apart in one file
-	name := fmt.Sprintf("allow-%s-%x", op.Verb[strings.LastIndex(string(op.Verb), ":")+1:], sum[:2])
-	f.Lifts = append(f.Lifts, Lift{Name: name, Operation: op.Verb, Target: liftTarget(op)})
+}
+
+func liftOf(op operation.Operation) *Lift { return &Lift{Operation: op.Verb, Target: liftTarget(op)} }
+
+// yaml returns the rule on one line. The end of its name keeps two rules in one file apart.
+func (l Lift) yaml() string {
+	sum := sha256.Sum256([]byte(string(l.Operation) + " " + l.Target + l.Project))
+	name := fmt.Sprintf("allow-%s-%x", l.Operation[strings.LastIndex(string(l.Operation), ":")+1:], sum[:2])
+	project := ""
+	if l.Project != "" {
+		project = fmt.Sprintf(" project: %q,", l.Project)
+	}
+	return fmt.Sprintf("{name: %s,%s operation: %q, target: %q, then: allow}", name, project, l.Operation, l.Target)
+}
+
+// AsRules returns the fix with rules in place of the changes that have one. With a project's folder,
+// the rules hold only there, and the result is nil if something is left that holds everywhere.
+func (f *Fix) AsRules(project string) *Fix {
+	narrow := &Fix{Notes: f.Notes, Lifts: slices.Clone(f.Lifts)}
+	for _, change := range f.Changes {
+		switch {
+		case change.Rule != nil:
+			narrow.Lifts = append(narrow.Lifts, *change.Rule)
+		case project != "":
+			return nil
+		default:
+			narrow.Changes = append(narrow.Changes, change)
+		}
+	}
+	for i := range narrow.Lifts {
+		narrow.Lifts[i].Project = escapeGlob(project)
+	}
+	return narrow
 }
 
 // YAML prints the fix for a person: keys to set, rules to add, and comments for the rest. A nil Fix gives "".
@@ -111,7 +143,7 @@ func (f *Fix) YAML() string {
 		out.WriteString("rules:\n")
 	}
 	for _, lift := range f.Lifts {
-		fmt.Fprintf(&out, "  - {name: %s, operation: %q, target: %q, then: allow}\n", lift.Name, lift.Operation, lift.Target)
+		fmt.Fprintf(&out, "  - %s\n", lift.yaml())
 	}
 	return out.String()
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/analyze/gitindex"
+	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/analyze/urls"
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/operation"
@@ -44,6 +45,11 @@ type Judge struct {
 // NewJudge resolves the policy's paths in place.
 func NewJudge(policy *Policy, place Place) (*Judge, error) {
 	j := &Judge{policy: policy, rules: make([]boundRule, len(policy.Rules)), index: indexRules(policy.Rules)}
+	if policy.Ordinary.Worktrees && place.Workspace != "" {
+		// A repository of dotfiles has the home folder as a worktree.
+		holdsHome := func(folder string) bool { return paths.Within(place.Resolver.Home, folder) }
+		place.Worktrees = slices.DeleteFunc(gitindex.Counterparts(place.Workspace), holdsHome)
+	}
 	errs := make([]error, 3+len(j.rules))
 	j.files, errs[0] = newFileAccess(policy.Files, place)
 	j.hosts, errs[1] = policy.Network.Hosts()
@@ -77,6 +83,10 @@ type Request struct {
 	Declared *Tool
 	// Implied are values that the way in has found in the arguments, such as the files of a patch.
 	Implied []analyze.Value
+	// Session may be nil.
+	Session Session
+	// Undo says that the workspace will be saved before the call runs.
+	Undo bool
 }
 
 // A Judgement is a verdict with its grounds.
@@ -91,6 +101,12 @@ type Judgement struct {
 	Applied Tool
 	// Scope is what a standing grant for the call would cover. It is nil where none may be given.
 	Scope *Scope
+	// Lessons are what a yes to the call also covers for the rest of its session.
+	Lessons []string
+	// Links are the call's URLs, where fetching them is all that it does beyond this machine.
+	Links []string
+	// NeedsUndo says that a protection has let the call pass because it can be taken back.
+	NeedsUndo bool
 }
 
 // Overrule puts a verdict that rests on more than the call, such as its data flow, in place of
@@ -118,6 +134,10 @@ type judging struct {
 	// exactOnly keeps a standing grant to these very arguments, and neverAlways rules one out.
 	exactOnly, neverAlways bool
 	unfixable              bool
+	// surveyed says that NeedsUndo has been worked out.
+	surveyed bool
+	// browsed are the unlisted hosts that the call only fetches ordinary pages from.
+	browsed []string
 }
 
 const maxReasons = 4
@@ -158,6 +178,9 @@ func (j *Judge) Judge(request Request) Judgement {
 		j.judgeOperations(&c)
 		j.applyRules(&c)
 		j.judgeLevels(&c, listed)
+		if j.policy.Ordinary.Browsing {
+			c.Links = c.onlyLinks()
+		}
 	}
 	return c.conclude()
 }
@@ -173,11 +196,18 @@ func (j *Judge) begin(request Request) judging {
 }
 
 func (c *judging) conclude() Judgement {
+	c.dropDetails()
+	if c.Verdict != Ask {
+		c.Lessons = nil
+	}
 	if c.Verdict == Allow {
 		c.Reason = "The policy allows the call."
 		return c.Judgement
 	}
 	c.Reason = strings.Join(c.reasons, " ")
+	if len(c.Lessons) > 0 {
+		c.Reason += " For the rest of this session, a yes also covers " + strings.Join(c.Lessons, " and ") + "."
+	}
 	if !c.unfixable && !c.fix.tooLarge() {
 		c.Fix = new(c.fix)
 	}
@@ -185,6 +215,19 @@ func (c *judging) conclude() Judgement {
 		c.Scope = c.scope()
 	}
 	return c.Judgement
+}
+
+// dropDetails leaves the operations as people and the log see them.
+func (c *judging) dropDetails() {
+	if !slices.ContainsFunc(c.Operations, func(op operation.Operation) bool { return op != op.WithoutDetails() }) {
+		return
+	}
+	for i := range c.Operations {
+		c.Operations[i] = c.Operations[i].WithoutDetails()
+	}
+	c.Operations = slices.DeleteFunc(operation.Distinct(c.Operations), func(op operation.Operation) bool {
+		return op.Verb == operation.UnknownHost && slices.Contains(c.browsed, op.Target)
+	})
 }
 
 // parse turns the call into operations.
@@ -216,7 +259,7 @@ func (j *Judge) parse(c *judging) (err error) {
 		c.Operations = append(c.Operations, operation.Operation{Verb: operation.Verb(verb)})
 	}
 	c.Operations = append(c.Operations, j.files.inProduction(c.Operations)...)
-	c.Operations = append(c.Operations, j.unlistedHosts(c.Operations)...)
+	c.Operations = append(c.Operations, j.unlistedHosts(c, c.Operations)...)
 	c.Operations = append(c.Operations, j.inContent(c)...)
 	return nil
 }

@@ -239,7 +239,7 @@ func TestEveryFixAllowsItsCall(t *testing.T) {
 	for call := range verdicts {
 		before := judge.Judge(request(call))
 		tooWide := strings.Contains(call, "pg_stats") || slices.ContainsFunc(before.Operations, func(op operation.Operation) bool {
-			return op.Target == "" && op.SQL != ""
+			return op.Target == "" && (op.Verb == operation.DatabaseHost || op.Verb == operation.DatabaseUnparsed)
 		})
 		if wanted := before.Verdict != Allow && !slices.Contains(unfixable, before.Rule) && !tooWide; wanted != (before.Fix != nil) {
 			t.Errorf("%s: rule %s has the fix %q", call, before.Rule, before.Fix.YAML())
@@ -372,7 +372,7 @@ func TestConnection(t *testing.T) {
 		"a.example.com:443": {Deny, Allow, Allow}, "other.test:443": {Deny, Ask, Allow}, "10.0.0.1:80": {Deny, Deny, Deny},
 	} {
 		for _, reach := range []Reach{ReachNothing, ReachListed, ReachPublic} {
-			if got := judge.Connection("", "", host, reach); got.Verdict != want[reach] {
+			if got := judge.Connection("", "", Connection{Host: host, Reach: reach}); got.Verdict != want[reach] {
 				t.Errorf("%s with reach %d: got %s", host, reach, got.Verdict)
 			}
 		}

@@ -152,8 +152,16 @@ func (p *Policy) parse(source []byte) error {
 	}
 	digest.Write(source)
 	p.hash = hex.EncodeToString(digest.Sum(nil)[:8])
+	presetRoles := maps.Clone(p.Roles)
 	if err := decodeStruct(root, reflect.ValueOf(p).Elem()); err != nil {
 		return err
+	}
+	for name, preset := range presetRoles {
+		// A role that the file narrows must not keep what the preset lets it ask for.
+		if role := p.Roles[name]; !subset(preset.Permissions, role.Permissions) && slices.Equal(role.Ask, preset.Ask) {
+			role.Ask = nil
+			p.Roles[name] = role
+		}
 	}
 	p.toolPatterns = patternsOf(p.Tools)
 	return p.checkReferences(root)

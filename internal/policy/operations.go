@@ -34,15 +34,31 @@ func (j *Judge) judgeOperations(c *judging) {
 }
 
 func (j *Judge) require(c *judging, needs operation.Verb, op operation.Operation) {
-	if needs != operation.NetworkOutbound && !slices.Contains(c.role.Permissions, Permission(needs)) {
+	permit := Change{Add: string(needs), List: words(c.role.Permissions)}
+	switch {
+	case needs == operation.NetworkOutbound || slices.Contains(c.role.Permissions, Permission(needs)):
+	case !slices.Contains(c.role.Ask, Permission(needs)):
 		c.object(Deny, RuleRole, "The role %s lacks the permission %s (for %.200s).", c.Role, needs, op)
-		c.fix.change(Change{Add: string(needs), List: words(c.role.Permissions)}, "roles", c.Role, "permissions")
+		c.fix.change(permit, "roles", c.Role, "permissions")
+	case op.Verb != needs || j.isLocalUse(c, needs, op) || j.lifted(c, op): // a protection asks for itself
+	case op.Target == "":
+		c.object(Ask, RuleRole, "The role %s needs a person's approval for %s.", c.Role, op)
+		c.unfixable = true
+	default:
+		c.object(Ask, RuleRole, "The role %s needs a person's approval for %.200s.", c.Role, op)
+		c.fix.lift(op)
 	}
 }
 
 func (j *Judge) judgeDanger(c *judging, op operation.Operation, danger operation.Danger) {
 	j.require(c, danger.Needs, op)
-	if j.lifted(c, op) || op.Verb == operation.RecursiveDelete && j.disposable(c, op.Target) {
+	if j.lifted(c, op) {
+		return
+	}
+	if j.isOrdinary(c, op) {
+		if op.Verb == operation.UnknownHost {
+			c.browsed = append(c.browsed, op.Target)
+		}
 		return
 	}
 	c.object(Ask, string(op.Verb), "The call %s (%.200s).", danger.Why, op)
@@ -51,7 +67,7 @@ func (j *Judge) judgeDanger(c *judging, op operation.Operation, danger operation
 	case op.Verb == operation.MentionGuard, op.Target == "": // with no target, a rule would lift it for every call
 		c.unfixable = true
 	case op.Verb == operation.UnknownHost && j.hosts.Classify(op.Target) == urls.Unlisted:
-		c.fix.change(Change{Add: op.Target, List: words(j.policy.Network.Allow)}, "network", "allow")
+		c.fix.change(Change{Add: op.Target, List: words(j.policy.Network.Allow), Rule: liftOf(op)}, "network", "allow")
 	default:
 		c.fix.lift(op)
 	}
@@ -64,18 +80,33 @@ func (j *Judge) judgeTarget(c *judging, op operation.Operation) {
 	case operation.DatabaseRead, operation.DatabaseWrite:
 		j.judgeTable(c, op.Target)
 	case operation.NetworkOutbound:
-		if j.hosts.Classify(op.Target) == urls.Forbidden {
+		if j.classify(c, op.Target) == urls.Forbidden {
 			c.object(Deny, urls.RuleForbidden, "%s is a private or special address that the policy doesn't list.", op.Target)
 			c.fix.change(Change{Add: op.Target, List: words(j.policy.Network.Allow)}, "network", "allow")
 		}
 	}
 }
 
-func (j *Judge) unlistedHosts(ops []operation.Operation) (found []operation.Operation) {
+// classify is what network.allow says of a host, once the developer's own network has been allowed for.
+func (j *Judge) classify(c *judging, host string) urls.Class {
+	class := j.hosts.Classify(host)
+	if class != urls.Forbidden || !j.ordinary(c).LocalServers {
+		return class
+	}
+	switch urls.ZoneOf(host) {
+	case urls.Metadata:
+		return urls.Forbidden
+	case urls.Loopback:
+		return urls.Listed
+	}
+	return urls.Unlisted
+}
+
+func (j *Judge) unlistedHosts(c *judging, ops []operation.Operation) (found []operation.Operation) {
 	for _, op := range ops {
-		if op.Verb == operation.NetworkOutbound && op.Target != "" && j.hosts.Classify(op.Target) == urls.Unlisted {
+		if op.Verb == operation.NetworkOutbound && op.Target != "" && j.classify(c, op.Target) == urls.Unlisted {
 			found = append(found, operation.Operation{Verb: operation.UnknownHost, Target: op.Target})
 		}
 	}
-	return found
+	return operation.Distinct(found)
 }

@@ -13,6 +13,8 @@ import (
 type Place struct {
 	// Workspace is what the policy's relative paths start from. Where it is empty they match nothing.
 	Workspace string
+	// Worktrees stand for the workspace in its repository's other worktrees. [NewJudge] finds them.
+	Worktrees []string
 	// Resolver reads a call's paths.
 	Resolver paths.Resolver
 }

@@ -30,6 +30,7 @@ type Policy struct {
 	Files         Files           `yaml:"files" doc:"Which files may be touched. Paths are relative to the workspace and may be globs."`
 	Network       Network         `yaml:"network" doc:"Which hosts may be reached."`
 	Tables        Tables          `yaml:"tables" doc:"Which database tables may be touched."`
+	Ordinary      Ordinary        `yaml:"ordinary" doc:"Kinds of a developer's everyday work that pass unasked. The coding preset has them all."`
 	Rules         []Rule          `yaml:"rules" doc:"Conditions that deny a call, ask about it, or lift one built-in protection."`
 	Redact        Redaction       `yaml:"redact" doc:"What is hidden from whom."`
 	Injection     Injection       `yaml:"injection" doc:"What follows from flagged input and outside content."`
@@ -87,6 +88,7 @@ func ParseShared(source []byte) (*Policy, error) {
 // A Role is a set of permissions.
 type Role struct {
 	Permissions []Permission `yaml:"permissions" doc:"The verbs that the role may use. Every role has network:outbound."`
+	Ask         []Permission `yaml:"ask" doc:"Verbs that the role may use once a person approves."`
 	Confirm     bool         `yaml:"confirm" doc:"Ask a person about every call."`
 }
 

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr/vm"
 	"github.com/tidwall/match"
 
+	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // A Rule applies to a call that meets all of its conditions.
@@ -19,7 +22,8 @@ type Rule struct {
 	Tool      string  `yaml:"tool" doc:"Only calls of this tool. May hold * and ?."`
 	Agent     string  `yaml:"agent" doc:"Only calls of this agent. May hold * and ?."`
 	Role      string  `yaml:"role" doc:"Only calls under this role."`
-	Operation Verb    `yaml:"operation" doc:"Only calls with this operation. An allow rule must name a built-in protection."`
+	Project   Path    `yaml:"project" doc:"Only where the workspace is this folder, lies in it or is a worktree of it. An absolute path or a glob; ~ is the home folder."`
+	Operation Verb    `yaml:"operation" doc:"Only calls with this operation. An allow rule must name a built-in protection, file:read, file:write, api:delete or database:write."`
 	Target    string  `yaml:"target" doc:"Only where the operation has this target. A path or glob for files; else text that may hold * and ?."`
 	When      string  `yaml:"when" doc:"An expression over args, tool, agent and role, such as len(args.to) > 20."`
 	Then      Verdict `yaml:"then" doc:"deny or ask about the call; or allow, which lifts one protection for one target."`
@@ -31,16 +35,19 @@ type Rule struct {
 
 // Validate checks the rule and compiles its condition.
 func (r *Rule) Validate() (err error) {
-	_, dangerous := operation.DangerOf(operation.Verb(r.Operation))
+	_, liftable := operation.DangerOf(operation.Verb(r.Operation))
+	liftable = liftable || wordlist.Has("file:read file:write api:delete database:write", string(r.Operation))
 	switch {
 	case r.Name == "":
 		return errors.New("a rule needs a name")
 	case r.Then == "":
 		return fmt.Errorf("rule %s needs `then`: deny, ask or allow", r.Name)
-	case r.Then == Allow && (!dangerous || r.Target == ""):
+	case r.Then == Allow && (!liftable || r.Target == ""):
 		return fmt.Errorf("rule %s: an allow rule needs a target and an operation that is a built-in protection, such as %s", r.Name, operation.ForcePush)
 	case r.Then == Allow && operation.Verb(r.Operation) == operation.MentionGuard:
 		return fmt.Errorf("rule %s: the guard's own protection can't be lifted", r.Name)
+	case r.Project != "" && !filepath.IsAbs(string(r.Project)) && r.Project[0] != '~':
+		return fmt.Errorf("rule %s: project must be an absolute path, or begin with ~", r.Name)
 	case r.Target != "" && r.Operation == "":
 		return fmt.Errorf("rule %s: a target needs an operation", r.Name)
 	case r.targetsFiles():
@@ -67,19 +74,34 @@ func hasPathTarget(verb operation.Verb) bool {
 type boundRule struct {
 	*Rule
 	path pathPatterns
+	// elsewhere says that the rule is for another project.
+	elsewhere bool
 }
 
 func (r *Rule) bind(place Place) (bound boundRule, err error) {
 	bound.Rule = r
-	if r.targetsFiles() {
-		bound.path, err = Path(r.Target).bindAll(place.atWorkspace(), r.Then != Allow)
+	folders := append([]string{place.Workspace}, place.Worktrees...)
+	if r.Project != "" {
+		project, err := r.Project.bind(place.atWorkspace(), false)
+		bound.elsewhere = !slices.ContainsFunc(folders, project.matches)
+		if err != nil || bound.elsewhere {
+			return bound, err
+		}
 	}
-	return bound, err
+	for i := 0; i < len(folders) && r.targetsFiles(); i++ {
+		patterns, err := Path(r.Target).bindAll(paths.Resolver{Dir: folders[i], Home: place.Resolver.Home}, r.Then != Allow)
+		if err != nil {
+			return bound, err
+		}
+		bound.path = append(bound.path, patterns...)
+	}
+	return bound, nil
 }
 
 func (r *boundRule) concerns(c *judging) bool {
-	if c.Tool == "" && (r.Operation == "" || r.When != "") {
-		return false // a sandbox's connection has no tool or arguments
+	// A sandbox's connection has no tool or arguments.
+	if r.elsewhere || c.Tool == "" && (r.Operation == "" || r.When != "") {
+		return false
 	}
 	return (r.Tool == "" || r.Tool == c.Tool || match.Match(c.Tool, r.Tool)) &&
 		(r.Agent == "" || match.Match(c.Agent, r.Agent)) && (r.Role == "" || r.Role == c.Role)

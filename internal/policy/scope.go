@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/operation"
 )
 
@@ -22,8 +21,7 @@ type Scope struct {
 // A shell's don't: `shell:execute python` would cover every script.
 func (c *judging) scope() *Scope {
 	scope := &Scope{}
-	exact := c.exactOnly || len(c.Operations) == 0 || !c.allUnderstood() ||
-		slices.ContainsFunc(c.values, func(value analyze.Value) bool { return value.Kind == analyze.Shell })
+	exact := c.exactOnly || len(c.Operations) == 0 || !c.allUnderstood() || c.runsShell()
 	for _, op := range c.Operations {
 		scope.Keys = append(scope.Keys, op.String())
 		writesFile := op.Target != "" && strings.HasPrefix(string(op.Verb), "file:")

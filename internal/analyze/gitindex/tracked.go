@@ -15,8 +15,11 @@ type Blob plumbing.Hash
 // Holds reports whether the file has that content.
 func (b Blob) Holds(file string) bool {
 	content, err := readRegular(file)
-	return err == nil && Blob(plumbing.ComputeHash(plumbing.BlobObject, content)) == b
+	return err == nil && BlobOf(content) == b
 }
+
+// BlobOf returns the name that git gives to content.
+func BlobOf(content []byte) Blob { return Blob(plumbing.ComputeHash(plumbing.BlobObject, content)) }
 
 // Tracked returns those of the absolute paths that git tracks. After an error, some may be missing.
 func Tracked(files []string) (tracked map[string]Blob, err error) {
@@ -37,7 +40,7 @@ func Tracked(files []string) (tracked map[string]Blob, err error) {
 			err = fmt.Errorf("reading git's index in %s: %w", top, failed)
 		}
 		slices.Sort(names)
-		for _, entry := range all {
+		for _, entry := range all.Entries {
 			if _, found := slices.BinarySearch(names, entry.Name); found {
 				tracked[filepath.Join(top, entry.Name)] = Blob(entry.Hash)
 			}

@@ -103,6 +103,9 @@ func hasWord(name string, words ...string) bool {
 	return false
 }
 
+// Template reports whether a file's name says that it is an example to copy, such as .env.example.
+func Template(file string) bool { return template(path.Base(normal(file))) }
+
 // template looks only at the start and the end: example.com.key is a real key.
 func template(name string) bool {
 	extension := path.Ext(name)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 var specialRanges = sync.OnceValue(func() (ranges []netip.Prefix) {
@@ -29,26 +31,27 @@ var specialRanges = sync.OnceValue(func() (ranges []netip.Prefix) {
 
 // isSpecial reports whether addr is anything but an address on the public internet.
 func isSpecial(addr netip.Addr) bool {
-	addr = addr.Unmap().WithZone("")
-	// On an IPv6-only network, every IPv4 host is reached through the NAT64 prefix.
-	if bytes := addr.As16(); [12]byte(bytes[:]) == [12]byte{1: 0x64, 2: 0xff, 3: 0x9b} {
-		addr = netip.AddrFrom4([4]byte(bytes[12:]))
-	}
+	addr = withoutNAT64(addr.Unmap().WithZone(""))
 	return !addr.IsValid() || slices.ContainsFunc(specialRanges(), func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
+// withoutNAT64 undoes the prefix through which an IPv6-only network reaches every IPv4 host.
+func withoutNAT64(addr netip.Addr) netip.Addr {
+	if bytes := addr.As16(); [12]byte(bytes[:]) == [12]byte{1: 0x64, 2: 0xff, 3: 0x9b} {
+		return netip.AddrFrom4([4]byte(bytes[12:]))
+	}
+	return addr
+}
+
+const metadataNames = "metadata metadata.google.internal metadata.goog metadata.tencentyun.com metadata.azure.internal " +
+	"instance-data instance-data.ec2.internal"
+
 func (e endpoint) isSpecial() bool {
+	const nearby = "host.docker.internal gateway.docker.internal host.containers.internal broadcasthost ip6-allnodes ip6-allrouters"
 	if e.addr.IsValid() {
 		return isSpecial(e.addr)
 	}
-	switch e.host {
-	case "metadata", "metadata.google.internal", "metadata.goog", "metadata.tencentyun.com", "metadata.azure.internal",
-		"instance-data", "instance-data.ec2.internal",
-		"host.docker.internal", "gateway.docker.internal", "host.containers.internal",
-		"broadcasthost", "ip6-allnodes", "ip6-allrouters":
-		return true
-	}
-	return isLocalhost(e.host) || isUnder(e.host, "onion")
+	return wordlist.Has(metadataNames, e.host) || wordlist.Has(nearby, e.host) || isLocalhost(e.host) || isUnder(e.host, "onion")
 }
 
 // IsLoopback reports whether a URL's host name is plainly this machine: localhost, or a loopback address.

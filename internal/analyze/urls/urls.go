@@ -41,10 +41,12 @@ func Analyze(method, rawURL string) ([]operation.Operation, error) {
 	if server.port == 0 && server.addr.Is6() {
 		authority = "[" + host + "]"
 	}
-	return []operation.Operation{
-		{Verb: verb(method), Target: scheme + "://" + authority + normalPath(path)},
-		{Verb: operation.NetworkOutbound, Target: host},
-	}, nil
+	request := operation.Operation{Verb: verb(method), Target: scheme + "://" + authority + normalPath(path)}
+	connection := operation.Operation{Verb: operation.NetworkOutbound, Target: host}
+	if request.Verb == operation.APIGet {
+		connection.Link = rawURL
+	}
+	return []operation.Operation{request, connection}, nil
 }
 
 // Host returns the network:outbound operation for a host with an optional port, as ssh, nc and

@@ -139,7 +139,7 @@ func FuzzAnalyze(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := urls.Analyze("GET", operations[0].Target); err != nil || again[1] != operations[1] {
+		if again, err := urls.Analyze("GET", operations[0].Target); err != nil || again[1].Target != operations[1].Target {
 			t.Fatalf("%v reads again as %v, %v", operations, again, err)
 		}
 		if parsed, err := url.Parse(input); err == nil {

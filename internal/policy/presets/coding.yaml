@@ -1,5 +1,10 @@
 # For a coding agent at work in one project.
 unlisted_tools: auto # left to the host's own prompts
+roles:
+  developer: {ask: [api:delete, database:write]}
+ordinary: {local_servers: true, local_databases: true, worktrees: true, dependencies: true, browsing: true,
+  env_templates: true, undoable: true, learning: true}
+injection: {flagged_input: allow} # the person at the keyboard is the owner
 files:
   outside: ask
   temp: true

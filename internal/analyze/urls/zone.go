@@ -1,0 +1,128 @@
+package urls
+
+import (
+	"net/netip"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/trilock-project/trilock/internal/wordlist"
+)
+
+// A Zone says where a host is.
+type Zone int
+
+// The zero Zone is the strictest.
+const (
+	// Metadata is a cloud's service for a machine's own credentials, or no host at all.
+	Metadata Zone = iota
+	// Control is a port through which a container engine, a cluster or the guard is run, here or on a private network.
+	Control
+	Private
+	Loopback
+	Public
+)
+
+// GuardPort is where `trilock serve` listens by default.
+const GuardPort = 8787
+
+// ZoneOf places the target of a network:outbound operation.
+func ZoneOf(target string) Zone {
+	server, err := parseEndpoint(target)
+	local := isLocalhost(server.host) || server.addr.IsLoopback() || server.addr.IsUnspecified()
+	switch {
+	case err != nil || server.isMetadata():
+		return Metadata
+	case !server.isSpecial() && server.isPublic():
+		return Public
+	case slices.Contains([]uint16{2375, 2376, 6443, 10250, GuardPort}, server.port):
+		return Control
+	case local:
+		return Loopback
+	}
+	return Private
+}
+
+func (e endpoint) isMetadata() bool {
+	addr := withoutNAT64(e.addr)
+	return addr.IsLinkLocalUnicast() || netip.MustParsePrefix("fd00:ec2::/32").Contains(addr) ||
+		wordlist.Has("100.100.100.200 168.63.129.16 192.0.0.192 fd20:ce::254 fd00:c1::a9fe:a9fe", addr.String()) ||
+		wordlist.Has(metadataNames, e.host)
+}
+
+// NameOf returns the target of a network:outbound operation without its port.
+func NameOf(target string) string {
+	server, _ := parseEndpoint(target)
+	return server.host
+}
+
+// HostOf returns the host and port of an api operation's target.
+func HostOf(target string) string {
+	_, server, _, _ := split(target)
+	return server.String()
+}
+
+// wellKnown hosts serve documentation or code. None lets a stranger run code on it or read its logs,
+// as the pages under github.io or readthedocs.io do, and none fetches an address that a request names.
+const wellKnown = `
+	github.com raw.githubusercontent.com codeload.github.com docs.github.com cli.github.com gitlab.com docs.gitlab.com
+	bitbucket.org codeberg.org gitee.com git-scm.com stackoverflow.com serverfault.com superuser.com en.wikipedia.org
+	zh.wikipedia.org developer.mozilla.org web.dev developer.chrome.com caniuse.com w3.org html.spec.whatwg.org
+	rfc-editor.org datatracker.ietf.org json-schema.org spec.openapis.org graphql.org grpc.io protobuf.dev owasp.org
+	man7.org gnu.org docs.kernel.org wiki.archlinux.org en.cppreference.com cmake.org llvm.org clang.llvm.org gcc.gnu.org
+	npmjs.com docs.npmjs.com registry.npmjs.org registry.npmmirror.com nodejs.org deno.com docs.deno.com bun.sh bun.com
+	pnpm.io yarnpkg.com typescriptlang.org react.dev reactnative.dev reactrouter.com nextjs.org vuejs.org cn.vuejs.org
+	nuxt.com angular.dev svelte.dev astro.build docs.astro.build vite.dev vitejs.dev vitest.dev jestjs.io playwright.dev
+	docs.cypress.io eslint.org prettier.io biomejs.dev webpack.js.org esbuild.github.io tailwindcss.com ui.shadcn.com
+	mui.com ant.design element-plus.org tanstack.com zod.dev hono.dev expressjs.com fastify.dev docs.nestjs.com prisma.io
+	orm.drizzle.team typeorm.io electronjs.org docs.expo.dev storybook.js.org turborepo.com nx.dev
+	python.org docs.python.org peps.python.org packaging.python.org pypi.org pip.pypa.io docs.astral.sh docs.pytest.org
+	docs.djangoproject.com django-rest-framework.org flask.palletsprojects.com fastapi.tiangolo.com docs.pydantic.dev
+	docs.sqlalchemy.org alembic.sqlalchemy.org docs.celeryq.dev numpy.org pandas.pydata.org docs.scipy.org matplotlib.org
+	scikit-learn.org pytorch.org docs.pytorch.org tensorflow.org docs.pola.rs
+	go.dev golang.org pkg.go.dev golangci-lint.run goreleaser.com rust-lang.org doc.rust-lang.org docs.rs crates.io tokio.rs
+	docs.oracle.com openjdk.org spring.io docs.spring.io maven.apache.org central.sonatype.com mvnrepository.com
+	docs.gradle.org kotlinlang.org docs.scala-lang.org developer.android.com developer.apple.com swift.org docs.swift.org
+	dart.dev pub.dev docs.flutter.dev api.flutter.dev learn.microsoft.com docs.microsoft.com nuget.org code.visualstudio.com
+	ruby-lang.org docs.ruby-lang.org ruby-doc.org rubygems.org guides.rubyonrails.org api.rubyonrails.org php.net
+	packagist.org laravel.com symfony.com developer.wordpress.org hexdocs.pm hex.pm elixir-lang.org hackage.haskell.org
+	postgresql.org dev.mysql.com mariadb.com sqlite.org redis.io mongodb.com clickhouse.com duckdb.org elastic.co
+	kafka.apache.org spark.apache.org airflow.apache.org nginx.org docs.docker.com hub.docker.com kubernetes.io helm.sh
+	developer.hashicorp.com registry.terraform.io opentofu.org docs.ansible.com prometheus.io opentelemetry.io
+	docs.aws.amazon.com cloud.google.com docs.cloud.google.com developers.google.com firebase.google.com ai.google.dev
+	developers.cloudflare.com docs.netlify.com docs.stripe.com docs.sentry.io formulae.brew.sh docs.brew.sh
+	docs.anthropic.com docs.claude.com code.claude.com platform.claude.com platform.openai.com developers.openai.com
+	modelcontextprotocol.io docs.langchain.com help.aliyun.com cloud.tencent.com developers.weixin.qq.com`
+
+// hasNoRoom reports a path of ordinary names, with at most a short query that can hold no address.
+func hasNoRoom(address *url.URL) bool {
+	notIn := func(marks string) func(rune) bool {
+		return func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(marks, r)
+		}
+	}
+	isLong := func(name string) bool { return len(name) > 100 }
+	return len(address.Path) <= 256 && !strings.ContainsFunc(address.Path, notIn("/_.-@~:+(),![]")) &&
+		!strings.Contains(address.Path, "//") && !slices.ContainsFunc(strings.Split(address.Path, "/"), isLong) &&
+		len(address.RawQuery) <= 48 && !strings.ContainsFunc(address.RawQuery, notIn("_.-=&+"))
+}
+
+// IsWellKnown reports a link to a well-known documentation or code host that has no room to carry
+// data on to someone else's server.
+func IsWellKnown(link string) bool {
+	address, err := url.Parse(link)
+	if err != nil || address.User != nil || address.Port() != "" {
+		return false
+	}
+	host := strings.TrimPrefix(strings.ToLower(address.Hostname()), "www.")
+	return wordlist.Has(wellKnown, host) && hasNoRoom(address) && (host != "pkg.go.dev" || isKnownModule(address.Path))
+}
+
+// isKnownModule is for pkg.go.dev, which looks a module up at whatever server its path begins with.
+func isKnownModule(page string) bool {
+	const hosts = wellKnown + " google.golang.org gopkg.in go.uber.org go.opentelemetry.io go.etcd.io k8s.io sigs.k8s.io"
+	first, _ := cutAny(strings.TrimPrefix(path.Clean("/"+page), "/"), "/@")
+	return !strings.Contains(first, ".") || wordlist.Has(hosts, first)
+}

@@ -132,15 +132,6 @@ func readIndex(top string) ([]byte, error) {
 	return data, err
 }
 
-// gitFolder follows .git where it is a file that names the real folder, as in a worktree or a submodule.
-func gitFolder(top string) string {
-	dir := filepath.Join(top, ".git")
-	if pointer, err := readRegular(dir); err == nil {
-		return from(top, strings.TrimPrefix(string(pointer), "gitdir:"))
-	}
-	return dir
-}
-
 // from returns the folder that a pointer in one of git's files leads to.
 func from(dir, pointer string) string {
 	pointer = strings.TrimSpace(pointer)

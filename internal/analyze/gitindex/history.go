@@ -35,9 +35,9 @@ type Filter func(name string) (wanted, mayHold bool)
 func Versions(top string, all bool, filter Filter) (found []Version, whole bool) {
 	data, err := readIndex(top)
 	if data != nil {
-		entries, failed := decode(data)
+		parsed, failed := decode(data)
 		err = failed
-		for _, entry := range entries {
+		for _, entry := range parsed.Entries {
 			if wanted, _ := filter(entry.Name); wanted {
 				found = append(found, Version{entry.Name, entry.Hash.String()})
 			}

@@ -58,10 +58,7 @@ func follow(pointer string) string {
 	if err != nil {
 		return ""
 	}
-	path := strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:"))
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(pointer), path)
-	}
+	path := from(filepath.Dir(pointer), strings.TrimPrefix(string(text), "gitdir:"))
 	folder, err := filepath.EvalSymlinks(filepath.Dir(path))
 	if err != nil {
 		return ""

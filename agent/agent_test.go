@@ -176,7 +176,7 @@ func TestOnlyALoopbackModelNeedsNoPrice(t *testing.T) {
 	for address, free := range map[string]bool{
 		"http://127.0.0.1:1/v1": true, "http://[::1]/v1": true, "http://LocalHost/v1": true, "http://127.0.0.1.example/v1": false,
 	} {
-		_, err := r.reserve(t.Context(), engine.Model{Name: "m", URL: address}, engine.Tokens{Input: 1})
+		_, err := r.reserve(t.Context(), engine.Model{Name: "m", URL: address}, engine.Estimate{Tokens: engine.Tokens{Input: 1}})
 		if free && err != nil || !free && !strings.Contains(fmt.Sprint(err), "price: {") {
 			t.Errorf("%s: %v", address, err)
 		}

@@ -71,12 +71,12 @@ func (a *Agent) complete(ctx context.Context, messages []any) (completion, error
 	return read, nil
 }
 
-func (a *Agent) reserve(ctx context.Context, m engine.Model, estimate model.Usage) (func(*model.Usage) error, error) {
-	settle, err := a.engine().ReserveModel(ctx, a.options.Caller, m, estimate)
+func (a *Agent) reserve(ctx context.Context, m engine.Model, estimate model.Estimate) (model.Reservation, error) {
+	reservation, err := a.engine().ReserveModel(ctx, a.options.Caller, m, estimate)
 	if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
-		return nil, &trilock.Refusal{Decision: trilock.Decision(refusal.Decision)}
+		return reservation, &trilock.Refusal{Decision: trilock.Decision(refusal.Decision)}
 	}
-	return settle, err
+	return reservation, err
 }
 
 func readCompletion(body []byte) (read completion, err error) {

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # PostgreSQL, on a socket in a folder that only it and root can enter. The fault tests start their own from these programs.
-apt_install postgresql
+# A test of the store starts its own PgBouncer.
+apt_install postgresql pgbouncer
 TRILOCK_TEST_POSTGRES_BIN=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 postgres_folder=$(mktemp -d /tmp/trilock-postgres.XXXXXX)
 chown postgres "$postgres_folder"

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"context"
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/trilock-project/trilock/internal/content/terminal"
@@ -54,9 +57,24 @@ func newKeysAddCommand() *cobra.Command {
 			credential.Kind = state.KindApprover
 		}
 		key, err := store.AddCredential(command.Context(), credential, operator())
-		if err == nil {
-			say(command, "%s\n", key)
+		if err != nil {
+			return err
 		}
-		return err
+		if _, err := fmt.Fprintln(command.OutOrStdout(), key); err != nil {
+			return withdrawKey(command.Context(), store, credential.Kind, key, err)
+		}
+		return nil
 	})
+}
+
+// withdrawKey revokes a key that could not be printed, since nobody has all of it.
+func withdrawKey(ctx context.Context, store *state.Store, kind, key string, cause error) error {
+	credential, err := store.Authenticate(ctx, kind, key)
+	if err == nil {
+		err = store.RevokeCredential(ctx, credential.ID, operator())
+	}
+	if err != nil {
+		return fmt.Errorf("the key could not be printed (%w), nor revoked (%w): see `trilock keys list`", cause, err)
+	}
+	return fmt.Errorf("the key could not be printed, so it was revoked: %w", cause)
 }

@@ -36,6 +36,9 @@ func main() {
 		}
 	}
 	err := newRootCommand().Execute()
+	if lost := lostOutput.Load(); lost != nil && err == nil {
+		err = *lost
+	}
 	if status := exitStatus(0); errors.As(err, &status) {
 		os.Exit(int(status))
 	}

@@ -33,7 +33,12 @@ func newPauseCommand() *cobra.Command {
 func newResumeCommand() *cobra.Command {
 	return switchCommand(&cobra.Command{Use: "resume AGENT|--all", Short: "End an agent's pause, or every pause"},
 		func(command *cobra.Command, store *state.Store, agent string) error {
-			err := store.Resume(command.Context(), agent, operator())
+			var err error
+			if agent == state.Everyone {
+				err = store.ResumeAll(command.Context(), operator())
+			} else {
+				err = store.Resume(command.Context(), agent, operator())
+			}
 			if err == nil {
 				say(command, "Resumed.\n")
 			}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -22,9 +23,14 @@ func untilInterrupted(command *cobra.Command) (context.Context, context.CancelFu
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// say writes to the command's standard output.
+// lostOutput is the first failure of say. It fails a command that has otherwise succeeded.
+var lostOutput atomic.Pointer[error]
+
+// say writes to the command's output.
 func say(command *cobra.Command, format string, args ...any) {
-	_, _ = fmt.Fprintf(command.OutOrStdout(), format, args...)
+	if _, err := fmt.Fprintf(command.OutOrStdout(), format, args...); err != nil {
+		lostOutput.CompareAndSwap(nil, new(fmt.Errorf("the output was lost: %w", err)))
+	}
 }
 
 // eachFile calls read with each named file, or with standard input for none or "-".

@@ -14,30 +14,35 @@ type (
 	Model = policy.Model
 	// Tokens counts what a model call uses.
 	Tokens = quota.Tokens
+	// An Estimate is what a model call may use.
+	Estimate = quota.Estimate
+	// A Reservation is quota that is set aside for one model call.
+	Reservation = quota.Reservation
 )
 
-// ReserveModel sets quota aside for one call of a model, or gives a [*Refusal]. Call settle once,
-// with what was really used, or with nil if the model did no work.
-func (g *Guard) ReserveModel(ctx context.Context, caller Caller, model Model, estimate Tokens) (settle func(used *Tokens) error, err error) {
+// ReserveModel sets quota aside for one call of a model, or gives a [*Refusal].
+func (g *Guard) ReserveModel(ctx context.Context, caller Caller, model Model, estimate Estimate) (Reservation, error) {
 	store, err := g.Store()
 	if err != nil {
-		return nil, &Refusal{failure(err)}
+		return Reservation{}, &Refusal{failure(err)}
 	}
 	reservation, err := store.Reserve(ctx, state.ModelCall{
-		Actor: g.refreshed(ctx).actor(caller), Model: model.Name, Price: model.Price, Local: model.Loopback(), Estimate: estimate,
+		Actor: g.refreshed(ctx).actor(caller), Model: model.Name, Price: model.Price, Local: model.Loopback(),
+		Estimate: estimate.Tokens, NoLimit: estimate.NoLimit,
 	})
 	if err != nil {
-		return nil, &Refusal{failure(err)}
+		return Reservation{}, &Refusal{failure(err)}
 	}
 	if decision := withOutcome(Decision{}, reservation.Outcome); !decision.Allowed() {
-		return nil, &Refusal{decision}
+		return Reservation{}, &Refusal{decision}
 	}
 	started := time.Now()
-	return func(used *Tokens) error {
+	settle := func(used *Tokens) error {
 		settlement := state.Settlement{Status: state.StatusError, Duration: time.Since(started)}
 		if used != nil {
 			settlement.Status, settlement.Tokens = state.StatusOK, *used
 		}
 		return store.Settle(ctx, reservation, settlement)
-	}, nil
+	}
+	return Reservation{OutputLimit: reservation.OutputLimit, Settle: settle}, nil
 }

@@ -17,7 +17,7 @@ func (p *pendingCall) admission(mode state.AskMode) state.Admission {
 		Actor: r.actor(p.call.Caller), HostID: p.call.HostID, Tool: p.call.Tool, Folder: m.hide(p.call.Dir),
 		Arguments: []byte(m.arguments), Operations: m.hideOperations(judgement.Operations),
 		Verdict: judgement.Verdict, Rule: judgement.Rule, Reason: m.hide(judgement.Reason),
-		Rate: judgement.Applied.Rate, OnAsk: mode,
+		Rate: judgement.Applied.Rate, OnAsk: mode, ReadsOnly: readsOnly(judgement.Operations),
 	}
 	if judgement.Verdict != Deny {
 		// A model that repeats a call may reorder its keys.
@@ -39,9 +39,11 @@ func (p *pendingCall) admission(mode state.AskMode) state.Admission {
 			}
 		}
 	}
-	if judgement.Scope != nil {
+	if judgement.Scope != nil && judgement.Verdict == Ask {
+		shown := p.masker(r.Policy().Redact.Approvers)
 		for _, key := range judgement.Scope.Keys {
-			admission.Scopes = append(admission.Scopes, approval.Scope{Key: key, Description: m.hide(key)})
+			scope := approval.Scope{Key: key, Description: shown.hide(key), Logged: m.hide(key)}
+			admission.Scopes = append(admission.Scopes, scope)
 		}
 	}
 	if event, notable := eventOf(judgement); notable {
@@ -49,6 +51,16 @@ func (p *pendingCall) admission(mode state.AskMode) state.Admission {
 		admission.Events = []state.Event{event}
 	}
 	return admission
+}
+
+// readsOnly reports whether a call is known to change nothing.
+func readsOnly(ops []Operation) bool {
+	gets := operation.Any(ops, operation.APIGet)
+	changes := func(op Operation) bool {
+		runsKnownProgram := op.Verb == operation.ShellExecute && op.Target != ""
+		return !op.Verb.OnlyReads() && !runsKnownProgram && (op.Verb != operation.NetworkOutbound || !gets)
+	}
+	return len(ops) > 0 && operation.Complete(ops) && !slices.ContainsFunc(ops, changes)
 }
 
 // question is the call as a person may see it.

@@ -27,6 +27,18 @@ func (a API) provider() string {
 	return policy.OpenAI
 }
 
+// limitMembers names the members that limit a reply's tokens. The first is the one to set.
+func (a API) limitMembers() []string {
+	switch a {
+	case Responses:
+		return []string{"max_output_tokens"}
+	case Messages:
+		return []string{"max_tokens"}
+	default:
+		return []string{"max_completion_tokens", "max_tokens"}
+	}
+}
+
 // path follows each provider's SDKs: OpenAI's base address ends in /v1, and Anthropic's needn't.
 func (a API) path(base string) string {
 	base = strings.TrimRight(base, "/")

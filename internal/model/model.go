@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock/internal/state/quota"
 )
 
 const (
@@ -55,8 +56,14 @@ type Request struct {
 }
 
 // Reserve sets quota aside for one try of a model, or refuses it, and then the next model is tried.
-// The function that it returns is called once: with what was used, or with nil if the model did no work.
-type Reserve func(ctx context.Context, model policy.Model, estimate Usage) (settle func(used *Usage) error, err error)
+type Reserve func(ctx context.Context, model policy.Model, estimate Estimate) (Reservation, error)
+
+type (
+	// An Estimate is what a try may use.
+	Estimate = quota.Estimate
+	// A Reservation is the quota that a try has been given.
+	Reservation = quota.Reservation
+)
 
 // A candidate is a model that may yet answer.
 type candidate struct {

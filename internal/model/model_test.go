@@ -107,8 +107,8 @@ func drain(t testing.TB, reply *Reply) (events []string, err error) {
 // A ledger records how each reservation was settled.
 type ledger struct{ settled []*Usage }
 
-func (l *ledger) reserve(context.Context, policy.Model, Usage) (func(*Usage) error, error) {
-	return func(used *Usage) error { l.settled = append(l.settled, used); return nil }, nil
+func (l *ledger) reserve(context.Context, policy.Model, Estimate) (Reservation, error) {
+	return Reservation{Settle: func(used *Usage) error { l.settled = append(l.settled, used); return nil }}, nil
 }
 
 func TestFallbackKeepsTheRequest(t *testing.T) {
@@ -262,14 +262,14 @@ func TestARefusedReservationSendsNothing(t *testing.T) {
 	paid, free := serve(t, "paid", says(200, answer)), serve(t, "free", says(200, answer))
 	spent := errors.New("quota spent")
 	request := Request{Body: []byte(`{"max_tokens":100,"n":3,"image":"` + strings.Repeat("QUJD", 1<<18) + `"}`)}
-	request.Reserve = func(_ context.Context, m policy.Model, estimate Usage) (func(*Usage) error, error) {
+	request.Reserve = func(_ context.Context, m policy.Model, estimate Estimate) (Reservation, error) {
 		if estimate.Output != 300 || estimate.Input > 2*blobTokens {
 			t.Errorf("estimated %+v", estimate)
 		}
 		if m.Name == "paid" {
-			return nil, spent
+			return Reservation{}, spent
 		}
-		return func(*Usage) error { return nil }, nil
+		return Reservation{Settle: func(*Usage) error { return nil }}, nil
 	}
 	_, _ = drain(t, ask(t, request, paid.Model, free.Model))
 	if _, err := (Client{Models: []policy.Model{paid.Model}}).Do(t.Context(), request); !errors.Is(err, spent) || paid.tries() != 0 {

@@ -45,7 +45,8 @@ type prepared struct {
 	dearer    []string // members that ask for more than a price covers
 	stream    bool
 	hideUsage bool // the stream's usage is asked for by us alone
-	estimate  Usage
+	choices   int64
+	estimate  Estimate
 }
 
 func prepare(request Request) (*prepared, error) {
@@ -53,8 +54,8 @@ func prepare(request Request) (*prepared, error) {
 	if body := jsontext.Value(request.Body); body.Kind() != '{' || !body.IsValid(jsontext.AllowInvalidUTF8(true)) {
 		return nil, ErrBadRequest
 	}
-	p := &prepared{Request: request}
-	var limit, choices int64
+	p := &prepared{Request: request, choices: 1}
+	var limit int64
 	var wantsUsage, miscased bool
 	gjson.ParseBytes(request.Body).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
@@ -65,9 +66,11 @@ func prepare(request Request) (*prepared, error) {
 		case "stream_options":
 			wantsUsage = value.Get("include_usage").Bool()
 		case "max_tokens", "max_completion_tokens", "max_output_tokens":
-			limit = max(limit, count(value))
+			if slices.Contains(p.API.limitMembers(), key.Str) {
+				limit = max(limit, count(value))
+			}
 		case "n":
-			choices = count(value)
+			p.choices = max(count(value), 1)
 		case "service_tier", "speed", "fallbacks":
 			if value.Type != gjson.Null && !isOrdinary(key.Str, value.Str) {
 				p.dearer = append(p.dearer, key.Str)
@@ -80,7 +83,8 @@ func prepare(request Request) (*prepared, error) {
 	if miscased {
 		return nil, ErrBadRequest
 	}
-	p.estimate = Usage{Input: estimateInput(request.Body), Output: min(cmp.Or(limit, assumedOutput)*max(choices, 1), maxCount)}
+	p.estimate.Input, p.estimate.NoLimit = estimateInput(request.Body), limit == 0
+	p.estimate.Output = min(cmp.Or(limit, longestOutput)*p.choices, maxCount)
 	if p.hideUsage = p.stream && p.API == ChatCompletions && !wantsUsage; !p.hideUsage {
 		return p, nil
 	}
@@ -102,31 +106,53 @@ func (p *prepared) try(ctx context.Context, model policy.Model) (*Reply, *Failur
 	if model.KeyEnv != "" && key == "" {
 		return nil, &Failure{Model: model.Name, Err: fmt.Errorf("its key_env, %s, is not set", model.KeyEnv)}
 	}
-	request, body, err := p.build(model, key)
+	reply, failure, limited := p.ask(ctx, model, key, true)
+	// A model refuses a limit that is above its own, and then it needs none.
+	if limited && failure != nil && failure.Status == http.StatusBadRequest {
+		reply, failure, _ = p.ask(ctx, model, key, false)
+	}
+	return reply, failure
+}
+
+// ask sends one request. It says whether it gave the request an output limit, for lack of quota.
+func (p *prepared) ask(ctx context.Context, model policy.Model, key string, mayLimit bool) (*Reply, *Failure, bool) {
+	reservation := Reservation{Settle: func(*Usage) error { return nil }}
+	if p.Reserve != nil {
+		var err error
+		if reservation, err = p.Reserve(ctx, model, p.estimate); err != nil {
+			return nil, &Failure{Model: model.Name, Err: err}, false
+		}
+	}
+	var limit int64
+	if mayLimit && reservation.OutputLimit > 0 {
+		limit = max(reservation.OutputLimit/p.choices, 1)
+	}
+	request, body, err := p.build(model, key, limit)
 	if err != nil {
-		return nil, &Failure{Model: model.Name, Err: err}
+		return nil, &Failure{Model: model.Name, Err: errors.Join(err, reservation.Settle(nil))}, false
 	}
 	if p.stream && len(body) >= longBody {
 		defer lendBody(request, body)()
 	}
-	reply := &Reply{Model: model, key: key, hideUsage: p.hideUsage, meter: meter{api: p.API, input: p.estimate.Input}}
-	if p.Reserve != nil {
-		if reply.settle, err = p.Reserve(ctx, model, p.estimate); err != nil {
-			return nil, &Failure{Model: model.Name, Err: err}
-		}
-	}
+	reply := &Reply{Model: model, key: key, hideUsage: p.hideUsage, settle: reservation.Settle}
+	reply.meter = meter{api: p.API, input: p.estimate.Input}
 	failure := reply.start(ctx, request, p.stream)
 	if failure == nil {
-		return reply, nil
+		return reply, nil, limit > 0
 	}
 	if err := reply.Close(); err != nil {
 		failure.Err, failure.Temporary = errors.Join(failure.Err, err), false
 	}
-	return nil, failure
+	return nil, failure, limit > 0
 }
 
-func (p *prepared) build(model policy.Model, key string) (request *http.Request, body []byte, err error) {
+func (p *prepared) build(model policy.Model, key string, limit int64) (request *http.Request, body []byte, err error) {
 	body, wanted := p.Body, p.model.Str
+	if limit > 0 {
+		if body, err = sjson.SetBytes(body, p.API.limitMembers()[0], limit); err != nil {
+			return nil, nil, err
+		}
+	}
 	if model.Price != nil { // which holds for one model, at its ordinary tier
 		wanted = ""
 		for _, member := range p.dearer {

@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	bytesPerToken = 3    // about right for Chinese and for JSON, and a little high for English
-	assumedOutput = 4096 // tokens reserved for a request that sets no limit
-	blobTokens    = 2000 // an image or a document, which isn't charged by its length in base64
-	maxCount      = 1e9  // keeps a hostile count from overflowing a sum or a price
+	bytesPerToken = 3       // about right for Chinese and for JSON, and a little high for English
+	longestOutput = 128_000 // tokens reserved for a request that sets no limit
+	blobTokens    = 2000    // an image or a document, which isn't charged by its length in base64
+	maxCount      = 1e9     // keeps a hostile count from overflowing a sum or a price
 )
 
 // Usage counts tokens. No token is in two fields, whichever way the API reports them.
@@ -41,9 +41,15 @@ func (m *meter) total() Usage {
 	return sum(used, m.apart)
 }
 
-func sum(a, b Usage) Usage {
-	return Usage{Input: a.Input + b.Input, Output: a.Output + b.Output, CachedRead: a.CachedRead + b.CachedRead, CacheWrite: a.CacheWrite + b.CacheWrite}
+// combine applies a function to each pair of counts.
+func combine(a, b Usage, with func(a, b int64) int64) Usage {
+	return Usage{
+		Input: with(a.Input, b.Input), Output: with(a.Output, b.Output), CachedRead: with(a.CachedRead, b.CachedRead),
+		CacheWrite: with(a.CacheWrite, b.CacheWrite), CacheWrite1h: with(a.CacheWrite1h, b.CacheWrite1h),
+	}
 }
+
+func sum(a, b Usage) Usage { return combine(a, b, func(a, b int64) int64 { return a + b }) }
 
 func (m *meter) whole(reply gjson.Result) {
 	m.written = int64(len(reply.Raw))
@@ -104,12 +110,13 @@ func (m *meter) read(usage gjson.Result) bool {
 			m.apart = sum(m.apart, m.api.tokens(step))
 		}
 	}
-	now, was := m.api.tokens(usage), m.reported
-	m.reported = Usage{
-		Input: max(was.Input, now.Input), Output: max(was.Output, now.Output),
-		CachedRead: max(was.CachedRead, now.CachedRead), CacheWrite: max(was.CacheWrite, now.CacheWrite),
+	now := m.api.tokens(usage)
+	// A later object may give all cache writes as one number.
+	if known := m.reported.CacheWrite1h; now.CacheWrite1h == 0 {
+		now.CacheWrite = max(now.CacheWrite-known, 0)
 	}
-	m.hasInput = m.hasInput || now.Input+now.CachedRead+now.CacheWrite > 0
+	m.reported = combine(m.reported, now, func(a, b int64) int64 { return max(a, b) })
+	m.hasInput = m.hasInput || now.Total() > now.Output
 	return now.Output > 0
 }
 
@@ -121,11 +128,15 @@ func (a API) tokens(usage gjson.Result) Usage {
 	used := Usage{Input: count(usage.Get(input)), Output: count(usage.Get(output))}
 	if a == Messages {
 		used.CachedRead, used.CacheWrite = count(usage.Get("cache_read_input_tokens")), count(usage.Get("cache_creation_input_tokens"))
+		used.CacheWrite1h = count(usage.Get("cache_creation.ephemeral_1h_input_tokens"))
+		used.CacheWrite = max(used.CacheWrite-used.CacheWrite1h, 0)
 	} else { // OpenAI's input count includes the cached tokens
 		cache := usage.Get(details)
 		used.CachedRead, used.CacheWrite = count(cache.Get("cached_tokens")), count(cache.Get("cache_write_tokens"))
 		used.Input = max(used.Input-used.CachedRead-used.CacheWrite, 0)
 	}
+	// Some providers count reasoning only in the total, and charge it as output.
+	used.Output += max(count(usage.Get("total_tokens"))-used.Total(), 0)
 	return used
 }
 

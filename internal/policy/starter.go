@@ -31,5 +31,10 @@ func WriteStarter(file string) (name string, err error) {
 		return "", err
 	}
 	_, err = created.WriteString(Starter)
-	return file, errors.Join(err, created.Close())
+	err = errors.Join(err, created.Sync(), created.Close())
+	if err != nil {
+		// A part of a policy would load, and keep init from trying again.
+		return "", errors.Join(err, os.Remove(file))
+	}
+	return file, nil
 }

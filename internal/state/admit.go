@@ -76,7 +76,7 @@ func (a *admitting) run(call monitor.Call) {
 	a.askIfMonitorDoes(findings)
 	events := b.react(a.record.Agent, findings)
 	use := quota.Use{Rate: a.Rate, FileWrites: a.FileWrites, NetworkRequests: a.NetworkRequests}
-	demands := a.account.Ledger.CallDemands(settings.Quotas, a.record.Tool, use)
+	demands := b.callDemands(a.Actor, a.record.Tool, use)
 	if refusal, paused := b.paused(a.record.Agent); paused {
 		a.out = refusal
 	} else if refusal := demands.Check(b.now); refusal != nil && a.out.Verdict != Deny {
@@ -95,7 +95,10 @@ func (a *admitting) run(call monitor.Call) {
 		events = append(events, b.react(a.record.Agent, history.Fail(settings.Monitor, call))...)
 	case a.OnAsk == AskHost:
 		a.record.Uses = use
+		demands.HoldForPrompt(b.now, a.record.Call)
 	}
+	mayChange := a.out.Verdict != Deny && !a.ReadsOnly
+	b.mustSync = b.mustSync || mayChange || a.out.RequestID != "" || a.out.ApprovedBy != ""
 	a.write(events)
 }
 
@@ -150,6 +153,11 @@ func (a *admitting) consult() {
 	if a.account.AskingUntil > b.now.UnixMilli() {
 		open = approval.Find(b, b.now, a.record.Agent, a.fingerprint())
 	}
+	// An answer of always is only as good as the grants that it made.
+	if open.Answer == approval.Always && approval.GrantedBy(b, b.now, a.bound()) == "" {
+		approval.Lapse(b, open.ID)
+		open = approval.Request{}
+	}
 	answer, by := cmp.Or(a.Answer, open.Answer), cmp.Or(a.AnsweredBy, open.AnsweredBy)
 	if open.Answer == approval.Deny {
 		answer, by = open.Answer, open.AnsweredBy
@@ -160,7 +168,7 @@ func (a *admitting) consult() {
 		a.record.By = by
 	case answer != "":
 		if a.Answer == approval.Always && a.out.Verdict == Ask && len(a.Scopes) > 0 {
-			b.grant(a.question(), by)
+			b.grantOnTheSpot(a.question(), by)
 		}
 		a.approve(RuleApproved, by)
 	case a.out.Verdict == Allow:

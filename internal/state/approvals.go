@@ -55,19 +55,37 @@ func (s *Store) Answer(ctx context.Context, id string, answer approval.Answer, b
 		return request, err
 	}
 	err = s.write(ctx, nil, func(b *batch) (err error) {
-		if request, err = approval.Reply(b, b.now, id, answer, by); err == nil {
-			call := request.Call
-			b.admin(by, "answer", audit.Record{Call: call.Call, Session: call.Session, Agent: call.Agent, Tool: call.Tool, Request: request.ID, Details: string(answer)})
+		request, err = approval.Reply(b, b.now, id, answer, by)
+		if err != nil {
+			return err
 		}
-		return err
+		b.recordAnswer(request)
+		if answer == approval.Always {
+			b.releaseCovered(request.Call.Agent)
+		}
+		return nil
 	})
 	return request, err
 }
 
-// grant stores an answer of always that was given on the spot.
-func (b *batch) grant(q approval.Question, by string) {
+func (b *batch) recordAnswer(r approval.Request) {
+	b.admin(r.AnsweredBy, "answer", audit.Record{
+		Call: r.Call.Call, Session: r.Call.Session, Agent: r.Call.Agent, Tool: r.Call.Tool,
+		Request: r.ID, Details: string(r.Answer),
+	})
+}
+
+// releaseCovered answers an agent's waiting requests that its grants now cover.
+func (b *batch) releaseCovered(agent string) {
+	for _, request := range approval.AnswerCovered(b, b.now, agent) {
+		b.recordAnswer(request)
+	}
+}
+
+func (b *batch) grantOnTheSpot(q approval.Question, by string) {
 	approval.Allow(b, b.now, q, by)
-	b.admin(by, "answer", audit.Record{Call: q.Call.Call, Session: q.Call.Session, Agent: q.Call.Agent, Tool: q.Call.Tool, Details: string(approval.Always)})
+	b.recordAnswer(approval.Request{Call: q.Call, Answer: approval.Always, AnsweredBy: by})
+	b.releaseCovered(q.Call.Agent)
 }
 
 // Grants lists the standing grants.
@@ -80,8 +98,12 @@ func (s *Store) RevokeGrant(ctx context.Context, id, by string) error {
 	return s.write(ctx, nil, func(b *batch) error {
 		grant, err := approval.Revoke(b, id)
 		if err == nil {
-			b.admin(by, "revoke-grant", audit.Record{Agent: grant.Agent, Tool: grant.Tool, Details: grant.Scope})
+			b.recordRevocation(grant, by)
 		}
 		return err
 	})
+}
+
+func (b *batch) recordRevocation(grant approval.Grant, by string) {
+	b.admin(by, "revoke-grant", audit.Record{Agent: grant.Agent, Tool: grant.Tool, Details: grant.Logged})
 }

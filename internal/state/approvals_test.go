@@ -168,17 +168,22 @@ func TestAskingOnTheSpot(t *testing.T) {
 	contains(t, err, "not an answer")
 }
 
-func TestHostPromptIsChargedWhenTheCallRan(t *testing.T) {
+func TestOpenHostPromptsCountAgainstARate(t *testing.T) {
 	f := newFixture(t)
 	call := f.call(Ask, "send", `{}`)
-	call.OnAsk, call.HostID, call.Rate = AskHost, "toolu_1", quota.Rate{Calls: 1, Per: time.Minute}
+	call.OnAsk, call.HostID, call.Rate = AskHost, "toolu_1", quota.Rate{Calls: 2, Per: time.Minute}
 	equal(t, f.expect(call, Ask).RequestID, "")
 	call.HostID = "toolu_2"
 	f.expect(call, Ask)
+	call.HostID = "toolu_3"
+	equal(t, f.expect(call, Deny, RuleRate).RetryAfter, time.Minute)
 
 	f.pass(3 * time.Second)
 	result := Result{Actor: f.caller(), HostID: "toolu_2"}
 	ok(t, f.another().Finish(t.Context(), result))
+	f.expect(call, Deny, RuleRate)
+	f.pass(58 * time.Second) // the prompt that nobody approved has left the window, and the call that ran has not
+	f.expect(call, Ask)
 	f.expect(call, Deny, RuleRate)
 	ran := f.records(audit.Filter{Decision: "ask"})[1]
 	equal(t, fmt.Sprint(ran.Status, ran.DurationMS, ran.ApprovedBy), "ok3000"+approvedAtHost)
@@ -223,4 +228,61 @@ func TestBacklogIsBounded(t *testing.T) {
 	}
 	f.expect(f.call(Ask, "send", `"one more"`), Deny, RuleTooManyWaiting)
 	f.expect(f.call(Ask, "send", `7`), Ask)
+}
+
+func (f fixture) scoped(arguments string, keys ...string) Admission {
+	a := f.call(Ask, "read", arguments)
+	for _, key := range keys {
+		a.Scopes = append(a.Scopes, approval.Scope{Key: key, Description: "to " + key, Logged: "to someone"})
+	}
+	return a
+}
+
+func TestARevokedGrantTakesItsUnspentYes(t *testing.T) {
+	f := newFixture(t)
+	call := f.scoped(`1`, "bob")
+	id := f.expect(call, Ask).RequestID
+	f.answer(id, approval.Always)
+	grant := must(f.Grants(t.Context()))[0]
+	equal(t, grant.Scope, "to bob")
+	ok(t, f.RevokeGrant(t.Context(), grant.ID, "grace"))
+	equal(t, f.expect(call, Ask).RequestID != id, true)
+	equal(t, len(f.records(audit.Filter{Text: "bob"})), 0)
+}
+
+func TestAGrantReleasesTheCallsThatItCovers(t *testing.T) {
+	f := newFixture(t)
+	covered, wider := f.scoped(`2`, "a"), f.scoped(`3`, "a", "b")
+	waiting := f.expect(covered, Ask).RequestID
+	f.expect(wider, Ask)
+	f.expect(f.scoped(`4`), Ask)
+	f.answer(f.expect(f.scoped(`1`, "a"), Ask).RequestID, approval.Always)
+	equal(t, must(f.Wait(t.Context(), waiting)).AnsweredBy, "grace")
+	f.expect(covered, Allow)
+	equal(t, len(must(f.Requests(t.Context()))), 2)
+
+	onTheSpot := f.scoped(`5`, "b")
+	onTheSpot.Answer, onTheSpot.AnsweredBy = approval.Always, "grace"
+	f.expect(onTheSpot, Allow)
+	equal(t, len(must(f.Requests(t.Context()))), 1)
+}
+
+func TestGrantsAndAnswersEndWithAnAgentsLastKey(t *testing.T) {
+	f, ctx := newFixture(t), t.Context()
+	addKey := func() { must(f.AddCredential(ctx, Credential{Kind: KindAgent, Name: "ada"}, "grace")) }
+	addKey()
+	f.answer(f.expect(f.scoped(`1`, "a"), Ask).RequestID, approval.Always)
+	f.answer(f.expect(f.scoped(`2`), Ask).RequestID, approval.Once)
+	f.expect(f.scoped(`3`), Ask)
+
+	old := must(f.Credentials(ctx))[0].ID
+	addKey()
+	ok(t, f.RevokeCredential(ctx, old, "grace")) // a key is rotated
+	f.expect(f.scoped(`4`, "a"), Allow, RuleGranted)
+
+	ok(t, f.RevokeCredential(ctx, "ada", "grace"))
+	equal(t, len(must(f.Requests(ctx))), 0)
+	addKey()
+	f.expect(f.scoped(`1`, "a"), Ask)
+	f.expect(f.scoped(`2`), Ask)
 }

@@ -44,6 +44,8 @@ type batch struct {
 	pauses map[string]Pause
 	log    *audit.Writer
 
+	// mustSync says that the batch has to be on the disk before any of its callers goes on.
+	mustSync        bool
 	alerted, signed bool
 }
 
@@ -99,8 +101,28 @@ func (c Actor) accounts() []string { return []string{store.Name(c.Agent)} }
 // seen returns an actor's account, and notes that it is active.
 func (b *batch) seen(c Actor) *account {
 	a := b.account(store.Name(c.Agent))
+	if a.SeenAt == 0 {
+		b.announceRestart(c)
+	}
 	a.SeenAt, a.Ledger.Limits = b.now.UnixMilli(), c.settings().Quotas.ByMeter()
 	return a
+}
+
+// demands returns what some amounts ask of an actor's quotas.
+func (b *batch) demands(c Actor, amounts quota.Amounts) quota.Demands {
+	return b.account(store.Name(c.Agent)).Ledger.Demands(c.settings().Quotas, amounts)
+}
+
+// callDemands returns what a call of a tool asks of an actor's quotas, and of the tool's rate.
+func (b *batch) callDemands(c Actor, tool string, use quota.Use) quota.Demands {
+	return append(b.demands(c, use.Amounts()), b.account(store.Name(c.Agent)).Ledger.RateDemands(tool, use.Rate)...)
+}
+
+// release ends what is held for one of an actor's calls.
+func (b *batch) release(c Actor, callID string) {
+	for _, name := range c.accounts() {
+		b.account(name).Ledger.Release(callID)
+	}
 }
 
 func (c Actor) settings() *Settings {
@@ -128,6 +150,7 @@ func (b *batch) events(c Actor, about audit.Record, events ...Event) {
 		r.Severity, r.Type, r.Action, r.Rule, r.Details = max(event.Severity, audit.Low), event.Type, cmp.Or(event.Action, action), event.Rule, event.Details
 		r.Tool, r.Call = cmp.Or(event.Tool, about.Tool), cmp.Or(event.CallID, about.Call)
 		b.alert(c, b.log.Append(r))
+		b.mustSync = b.mustSync || r.Severity == audit.Critical
 	}
 }
 
@@ -135,4 +158,5 @@ func (b *batch) events(c Actor, about audit.Record, events ...Event) {
 func (b *batch) admin(by, what string, r audit.Record) {
 	r.Kind, r.By, r.Type = audit.KindAdmin, by, what
 	b.log.Append(r)
+	b.mustSync = true
 }

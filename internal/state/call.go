@@ -1,7 +1,6 @@
 package state
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/trilock-project/trilock/internal/operation"
@@ -73,6 +72,9 @@ type Admission struct {
 	Verdict      operation.Verdict
 	Rule, Reason string
 
+	// ReadsOnly says that the call changes nothing, so that its record needn't wait for the disk.
+	ReadsOnly bool
+
 	Rate                        quota.Rate
 	FileWrites, NetworkRequests int64
 	// Events are recorded with the call. One with no Action gets the one that fits the final verdict.
@@ -136,31 +138,7 @@ type Result struct {
 	// Status is [StatusOK]; anything else is a failure to the monitor.
 	Status  string
 	Details string
+	// Changes lists, redacted, what the call did to files.
+	Changes []string
 	Events  []Event
-}
-
-// A ModelCall is a call to a model that is about to be made.
-type ModelCall struct {
-	Actor
-	Model string
-	// Price is nil for a model that has none. Under a cost quota such a model is refused, unless it is Local.
-	Price *quota.Price
-	// Local says that the model is on loopback, where it costs nothing unless it has a price.
-	Local    bool
-	Estimate quota.Tokens
-}
-
-// A Reservation holds quota for a model call, when its verdict is allow, until it is settled or expires.
-type Reservation struct {
-	Outcome
-	call    ModelCall
-	settled *atomic.Bool
-}
-
-// A Settlement is what a model call really used.
-type Settlement struct {
-	Tokens quota.Tokens
-	// Status is [StatusOK] or a word for the failure. A failed call that used no tokens isn't counted.
-	Status   string
-	Duration time.Duration
 }

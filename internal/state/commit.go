@@ -120,5 +120,8 @@ func (s *Store) commit(jobs []*job) (b *batch, err error) {
 		b.flush()
 		return nil
 	})
+	if err == nil && b.mustSync {
+		err = s.db.Sync()
+	}
 	return b, err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/store"
 )
@@ -84,7 +85,22 @@ func (s *Store) RevokeCredential(ctx context.Context, idOrName, by string) error
 		revocations.Signal(b)
 		for _, c := range revoked {
 			b.admin(by, "revoke-key", c.record())
+			if c.Kind == KindAgent {
+				b.retireIfKeyless(c.Name, by)
+			}
 		}
 		return nil
 	})
+}
+
+// retireIfKeyless ends the grants and requests of an agent whose last key is gone, since whoever gets a new key
+// of that name may be someone else.
+func (b *batch) retireIfKeyless(agent, by string) {
+	if store.Number(b, "SELECT count(*) FROM credentials WHERE kind = $1 AND name = $2", KindAgent, agent) > 0 {
+		return
+	}
+	approval.LapseAll(b, agent)
+	for _, grant := range approval.RevokeAll(b, agent) {
+		b.recordRevocation(grant, by)
+	}
 }

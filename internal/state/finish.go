@@ -30,7 +30,8 @@ func (s *Store) Finish(ctx context.Context, r Result) error {
 		r.Duration = cmp.Or(r.Duration, max(s.now().Sub(call.Time), 0))
 	}
 	record := r.record(audit.KindResult)
-	record.Call, record.Tool, record.Status, record.Details, record.DurationMS = r.CallID, call.Tool, r.Status, r.Details, milliseconds(r.Duration)
+	record.Call, record.Tool, record.Status = r.CallID, call.Tool, r.Status
+	record.Details, record.Changes, record.DurationMS = r.Details, r.Changes, milliseconds(r.Duration)
 	record.Session, record.Trace = cmp.Or(r.Session, call.Session), cmp.Or(r.Trace, call.Trace)
 	if call.Decision == Ask && call.Request == "" {
 		record.ApprovedBy = approvedAtHost
@@ -39,7 +40,8 @@ func (s *Store) Finish(ctx context.Context, r Result) error {
 		account, settings := b.account(record.Agent), r.settings()
 		b.events(r.Actor, b.log.Append(record), r.Events...)
 		if record.ApprovedBy != "" {
-			account.Ledger.CallDemands(settings.Quotas, call.Tool, call.Uses).Charge(b.now)
+			b.release(r.Actor, r.CallID)
+			b.callDemands(r.Actor, call.Tool, call.Uses).Charge(b.now)
 		}
 		if r.Status == StatusOK {
 			account.History.Succeed()
@@ -59,6 +61,14 @@ func (s *Store) Event(ctx context.Context, c Actor, events ...Event) error {
 	}
 	return s.write(context.WithoutCancel(ctx), nil, func(b *batch) error {
 		b.events(c, audit.Record{}, events...)
+		return nil
+	})
+}
+
+// Admin records something that a person did in a folder, such as an undo.
+func (s *Store) Admin(ctx context.Context, by, action, folder, details string) error {
+	return s.write(ctx, nil, func(b *batch) error {
+		b.admin(by, action, audit.Record{Folder: folder, Details: details})
 		return nil
 	})
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"testing"
@@ -118,6 +119,10 @@ func TestPause(t *testing.T) {
 	f.expect(eve, Deny)
 	equal(t, errors.Is(f.Resume(t.Context(), "eve", "grace"), ErrNotFound), true)
 	ok(t, f.Resume(t.Context(), Everyone, "grace"))
+	f.expect(eve, Allow)
+	f.expect(ada, Deny, RulePaused)
+	ok(t, f.Pause(t.Context(), Everyone, "grace", ""))
+	ok(t, f.ResumeAll(t.Context(), "grace"))
 	f.expect(ada, Allow)
 	f.expect(eve, Allow)
 }
@@ -182,5 +187,24 @@ func TestMonitorActions(t *testing.T) {
 		f.expect(call, Deny, RulePaused)
 		equal(t, must(f.Pauses(t.Context()))[0].By, "the monitor")
 		ok(t, f.Resume(t.Context(), "ada", "grace"))
+	}
+}
+
+func TestModelCallsWithNoOutputLimitStayWithinTheQuota(t *testing.T) {
+	for written, wantAllowed := range map[int64]int64{100_000: 7, 500: 16} {
+		f := newFixture(t)
+		f.settings.Quotas.TotalCostUSDPerDay = new(10 * quota.Dollar)
+		price := &quota.Price{Input: new(3 * quota.Dollar), Output: new(15 * quota.Dollar)}
+		call := ModelCall{Actor: f.caller(), Price: price, Estimate: quota.Tokens{Input: 10, Output: 128_000}, NoLimit: true}
+		equal(t, f.race(func(f fixture, _ int) bool {
+			r := must(f.Reserve(t.Context(), call))
+			if r.Verdict == Allow {
+				time.Sleep(20 * time.Millisecond)
+				output := min(written, cmp.Or(r.OutputLimit, written))
+				must(0, f.Settle(t.Context(), r, Settlement{Tokens: quota.Tokens{Input: 10, Output: output}}))
+			}
+			return r.Verdict == Allow
+		}), wantAllowed)
+		equal(t, must(f.Usage(t.Context(), "ada"))[0].Gauges[quota.Cost].Share <= 1, true)
 	}
 }

@@ -97,7 +97,7 @@ func Environ() []string {
 // postgresFiles are the key and the file in which PostgreSQL's clients look for passwords.
 func postgresFiles(url string) (files []string) {
 	if name, err := secretFile(url); err == nil {
-		files = append(files, name)
+		files = append(files, name, string(storesOf(name)))
 	}
 	if name, err := filepath.Abs(os.Getenv("PGPASSFILE")); err == nil && os.Getenv("PGPASSFILE") != "" {
 		files = append(files, name)

@@ -54,15 +54,25 @@ func (s *Store) Pause(ctx context.Context, agent, by, reason string) error {
 	})
 }
 
-// Resume lifts an agent's pause, or every pause for [Everyone]. With none to lift, the error is [ErrNotFound].
+// Resume lifts one pause: an agent's own, or that of [Everyone], which leaves the agents' own in force.
+// With none to lift, the error is [ErrNotFound].
 func (s *Store) Resume(ctx context.Context, agent, by string) error {
+	return s.resume(ctx, agent, by, func(pause Pause) bool { return pause.Agent == store.Name(agent) })
+}
+
+// ResumeAll lifts every pause.
+func (s *Store) ResumeAll(ctx context.Context, by string) error {
+	return s.resume(ctx, Everyone, by, func(Pause) bool { return true })
+}
+
+func (s *Store) resume(ctx context.Context, agent, by string, lifts func(Pause) bool) error {
 	pauses, err := s.Pauses(ctx)
 	if err != nil {
 		return err
 	}
 	var names []string
 	for _, pause := range pauses {
-		if agent == Everyone || pause.Agent == store.Name(agent) {
+		if lifts(pause) {
 			names = append(names, pause.Agent)
 		}
 	}

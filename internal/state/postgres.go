@@ -16,7 +16,8 @@ func openPostgres(url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.OpenPostgres(context.Background(), url, creator(name))
+	known, this := storesOf(name), store.PostgresName(url)
+	db, err := store.OpenPostgres(context.Background(), url, creator(name, func() bool { return known.has(this) }))
 	if err != nil {
 		return nil, err
 	}
@@ -33,6 +34,7 @@ func openPostgres(url string) (*Store, error) {
 		db.Close()
 		return nil, fmt.Errorf("all who share a PostgreSQL store need the same key file, named in %s: %w", KeyFileVariable, err)
 	}
+	known.add(this)
 	return newStore(db, url, secret), nil
 }
 

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -106,18 +107,39 @@ func (s *Store) Prune(ctx context.Context, before time.Time, by string) (total i
 	if before.After(s.now()) {
 		return 0, fmt.Errorf("%s is in the future", before.Format(time.RFC3339))
 	}
+	step := int64(pruneStep)
+	// On a full disk, pruning takes the room that was set aside for it, and ever smaller steps.
+	insist := func(write func() error) (err error) {
+		for err = write(); errors.Is(err, store.ErrFull) && step > 1; err = write() {
+			s.db.GiveUpReserve()
+			step /= 2
+		}
+		return err
+	}
+	last, err := read(ctx, s, func(tx store.Tx) (audit.Position, error) { return s.log.Before(tx, before, s.now()) })
+	if err != nil {
+		return 0, err
+	}
 	// Recorded first, so that no crash leaves a pruning that nobody owns.
-	err = s.write(ctx, nil, func(b *batch) error {
-		b.admin(by, "prune", audit.Record{Details: "records from before " + before.UTC().Format(time.RFC3339)})
-		return nil
+	err = insist(func() error {
+		return s.write(ctx, nil, func(b *batch) error {
+			b.admin(by, "prune", audit.Record{Details: "records from before " + before.UTC().Format(time.RFC3339)})
+			return nil
+		})
 	})
-	for pruned := int64(pruneStep); err == nil && pruned == pruneStep; time.Sleep(pruneGap) {
-		err = s.db.Write(ctx, func(tx store.Tx) (err error) {
-			pruned, err = s.log.Prune(tx, before, pruneStep)
-			return err
+	for after, more := int64(0), true; more && err == nil; time.Sleep(pruneGap) {
+		var pruned, reached int64
+		err = insist(func() error {
+			return s.db.Write(ctx, func(tx store.Tx) (err error) {
+				pruned, reached, err = s.log.Prune(tx, last, after, step)
+				if reached == 0 {
+					audit.PruneTallies(tx, before)
+				}
+				return err
+			})
 		})
 		if err == nil {
-			total += pruned
+			total, after, more = total+pruned, reached, reached != 0
 		}
 	}
 	return total, err

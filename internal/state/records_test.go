@@ -10,6 +10,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,6 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/store"
 	"github.com/trilock-project/trilock/internal/testenv"
@@ -45,17 +48,18 @@ func (f fixture) verifyExport(text string) (audit.Report, error) {
 func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
 	nth := func(n int) string { return fmt.Sprintf("(SELECT id FROM records ORDER BY id LIMIT 1 OFFSET %d)", n-1) }
 	for sql, want := range map[string]string{
-		"UPDATE records SET body = replace(body, 'allow', 'deny') WHERE id = " + nth(4):                         "record 4 of chain 0 was changed",
-		"UPDATE records SET body = 'x' WHERE id = " + nth(4):                                                    "record 4 of chain 0 was changed",
-		"UPDATE records SET agent = 'eve' WHERE id = " + nth(5):                                                 "record 5 of chain 0 was changed",
-		"UPDATE records SET seal = 1 WHERE id = " + nth(5):                                                      "record 5 of chain 0 was changed",
-		"DELETE FROM records WHERE id = " + nth(1):                                                              "record 1 of chain 0 is missing",
-		"DELETE FROM records WHERE id = " + nth(6):                                                              "record 6 of chain 0 is missing",
-		"UPDATE records SET id = " + nth(8) + " + 16 WHERE id = " + nth(7):                                      "record 7 of chain 0 is missing or was moved",
-		"DELETE FROM records WHERE id >= " + nth(9):                                                             "record 9 of chain 0 is missing: the chain was cut off",
-		"DELETE FROM records":                                                                                   "record 1 of chain 0 is missing",
-		"DELETE FROM records; DELETE FROM heads WHERE chain = 0":                                                "chain 0 has lost its head",
-		"DELETE FROM records; UPDATE heads SET head = (SELECT head FROM heads WHERE chain = 1) WHERE chain = 0": "chain 0 has a head that was changed",
+		"UPDATE records SET body = replace(body, 'allow', 'deny') WHERE id = " + nth(4): "record 4 of chain 0 was changed",
+		"UPDATE records SET body = 'x' WHERE id = " + nth(4):                            "record 4 of chain 0 was changed",
+		"UPDATE records SET agent = 'eve' WHERE id = " + nth(5):                         "record 5 of chain 0 was changed",
+		"UPDATE records SET ahead = 99999999999 WHERE id = " + nth(5):                   "record 5 of chain 0 was changed",
+		"UPDATE records SET seal = 1 WHERE id = " + nth(5):                              "record 5 of chain 0 was changed",
+		"DELETE FROM records WHERE id = " + nth(1):                                      "record 1 of chain 0 is missing",
+		"DELETE FROM records WHERE id = " + nth(6):                                      "record 6 of chain 0 is missing",
+		"UPDATE records SET id = " + nth(8) + " + 16 WHERE id = " + nth(7):              "record 7 of chain 0 is missing or was moved",
+		"DELETE FROM records WHERE id >= " + nth(9):                                     "record 9 of chain 0 is missing: the chain was cut off",
+		"DELETE FROM records": "record 1 of chain 0 is missing",
+		"DELETE FROM records; DELETE FROM heads WHERE chain = 0":                                                                                                                       "chain 0 has lost its head",
+		"DELETE FROM records; UPDATE heads SET head = (SELECT head FROM heads WHERE chain = 1) WHERE chain = 0":                                                                        "chain 0 has a head that was changed",
 		"INSERT INTO records SELECT id + 16, kind, agent, tool, decision, rule, type, severity, session, call_id, seal, hash, body, ahead, user_id FROM records WHERE id = " + nth(10): "record 11 of chain 0 was added",
 	} {
 		f := filled(t)
@@ -318,4 +322,121 @@ func TestAnOperationKeepsItsParts(t *testing.T) {
 	line, _, _ := strings.Cut(f.export(), "\n")
 	contains(t, line, `"operations":["file:read /a b","git:push"],`+
 		`"parsed_operations":[{"verb":"file:read","target":"/a b"},{"verb":"git:push"}]`)
+}
+
+func TestOneRecordFromAFastClock(t *testing.T) {
+	f := severalChains(t)
+	start := f.now()
+	call := func(name string) { f.expect(f.call(Allow, name, `{}`), Allow) }
+	tools := func(filter audit.Filter) string {
+		var names []string
+		filter.Kind = audit.KindCall
+		for _, r := range f.records(filter) {
+			names = append(names, r.Tool)
+		}
+		slices.Sort(names)
+		return strings.Join(names, "")
+	}
+	f.pass(365 * 24 * time.Hour)
+	call("!")
+	f.pass(-365 * 24 * time.Hour)
+	for _, name := range "abcdefgh" {
+		f.pass(time.Hour)
+		call(string(name))
+	}
+	hour := func(n time.Duration) time.Time { return start.Add(n * time.Hour) }
+	equal(t, tools(audit.Filter{Since: hour(5)}), "!efgh")
+	equal(t, tools(audit.Filter{Since: hour(2), Until: hour(7)}), "bcdef")
+	equal(t, tools(audit.Filter{Since: hour(2), Until: hour(7), Text: "allow"}), "bcdef")
+	must(f.Prune(t.Context(), hour(6), "grace"))
+	equal(t, tools(audit.Filter{}), "fgh")
+	must(f.Verify(t.Context()))
+}
+
+func TestARecordFromASlowClockPrunesNothingNewer(t *testing.T) {
+	f := filled(t)
+	f.pass(-365 * 24 * time.Hour)
+	f.expect(f.call(Allow, "read", `{}`), Allow)
+	f.pass(365 * 24 * time.Hour)
+	equal(t, must(f.Prune(t.Context(), f.now().Add(-time.Hour), "grace")), 0)
+}
+
+func TestALogThatLostItsDatabaseSaysSo(t *testing.T) {
+	location := newLocation(t)
+	first := must(Open(location))
+	equal(t, must(first.Verify(t.Context())), audit.Report{})
+	ok(t, first.Close())
+	if _, schema, _ := strings.Cut(location, "search_path="); *onPostgres {
+		tamper(t, location, "DROP SCHEMA "+schema+" CASCADE")
+	} else {
+		ok(t, os.Remove(location))
+	}
+	ok(t, must(Open(location)).Close())
+
+	f := newFixture(t).open(location)
+	f.courier.retire()
+	f.settings.Alerts = newReceiver(t).config
+	equal(t, f.records(audit.Filter{Severity: audit.Critical})[0].Rule, audit.RuleRestarted)
+	contains(t, must(f.Verify(t.Context())).String(), "was restarted")
+	contains(t, must(f.verifyExport(f.export())).String(), "was restarted")
+	call := f.call(Allow, "read", `{}`)
+	for _, call.Agent = range []string{"ada", "eve"} {
+		f.expect(call, Allow)
+	}
+	equal(t, must(f.Backlogs(t.Context()))[0].Alerts, 1)
+}
+
+// syncing counts how often a store waits for the disk.
+type syncing struct {
+	store.DB
+	waits atomic.Int64
+	err   error
+}
+
+func (s *syncing) Sync() error {
+	s.waits.Add(1)
+	return errors.Join(s.err, s.DB.Sync())
+}
+
+func TestWhatMustLastWaitsForTheDisk(t *testing.T) {
+	f, ctx := newFixture(t), t.Context()
+	disk := &syncing{DB: f.db}
+	f.db = disk
+	waited := func(want int64) {
+		t.Helper()
+		equal(t, disk.waits.Swap(0), want)
+	}
+	read, write := f.call(Allow, "read", `{}`), f.call(Allow, "write", `{}`)
+	read.ReadsOnly = true
+	ok(t, f.Finish(ctx, Result{Actor: f.caller(), CallID: f.expect(read, Allow).CallID}))
+	f.expect(f.call(Deny, "write", `{}`), Deny)
+	waited(0)
+	f.expect(write, Allow)
+	waited(1)
+	read.Verdict = Ask
+	f.answer(f.expect(read, Ask).RequestID, approval.Once)
+	f.expect(read, Allow) // or the answer could be spent again
+	waited(3)
+	must(f.AddCredential(ctx, Credential{Kind: KindAgent, Name: "eve"}, "grace"))
+	ok(t, f.RevokeCredential(ctx, "eve", "grace"))
+	ok(t, f.Pause(ctx, "eve", "grace", ""))
+	waited(3)
+
+	f.queue.turn <- struct{}{} // so that the callers queue
+	var callers sync.WaitGroup
+	for range 20 {
+		callers.Go(func() { must(f.Admit(ctx, write)) })
+	}
+	for queued := 0; queued < 20; time.Sleep(time.Millisecond) {
+		f.queue.mu.Lock()
+		queued = len(f.queue.jobs)
+		f.queue.mu.Unlock()
+	}
+	<-f.queue.turn
+	callers.Wait()
+	waited(1)
+
+	disk.err = errors.New("the disk has failed")
+	_, err := f.Admit(ctx, write)
+	contains(t, err, "the disk has failed")
 }

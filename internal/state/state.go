@@ -49,7 +49,11 @@ func Open(location string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := store.OpenSQLite(path, creator(keyFile(path)))
+	hasKey := func() bool {
+		_, err := readSecret(keyFile(path))
+		return err == nil
+	}
+	db, err := store.OpenSQLite(path, creator(keyFile(path), hasKey))
 	if err != nil {
 		return nil, err
 	}
@@ -60,19 +64,6 @@ func Open(location string) (*Store, error) {
 			"restore the key, or move the store aside to start anew (%w)", path, err)
 	}
 	return newStore(db, path, secret), nil
-}
-
-// creator starts a new store's log, with the secret in a key file or a new one.
-func creator(keyFile string) func(store.Tx) error {
-	return func(tx store.Tx) error {
-		fresh := make([]byte, secretSize)
-		_, _ = rand.Read(fresh) // it never fails
-		secret, err := keepSecret(keyFile, fresh)
-		if err == nil {
-			audit.New(secret).Create(tx)
-		}
-		return err
-	}
 }
 
 // OpenMemory returns a store that keeps nothing on disk.

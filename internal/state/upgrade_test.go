@@ -184,3 +184,10 @@ func checkStoredFormat(f fixture, version int) {
 	equal(t, string(must(f.readLog(ctx, store.MAC(f.callKey, "ada", "s1")[:16], 0))[0].Data), "note\x00")
 	must(f.VerifyAgainst(ctx, export))
 }
+
+func TestUpgradeEndsTheGrantsOfRevokedAgents(t *testing.T) {
+	file := storedFile(t, 1)
+	tamper(t, file, `DELETE FROM credentials; UPDATE grants SET created = created - 1;
+		UPDATE records SET type = 'revoke-key' WHERE type = 'add-key'`)
+	equal(t, len(must(newFixture(t).open(file).Grants(t.Context()))), 0)
+}

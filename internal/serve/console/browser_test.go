@@ -155,6 +155,7 @@ func TestInBrowser(t *testing.T) {
 		b.click(".newer")
 		b.write("[name=agent]", "reader")
 		b.await("location.hash.includes('agent=reader') && document.querySelectorAll('.row').length === 50")
+		b.eval("document.querySelector('.toasts').replaceChildren()") // an earlier one would take the click
 		b.click(".paging button")
 		b.await("document.querySelectorAll('.row').length === 100")
 		b.write("[type=search]", "leaf 7.")
@@ -164,6 +165,7 @@ func TestInBrowser(t *testing.T) {
 	})
 
 	step("agents pause and resume", func(t *testing.T, b tab) {
+		check(t, s.Store.Pause(t.Context(), "reader", "Bo", "It loops."))
 		b.open("#/overview")
 		b.click(".heading .refuse")
 		b.write("dialog input", "drill\r")
@@ -173,6 +175,39 @@ func TestInBrowser(t *testing.T) {
 		}
 		b.click(".heading .primary")
 		b.see(".heading .refuse", "Pause all")
+		b.see(".state", "1 paused")
+		b.click(".agents .primary")
+		b.await("!document.querySelector('.state').innerText.includes('paused')")
+	})
+
+	step("nothing is pressed by accident", func(t *testing.T, b tab) {
+		first, second := s.ask(`{"n":"a"}`), s.ask(`{"n":"b"}`)
+		b.open("#/inbox")
+		b.click(cardOf(first) + " .refuse")
+		b.see(cardOf(first), "Denied by Ada")
+		allow := fmt.Sprintf("document.querySelector(%q)", cardOf(second)+" .primary")
+		b.await(allow + ".matches(':enabled')")
+		live := b.eval(`[true, false].map((value) => {
+			Object.defineProperty(document, "hidden", { value, configurable: true });
+			document.dispatchEvent(new Event("visibilitychange"));
+			return ` + allow + `.matches(":enabled");
+		})`)
+		if live != "false,false" {
+			t.Errorf("while the tab was hidden and as it came back, the button was live: %s", live)
+		}
+		b.await(allow + ".matches(':enabled') && document.querySelectorAll('.card').length === 1")
+
+		// On a phone, a toast can lie over the button.
+		b.do(chromedp.EmulateViewport(390, 400))
+		b.eval(`import("./console/widgets.js").then(({ toast }) => toast("A message that is long enough to span the screen."))`)
+		b.see(".toast", "A message")
+		b.await(`(() => {
+			const { x, y, width, height } = document.querySelector(".toast").getBoundingClientRect();
+			return document.elementFromPoint(x + width / 2, y + height / 2).matches(".toast");
+		})()`)
+		b.eval("document.querySelector('.toasts').replaceChildren()")
+		b.do(chromedp.EmulateViewport(1280, 900))
+		must(s.Store.Answer(t.Context(), second, approval.Deny, "Bo"))
 	})
 
 	step("calls and texts are tried", func(_ *testing.T, b tab) {

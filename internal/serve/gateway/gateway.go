@@ -159,7 +159,7 @@ func (x *exchange) send(w http.ResponseWriter, request model.Request) (*model.Re
 
 // complete asks a model, and guards its reply. It returns an error only if it has written nothing.
 func (x *exchange) complete(w http.ResponseWriter, request model.Request) error {
-	request.Reserve = func(ctx context.Context, m policy.Model, estimate model.Usage) (func(*model.Usage) error, error) {
+	request.Reserve = func(ctx context.Context, m policy.Model, estimate model.Estimate) (model.Reservation, error) {
 		return x.Guard.ReserveModel(ctx, x.caller, m, estimate)
 	}
 	reply, err := x.send(w, request)

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -96,15 +97,16 @@ func (c Channel) request(ctx context.Context, m Message, now time.Time) (*http.R
 	request.Header.Set("Content-Type", "application/json; charset=utf-8")
 	switch {
 	case c.Type == Webhook: // as the Standard Webhooks specification has it
-		key := []byte(c.Secret)
-		if encoded, ok := strings.CutPrefix(c.Secret, "whsec_"); ok {
-			if key, err = base64.StdEncoding.DecodeString(encoded); err != nil {
-				return nil, errors.New("a secret that starts with whsec_ must go on in base64")
-			}
+		var signatures []string
+		for _, key := range webhookKeys(c.Secret) {
+			signatures = append(signatures, "v1,"+sign(key, m.ID+"."+seconds+"."+string(body)))
+		}
+		if len(signatures) == 0 {
+			return nil, errors.New("a secret that starts with whsec_ must go on in base64")
 		}
 		request.Header.Set("Webhook-Id", m.ID)
 		request.Header.Set("Webhook-Timestamp", seconds)
-		request.Header.Set("Webhook-Signature", "v1,"+sign(key, m.ID+"."+seconds+"."+string(body)))
+		request.Header.Set("Webhook-Signature", strings.Join(signatures, " "))
 	case c.Type == DingTalk && c.Secret != "":
 		query, milliseconds := request.URL.Query(), strconv.FormatInt(now.UnixMilli(), 10)
 		query.Set("timestamp", milliseconds)
@@ -112,6 +114,21 @@ func (c Channel) request(ctx context.Context, m Message, now time.Time) (*http.R
 		request.URL.RawQuery = query.Encode()
 	}
 	return request, nil
+}
+
+// webhookKeys reads a secret as the Standard Webhooks libraries do: as base64, with or without whsec_ and padding,
+// and in Python's case skipping other characters. A secret without that prefix also signs as it is, for
+// receivers that use its raw bytes.
+func webhookKeys(secret string) (keys [][]byte) {
+	encoded, prefixed := strings.CutPrefix(secret, "whsec_")
+	encoded = regexp.MustCompile("[^A-Za-z0-9+/]").ReplaceAllString(encoded, "")
+	if key, err := base64.RawStdEncoding.DecodeString(encoded); err == nil && len(key) > 0 {
+		keys = append(keys, key)
+	}
+	if !prefixed {
+		keys = append(keys, []byte(secret))
+	}
+	return keys
 }
 
 // payload keeps an agent's text from being read as a mention or markup.

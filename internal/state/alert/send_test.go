@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -109,6 +110,21 @@ func TestValidate(t *testing.T) {
 	} {
 		if err := (Config{Channels: []Channel{channel}}).Validate(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// The keys are those that standardwebhooks for Python reads from each secret.
+func TestWebhookSecrets(t *testing.T) {
+	for secret, want := range map[string]string{
+		"whsec" + "_d29yZHM": `["words"]`,
+		"d29yZHM=":           `["words" "d29yZHM="]`,
+		"d29y-ZHM":           `["words" "d29y-ZHM"]`,
+		"words":              `["words"]`,
+		"whsec" + "_":        `[]`,
+	} {
+		if got := fmt.Sprintf("%q", webhookKeys(secret)); got != want {
+			t.Errorf("%s: got %s, want %s", secret, got, want)
 		}
 	}
 }

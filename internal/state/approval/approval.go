@@ -61,8 +61,8 @@ type Request struct {
 type Scope struct {
 	// Key is exact and may hold secrets: only its keyed hash is stored.
 	Key string
-	// Description is redacted, and shown to people.
-	Description string
+	// Description is for approvers, and hides what is hidden from them. Logged hides what the audit log does.
+	Description, Logged string
 }
 
 // A Grant lets an agent use a tool within one scope without asking.
@@ -74,6 +74,8 @@ type Grant struct {
 	By      string    `json:"by"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
+	// Logged is Scope as the audit log may have it.
+	Logged string `json:"-"`
 }
 
 // ErrNotGrantable refuses an answer of always for a call that has no scope.

@@ -12,12 +12,14 @@ import (
 type Bound struct {
 	Hash        []byte `json:"hash"`
 	Description string `json:"description"`
+	Logged      string `json:"logged"`
 }
 
 // Bind hashes scopes with a key that isn't in the database.
 func Bind(key []byte, agent, tool string, scopes []Scope) (bound []Bound) {
 	for _, scope := range scopes {
-		bound = append(bound, Bound{store.MAC(key, "scope", agent, tool, scope.Key), store.Text(scope.Description)})
+		hash := store.MAC(key, "scope", agent, tool, scope.Key)
+		bound = append(bound, Bound{hash, store.Text(scope.Description), store.Text(scope.Logged)})
 	}
 	return bound
 }
@@ -25,10 +27,10 @@ func Bind(key []byte, agent, tool string, scopes []Scope) (bound []Bound) {
 // Allow grants a question's scopes.
 func Allow(tx store.Tx, now time.Time, q Question, by string) {
 	for _, scope := range q.Scopes {
-		tx.Exec(`INSERT INTO grants VALUES ($1, $2, $3, $4, $5, $6, $7, $8, '', '', $5)
+		tx.Exec(`INSERT INTO grants VALUES ($1, $2, $3, $4, $5, $6, $7, $8, '', '', $9)
 			ON CONFLICT (hash) DO UPDATE SET author = excluded.author, created = excluded.created, expires = excluded.expires`,
 			scope.Hash, store.NewID(), q.Call.Agent, store.Name(q.Call.Tool), scope.Description, store.Name(by),
-			now.UnixMilli(), store.Expiry(now, time.Duration(q.GrantExpiry)*time.Millisecond))
+			now.UnixMilli(), store.Expiry(now, time.Duration(q.GrantExpiry)*time.Millisecond), scope.Logged)
 	}
 }
 
@@ -46,10 +48,11 @@ func GrantedBy(tx store.Tx, now time.Time, scopes []Bound) (by string) {
 	return by
 }
 
-const grantColumns = "id, agent, tool, scope, author, created, expires"
+const grantColumns = "id, agent, tool, scope, author, created, expires, logged_scope"
 
 func scanGrant(row store.Row) Grant {
-	g := Grant{ID: row.Text(0), Agent: row.Text(1), Tool: row.Text(2), Scope: row.Text(3), By: row.Text(4), Created: time.UnixMilli(row.Int(5)).UTC()}
+	g := Grant{ID: row.Text(0), Agent: row.Text(1), Tool: row.Text(2), Scope: row.Text(3), By: row.Text(4),
+		Created: time.UnixMilli(row.Int(5)).UTC(), Logged: row.Text(7)}
 	if expires := row.Int(6); expires != store.Never {
 		g.Expires = time.UnixMilli(expires).UTC()
 	}
@@ -70,4 +73,12 @@ func Revoke(tx store.Tx, id string) (Grant, error) {
 		return scanGrant(row), nil
 	}
 	return Grant{}, fmt.Errorf("grant %q: %w", id, store.ErrNotFound)
+}
+
+// RevokeAll deletes an agent's grants, and returns them.
+func RevokeAll(tx store.Tx, agent string) (grants []Grant) {
+	for row := range tx.Query("DELETE FROM grants WHERE agent = $1 RETURNING "+grantColumns, agent) {
+		grants = append(grants, scanGrant(row))
+	}
+	return grants
 }

@@ -3,6 +3,7 @@ package approval
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -127,9 +128,39 @@ func Reply(tx store.Tx, now time.Time, id string, answer Answer, by string) (Req
 	case answer == Always:
 		Allow(tx, now, q, by)
 	}
-	tx.Exec("UPDATE requests SET answer = $2, answered_by = $3, expires = $4 WHERE id = $1", r.ID, string(answer), store.Name(by), now.UnixMilli()+q.Expiry)
+	return setAnswer(tx, now, r.ID, q, answer, by)
+}
+
+func setAnswer(tx store.Tx, now time.Time, id string, q Question, answer Answer, by string) (Request, error) {
+	tx.Exec("UPDATE requests SET answer = $2, answered_by = $3, expires = $4 WHERE id = $1",
+		id, string(answer), store.Name(by), now.UnixMilli()+q.Expiry)
 	Answers.Signal(tx)
 	return Get(tx, now, id)
+}
+
+// AnswerCovered answers, and returns, each of an agent's waiting requests that standing grants cover.
+func AnswerCovered(tx store.Tx, now time.Time, agent string) (answered []Request) {
+	const waiting = selectRequests + "WHERE used = 0 AND agent = $1 AND expires > $2 AND answer = '' FOR UPDATE"
+	for _, row := range slices.Collect(tx.Query(waiting, agent, now.UnixMilli())) {
+		r, q := scan(tx, now, row)
+		if by := GrantedBy(tx, now, q.Scopes); by != "" {
+			r, err := setAnswer(tx, now, r.ID, q, Always, by)
+			tx.Fail(err)
+			answered = append(answered, r)
+		}
+	}
+	return answered
+}
+
+// Lapse closes a request, and takes away any answer that it has.
+func Lapse(tx store.Tx, id string) { lapseWhere(tx, "id = $2", id) }
+
+// LapseAll does so for all of an agent's open requests.
+func LapseAll(tx store.Tx, agent string) { lapseWhere(tx, "agent = $2", agent) }
+
+func lapseWhere(tx store.Tx, condition, arg string) {
+	tx.Exec("UPDATE requests SET used = $1, answer = '', answered_by = '' WHERE used = 0 AND "+condition, lapsed, arg)
+	Answers.Signal(tx)
 }
 
 // Sweep deletes what has expired.

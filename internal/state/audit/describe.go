@@ -39,7 +39,13 @@ func (r Record) Line() string {
 }
 
 func (r Report) String() string {
-	return fmt.Sprintf("The audit log is intact. Records: %d. Newer than the last signed head: %d. Pruned: %d.", r.Records, r.Unsigned, r.Pruned)
+	state := "The audit log is intact."
+	if !r.Restarted.IsZero() {
+		state = fmt.Sprintf("The audit log was restarted on %s, and all earlier records are gone. The rest is unchanged.",
+			r.Restarted.Local().Format(time.DateTime))
+	}
+	return fmt.Sprintf("%s Records: %d. Newer than the last signed head: %d. Pruned: %d.",
+		state, r.Records, r.Unsigned, r.Pruned)
 }
 
 // ParseTime reads an age, such as 90m, 24h or 30d, or a date or time, which is local unless it says otherwise.

@@ -31,9 +31,11 @@ type query struct {
 	args  []any
 }
 
-func (q query) and(condition string, arg any) query {
-	condition = strings.Replace(condition, "?", "$"+strconv.Itoa(len(q.args)+1), 1)
-	return query{q.where + " AND " + condition, append(slices.Clip(q.args), arg)}
+func (q query) and(condition string, args ...any) query {
+	for i := range args {
+		condition = strings.Replace(condition, "?", "$"+strconv.Itoa(len(q.args)+i+1), 1)
+	}
+	return query{q.where + " AND " + condition, append(slices.Clip(q.args), args...)}
 }
 
 // query spells out the conditions of the partial indexes, or the database wouldn't use them.
@@ -54,16 +56,19 @@ func (f Filter) query() query {
 	if f.Severity > Low {
 		q.where += " AND severity > 1"
 	}
+	// A record's time is its id less ahead. The id gets one bound on each side, since a database seeks by only one.
+	if from := max(f.from, firstID(f.Since)); from > 0 {
+		q = q.and("id >= ?", from)
+	}
 	if !f.Since.IsZero() {
-		q = q.and("id >= ?", firstID(f.Since))
+		q = q.and("id - ahead >= ?", firstID(f.Since))
 	}
-	// One upper bound, since a database seeks by only one.
-	before := cmp.Or(f.Before, math.MaxInt64)
 	if !f.Until.IsZero() {
-		before = min(before, firstID(f.Until))
-	}
-	if before < math.MaxInt64 {
-		q = q.and("id < ?", before)
+		const mostAhead = "(SELECT coalesce(max(ahead), 0) FROM records WHERE ahead > 0)"
+		until := firstID(f.Until)
+		q = q.and("id < LEAST(?, ? + "+mostAhead+") AND id - ahead < ?", cmp.Or(f.Before, math.MaxInt64), until, until)
+	} else if f.Before != 0 {
+		q = q.and("id < ?", f.Before)
 	}
 	if f.Text != "" {
 		q = q.and(`body ILIKE ? ESCAPE '\'`, "%"+likePattern(f.Text)+"%")
@@ -96,18 +101,16 @@ func decode(row store.Row) (r Record) {
 
 // List returns one page of records, each call with its result.
 func List(tx store.Tx, f Filter) (page Page) {
-	limit, q := min(cmp.Or(max(f.Limit, 0), defaultPage), maxPage), f.query()
+	limit := min(cmp.Or(max(f.Limit, 0), defaultPage), maxPage)
 	if f.Text != "" {
 		wider := f
 		wider.Text = ""
 		stretch := wider.query()
-		for row := range tx.Query(fmt.Sprintf("SELECT id FROM records WHERE %s ORDER BY id DESC LIMIT 1 OFFSET %d", stretch.where, searchStretch), stretch.args...) {
-			page.Next = row.Int(0)
-			wider.Text, wider.Since = f.Text, time.Time{}
-			q = wider.query().and("id >= ?", page.Next)
-		}
+		sql := fmt.Sprintf("SELECT id FROM records WHERE %s ORDER BY id DESC LIMIT 1 OFFSET %d", stretch.where, searchStretch)
+		f.from = store.Number(tx, sql, stretch.args...)
 	}
-	if page.Records = q.records(tx, "DESC", limit+1); len(page.Records) > limit {
+	page = Page{f.query().records(tx, "DESC", limit+1), f.from}
+	if len(page.Records) > limit {
 		page.Records, page.Next = page.Records[:limit], page.Records[limit-1].ID
 	}
 	joinResults(tx, page.Records)
@@ -145,6 +148,7 @@ func joinResults(tx store.Tx, records []Record) {
 			result := decode(row)
 			call.Status, call.DurationMS, call.Tokens, call.Cost = result.Status, result.DurationMS, result.Tokens, result.Cost
 			call.ApprovedBy, call.Details = cmp.Or(call.ApprovedBy, result.ApprovedBy), result.Details
+			call.Changes = result.Changes
 		}
 	}
 }

@@ -53,9 +53,10 @@ type Record struct {
 	// Uses is set when a host's own prompt decides. It is charged if a result shows that the call ran.
 	Uses quota.Use `json:"uses,omitzero"`
 
-	// Status and DurationMS are stored in the result record. [List] copies them to the call.
-	Status     string  `json:"status,omitempty"`
-	DurationMS float64 `json:"duration_ms,omitzero"`
+	// Status, DurationMS and Changes are stored in the result record. [List] copies them to the call.
+	Status     string   `json:"status,omitempty"`
+	DurationMS float64  `json:"duration_ms,omitzero"`
+	Changes    []string `json:"changes,omitempty"`
 
 	Model  string       `json:"model,omitempty"`
 	Tokens quota.Tokens `json:"tokens,omitzero"`
@@ -121,6 +122,9 @@ const (
 	TypeSystem       = "system"
 )
 
+// RuleRestarted marks the event with which a log opens if it takes the place of one that has gone.
+const RuleRestarted = "log-restarted"
+
 // What the guard did about an event.
 const (
 	ActionDeny     = "deny"
@@ -142,6 +146,9 @@ type Filter struct {
 	Before int64
 	// Limit is the size of a page: 100 if zero, and 1000 at most.
 	Limit int
+
+	// from is the lowest id that a page of a text search reads.
+	from int64
 }
 
 // A Page is some records, newest first.

@@ -2,11 +2,11 @@ package audit
 
 import (
 	"crypto/ed25519"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/state/store"
 )
@@ -19,6 +19,8 @@ type Report struct {
 	// Unsigned counts records newer than their chain's last signed head.
 	Unsigned int64 `json:"unsigned"`
 	Pruned   int64 `json:"pruned"`
+	// Restarted is when this log took the place of one that had gone, if it did.
+	Restarted time.Time `json:"restarted,omitzero"`
 }
 
 // A TamperError names the first place where a log is not what was written.
@@ -46,7 +48,8 @@ type walk struct {
 	spans [Chains]span
 	at    [Chains]link
 	// marks are signed places that each chain must pass through.
-	marks [Chains][]link
+	marks     [Chains][]link
+	restarted time.Time
 }
 
 func newWalk(spans [Chains]span) *walk {
@@ -73,11 +76,15 @@ func (w *walk) step(chain, seq int64, body []byte, hash digest) *TamperError {
 			return fault("doesn't match a signed head: it, or a record before it, was rewritten")
 		}
 	}
+	if next.Seq == 1 && gjson.GetBytes(body, "rule").Str == RuleRestarted {
+		w.restarted = gjson.GetBytes(body, "time").Time()
+	}
 	w.at[chain] = next
 	return nil
 }
 
 func (w *walk) end() (report Report, err error) {
+	report.Restarted = w.restarted
 	for chain, at := range w.at {
 		for _, mark := range w.marks[chain] {
 			if at.Seq < mark.Seq {
@@ -111,7 +118,8 @@ func (l *Log) startWalk(tx store.Tx, lock string) (*walk, [Chains]*head, error) 
 	return w, heads, nil
 }
 
-const selectStored = "SELECT id, hash, body, seal, kind, agent, tool, decision, rule, type, session, call_id, severity FROM records "
+const selectStored = "SELECT id, hash, body, seal, severity, ahead, " +
+	"kind, agent, tool, decision, rule, type, session, call_id FROM records "
 
 // stepRow also holds the columns that searches use to the body, or a record could be hidden from them.
 func (l *Log) stepRow(w *walk, row store.Row) error {
@@ -127,11 +135,12 @@ func (l *Log) stepRow(w *walk, row store.Row) error {
 		return err
 	}
 	for i, field := range []string{r.Kind, r.Agent, r.Tool, string(r.Decision), r.Rule, r.Type, r.Session, r.Call} {
-		if row.Text(4+i) != field {
+		if row.Text(6+i) != field {
 			return changed
 		}
 	}
-	if id != r.ID || row.Int(3) != l.seal(hash) || row.Int(12) != int64(r.Severity) {
+	dated := row.Int(5) == r.ahead() || row.Int(5) == 0 // schema 1 had no such column
+	if id != r.ID || row.Int(3) != l.seal(hash) || row.Int(4) != int64(r.Severity) || !dated {
 		return changed
 	}
 	return nil
@@ -158,29 +167,4 @@ func (l *Log) Verify(tx store.Tx, earlier ...Heads) (Report, error) {
 		report.Unsigned += h.Tip.Seq - max(h.signed.Seq, h.Base.Seq)
 	}
 	return report, err
-}
-
-// Prune deletes up to limit of the oldest records from before a time, and moves the chains' bases past
-// them. It verifies them first, so that pruning can't be used to bury tampering.
-func (l *Log) Prune(tx store.Tx, before time.Time, limit int64) (pruned int64, err error) {
-	w, heads, err := l.startWalk(tx, " FOR UPDATE")
-	if err != nil {
-		return 0, err
-	}
-	var last int64
-	for row := range tx.Query(selectStored+"WHERE id < $1 ORDER BY id LIMIT $2", firstID(before), limit) {
-		if err := l.stepRow(w, row); err != nil {
-			return 0, errors.Join(err, errors.New("it is kept as evidence, and was not pruned"))
-		}
-		last, pruned = row.Int(0), pruned+1
-	}
-	for chain, h := range heads {
-		if h.Base != w.at[chain] {
-			h.Base = w.at[chain]
-			l.save(tx, h)
-		}
-	}
-	tx.Exec("DELETE FROM records WHERE id <= $1", last)
-	tx.Exec("DELETE FROM tallies WHERE minute < $1", before.Unix()/60)
-	return pruned, nil
 }

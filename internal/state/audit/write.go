@@ -42,6 +42,15 @@ func (l *Log) Writer(tx store.Tx, now time.Time) *Writer {
 // which makes them unique and ordered with no shared counter, and a period a range of the primary key.
 func firstID(t time.Time) int64 { return min(max(t.UnixMicro(), 0), math.MaxInt64/Chains) * Chains }
 
+// ahead says how far a record's id lies after its time. Ids never fall, so after a record from a fast clock
+// they run ahead until the time catches up. Less than a second counts as nothing.
+func (r *Record) ahead() int64 {
+	if r.ID < firstID(r.Time.Add(time.Second)) {
+		return 0
+	}
+	return r.ID - r.Chain - firstID(r.Time)
+}
+
 // Append adds a record, and returns it as stored.
 func (w *Writer) Append(r Record) Record {
 	if w.head == nil {
@@ -55,7 +64,7 @@ func (w *Writer) Append(r Record) Record {
 	w.tx.Fail(err)
 	h.Tip = h.Tip.next(body)
 	w.rows = append(w.rows, []any{r.ID, r.Kind, r.Agent, r.Tool, string(r.Decision), r.Rule, r.Type, int64(r.Severity), r.Session, r.Call,
-		w.log.seal(h.Tip.Hash), slices.Clone(h.Tip.Hash[:]), string(body)})
+		w.log.seal(h.Tip.Hash), slices.Clone(h.Tip.Hash[:]), string(body), r.ahead()})
 	if r.Kind == KindCall {
 		w.tallies[[2]string{string(r.Decision), r.Rule}]++
 	}
@@ -86,7 +95,7 @@ func (w *Writer) Flush() (signed bool) {
 	if signed = h.Tip.Seq-h.signed.Seq >= signRecords || w.now.Sub(time.UnixMilli(h.signedAt)).Abs() >= signInterval; signed {
 		w.log.sign(h, w.now)
 	}
-	w.tx.ExecEach("INSERT INTO records VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, 0, '')", w.rows)
+	w.tx.ExecEach("INSERT INTO records VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, '')", w.rows)
 	w.log.save(w.tx, h)
 	var tallies [][]any
 	for key, calls := range w.tallies {

@@ -2,6 +2,7 @@ package quota
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -15,6 +16,8 @@ type Demand struct {
 	// explain starts the reason of a refusal.
 	explain func(used int64) string
 }
+
+func (d Demand) fitsBeside(used int64) bool { return d.limit == nil || sum(used, d.amount) <= *d.limit }
 
 // Demands are all that one call wants. They are met together or not at all.
 type Demands []Demand
@@ -30,7 +33,7 @@ type Refusal struct {
 func (demands Demands) Check(now time.Time) (refusal *Refusal) {
 	for _, d := range demands {
 		used := d.window.Sum(now)
-		if d.limit == nil || sum(used, d.amount) <= *d.limit {
+		if d.fitsBeside(used) {
 			continue
 		}
 		if d.amount > *d.limit {
@@ -44,6 +47,20 @@ func (demands Demands) Check(now time.Time) (refusal *Refusal) {
 	return refusal
 }
 
+// HeldUp says that the demands don't fit, but may once spare holds have ended.
+func (demands Demands) HeldUp(now time.Time) (heldUp bool) {
+	for _, d := range demands {
+		if d.fitsBeside(d.window.Sum(now)) {
+			continue
+		}
+		heldUp = slices.ContainsFunc(d.window.Holds, func(hold Hold) bool { return hold.Spare })
+		if !heldUp {
+			break
+		}
+	}
+	return heldUp
+}
+
 // Charge counts the amounts as used.
 func (demands Demands) Charge(now time.Time) {
 	for _, d := range demands {
@@ -54,6 +71,27 @@ func (demands Demands) Charge(now time.Time) {
 // Hold sets the amounts aside until [Ledger.Release], or for [HoldTime].
 func (demands Demands) Hold(now time.Time, id string) {
 	for _, d := range demands {
-		d.window.Holds = append(d.window.Holds, Hold{id, d.amount, now.Add(HoldTime).UnixMilli()})
+		d.hold(Hold{ID: id, Expires: now.Add(HoldTime).UnixMilli()})
 	}
+}
+
+// HoldSpare is [Demands.Hold] for what the call is unlikely to use.
+func (demands Demands) HoldSpare(now time.Time, id string) {
+	for _, d := range demands {
+		d.hold(Hold{ID: id, Expires: now.Add(HoldTime).UnixMilli(), Spare: true})
+	}
+}
+
+// HoldForPrompt counts the amounts as if the call had run now, until [Ledger.Release].
+func (demands Demands) HoldForPrompt(now time.Time, id string) {
+	for _, d := range demands {
+		if d.limit != nil {
+			d.hold(Hold{ID: id, Expires: now.UnixMilli() + d.window.Period, Prompt: true})
+		}
+	}
+}
+
+func (d Demand) hold(hold Hold) {
+	hold.Amount = d.amount
+	d.window.Holds = append(d.window.Holds, hold)
 }

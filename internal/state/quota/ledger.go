@@ -28,6 +28,11 @@ type Use struct {
 	NetworkRequests int64 `json:"network_requests,omitzero"`
 }
 
+// Amounts returns what the call asks of the quotas.
+func (u Use) Amounts() Amounts {
+	return Amounts{ToolCalls: 1, FileWrites: u.FileWrites, NetworkRequests: u.NetworkRequests}
+}
+
 // A Ledger is one agent's use. Its caller holds the agent's lock from a check to the charge.
 type Ledger struct {
 	Windows map[string]*Window `json:"windows,omitempty"`
@@ -60,10 +65,14 @@ func (l *Ledger) Compact(now time.Time) {
 	maps.DeleteFunc(l.Windows, func(_ string, w *Window) bool { return w.Sum(now) == 0 })
 }
 
-// Release ends the holds that have an id.
+// Release ends one hold with that id in each window, and the spare room that goes with it.
+// Some hosts give a repeated call the same id, and each of its prompts counts.
 func (l *Ledger) Release(id string) {
 	for _, w := range l.Windows {
-		w.Holds = slices.DeleteFunc(w.Holds, func(hold Hold) bool { return hold.ID == id })
+		w.Holds = slices.DeleteFunc(w.Holds, func(hold Hold) bool { return hold.ID == id && hold.Spare })
+		if i := slices.IndexFunc(w.Holds, func(hold Hold) bool { return hold.ID == id }); i >= 0 {
+			w.Holds = slices.Delete(w.Holds, i, i+1)
+		}
 	}
 }
 
@@ -82,16 +91,14 @@ func (l *Ledger) Demands(limits Limits, amounts Amounts) (demands Demands) {
 	return demands
 }
 
-// CallDemands returns what a call of a tool asks of the quotas and of the tool's rate.
-func (l *Ledger) CallDemands(limits Limits, tool string, use Use) Demands {
-	demands := l.Demands(limits, Amounts{ToolCalls: 1, FileWrites: use.FileWrites, NetworkRequests: use.NetworkRequests})
-	if use.Rate.Calls == 0 {
-		return demands
+// RateDemands returns what a call of a tool asks of the tool's rate.
+func (l *Ledger) RateDemands(tool string, rate Rate) Demands {
+	if rate.Calls == 0 {
+		return nil
 	}
-	window := l.RateWindow(store.Tag(tool), use.Rate.Per)
-	return append(demands, Demand{window, 1, &use.Rate.Calls, RuleRate, func(used int64) string {
-		return fmt.Sprintf("The rate of %s is %s, of which %d is used.", tool, use.Rate, used)
-	}})
+	return Demands{{l.RateWindow(store.Tag(tool), rate.Per), 1, &rate.Calls, RuleRate, func(used int64) string {
+		return fmt.Sprintf("The rate of %s is %s, of which %d is used.", tool, rate, used)
+	}}}
 }
 
 // Gauges reads every meter against the limit that last applied.

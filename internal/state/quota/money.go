@@ -47,10 +47,11 @@ func (m Money) String() string {
 
 // Price is what a model costs, in USD per million tokens.
 type Price struct {
-	Input      *Money `yaml:"input" doc:"USD per million input tokens."`
-	Output     *Money `yaml:"output" doc:"USD per million output tokens."`
-	CachedRead *Money `yaml:"cached_read" doc:"USD per million input tokens read from the provider's cache; the input price if left out."`
-	CacheWrite *Money `yaml:"cache_write" doc:"USD per million input tokens written to the provider's cache; the input price if left out."`
+	Input        *Money `yaml:"input" doc:"USD per million input tokens."`
+	Output       *Money `yaml:"output" doc:"USD per million output tokens."`
+	CachedRead   *Money `yaml:"cached_read" doc:"USD per million input tokens read from the provider's cache; the input price if left out."`
+	CacheWrite   *Money `yaml:"cache_write" doc:"USD per million input tokens written to the provider's cache; the input price if left out."`
+	CacheWrite1h *Money `yaml:"cache_write_1h" doc:"USD per million input tokens written to the provider's cache for an hour; twice the input price if left out."`
 }
 
 // Validate refuses a price that would silently make some tokens free.
@@ -61,24 +62,47 @@ func (p Price) Validate() error {
 	return nil
 }
 
-// Tokens counts a model call's tokens. The four parts don't overlap: Input leaves out the cached ones.
+// Tokens counts a model call's tokens. The parts don't overlap: Input leaves out the cached ones.
 type Tokens struct {
 	Input      int64 `json:"input,omitzero"`
 	Output     int64 `json:"output,omitzero"`
 	CachedRead int64 `json:"cached_read,omitzero"`
 	CacheWrite int64 `json:"cache_write,omitzero"`
+	// CacheWrite1h is what was cached for an hour, which costs more.
+	CacheWrite1h int64 `json:"cache_write_1h,omitzero"`
 }
 
 // Total is what counts against tokens_per_hour.
-func (t Tokens) Total() int64 { return sum(t.Input, t.Output, t.CachedRead, t.CacheWrite) }
+func (t Tokens) Total() int64 {
+	return sum(t.Input, t.Output, t.CachedRead, t.CacheWrite, t.CacheWrite1h)
+}
+
+// An Estimate is what a model call may use.
+type Estimate struct {
+	Tokens
+	// NoLimit says that the request has no output limit, and that Output is the most that a model may write.
+	NoLimit bool
+}
+
+// A Reservation is quota that is set aside for one model call.
+type Reservation struct {
+	// OutputLimit, if set, is all the output for which there is room. Give the request that limit.
+	OutputLimit int64
+	// Settle must be called once: with what was really used, or with nil if the model did no work.
+	Settle func(used *Tokens) error
+}
 
 // Cost prices tokens. A nil price is free.
 func (p *Price) Cost(t Tokens) Money {
 	if p == nil {
 		return 0
 	}
+	forAnHour := cost(t.CacheWrite1h, p.CacheWrite1h)
+	if p.CacheWrite1h == nil {
+		forAnHour = max(cost(sum(t.CacheWrite1h, t.CacheWrite1h), p.Input), cost(t.CacheWrite1h, p.CacheWrite))
+	}
 	return Money(sum(cost(t.Input, p.Input), cost(t.Output, p.Output),
-		cost(t.CachedRead, p.CachedRead, p.Input), cost(t.CacheWrite, p.CacheWrite, p.Input)))
+		cost(t.CachedRead, p.CachedRead, p.Input), cost(t.CacheWrite, p.CacheWrite, p.Input), forAnHour))
 }
 
 // cost applies the first price that is set, and rounds up.

@@ -98,3 +98,15 @@ func TestLedgerAgainstEveryCallKept(t *testing.T) {
 		}
 	})
 }
+
+func TestAnHourInTheCacheCostsTwiceTheInput(t *testing.T) {
+	price := Price{Input: new(3 * Dollar), Output: new(15 * Dollar), CacheWrite: new(Dollar * 375 / 100)}
+	tokens := Tokens{CacheWrite: 1e6, CacheWrite1h: 1e6}
+	if got := price.Cost(tokens).String(); got != "9.75" {
+		t.Errorf("by default it costs %s", got)
+	}
+	price.CacheWrite1h = new(5 * Dollar)
+	if got := price.Cost(tokens).String(); got != "8.75" {
+		t.Errorf("at its own price it costs %s", got)
+	}
+}

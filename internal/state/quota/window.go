@@ -1,6 +1,7 @@
 package quota
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -21,6 +22,10 @@ type Hold struct {
 	ID      string `json:"id"`
 	Amount  int64  `json:"amount"`
 	Expires int64  `json:"expires"`
+	// Spare marks room for the worst case, most of which is likely to come back.
+	Spare bool `json:"spare,omitzero"`
+	// Prompt marks a call that a person has been asked about, and may yet let run.
+	Prompt bool `json:"prompt,omitzero"`
 }
 
 const slots = 60
@@ -54,10 +59,17 @@ func (w *Window) Add(now time.Time, amount int64) {
 	}
 }
 
-// frees says how long it takes for an amount to leave the window. What its entries can't free
-// is held by calls in flight, which may end at any moment.
+// frees says how long it takes for an amount to leave the window. What neither entries nor prompts
+// can free is held by calls in flight, which may end at any moment.
 func (w *Window) frees(now time.Time, amount int64) time.Duration {
-	for _, entry := range w.Entries {
+	leaving := slices.Clone(w.Entries)
+	for _, hold := range w.Holds {
+		if hold.Prompt {
+			leaving = append(leaving, [2]int64{hold.Expires - w.Period, hold.Amount})
+		}
+	}
+	slices.SortFunc(leaving, func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
+	for _, entry := range leaving {
 		amount -= entry[1]
 		if amount <= 0 {
 			return (time.UnixMilli(entry[0]+w.Period).Sub(now) + time.Second - 1).Truncate(time.Second)

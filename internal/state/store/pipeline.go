@@ -21,6 +21,8 @@ type pipeline struct {
 	ctx    context.Context
 	conn   *pgx.Conn
 	queued pgx.Batch
+	// searchPath is set where each transaction must bring its own settings.
+	searchPath string
 	// first queues something ahead of the first statement that has a result, and so after the locks.
 	first func(*pipeline)
 	err   error
@@ -28,6 +30,9 @@ type pipeline struct {
 
 func (p *pipeline) transact(begin string, fn func(Tx) error) error {
 	p.queue(begin)
+	if p.searchPath != "" {
+		p.queue(settings, p.searchPath, true)
+	}
 	err := fn(p)
 	if err == nil {
 		p.Exec("COMMIT")

@@ -22,12 +22,14 @@ const (
 	connectTimeout = 5 * time.Second
 	lookTimeout    = 10 * time.Second
 
+	// settings take the search path, and whether they hold for one transaction only.
 	// A process that hangs or is cut off in a transaction loses its locks soon enough for those who wait on them.
 	// A commit waits for the disk, whatever the database's default. Every statement has an index, and a
 	// plan that was made while a table was still small must not go on reading all of it.
-	sessionSettings = `SET idle_in_transaction_session_timeout = '10s'; SET enable_seqscan = off; SET jit = off;
-		SET tcp_keepalives_idle = 4; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3;
-		SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`
+	settings = `SELECT set_config(name, value, $2) FROM (VALUES ('search_path', $1),
+		('idle_in_transaction_session_timeout', '10s'), ('enable_seqscan', 'off'), ('jit', 'off'),
+		('tcp_keepalives_idle', '4'), ('tcp_keepalives_interval', '2'), ('tcp_keepalives_count', '3'),
+		('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'))) AS wanted (name, value)`
 
 	codeDeadlock, codeDiskFull, codeReadOnly = "40P01", "53100", "25006"
 )
@@ -48,7 +50,9 @@ type postgres struct {
 	pool *pgxpool.Pool
 	// name is the location without its password.
 	name, schema string
-	clock        atomic.Pointer[reading]
+	// pooled says that a pooler such as PgBouncer is in between, so that nothing may outlast a transaction.
+	pooled bool
+	clock  atomic.Pointer[reading]
 }
 
 // A reading is what the database's clock said, and when by this process's monotonic one.
@@ -69,34 +73,51 @@ func parsePostgres(url string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
+func databaseName(conn *pgx.ConnConfig) string {
+	address := net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port)))
+	return fmt.Sprintf("postgres://%s/%s", address, cmp.Or(conn.Database, conn.User))
+}
+
+// PostgresName tells the store at a URL from others, and holds no password. It is empty for a URL that isn't valid.
+func PostgresName(url string) string {
+	config, err := parsePostgres(url)
+	if err != nil {
+		return ""
+	}
+	conn := config.ConnConfig
+	return databaseName(conn) + "/" + cmp.Or(conn.RuntimeParams["search_path"], defaultSchema)
+}
+
 // OpenPostgres opens the store in a database's schema, which is "trilock" unless the URL's search_path
 // names another. When it has to create the tables, it calls create in the same transaction, so in one process only.
 func OpenPostgres(ctx context.Context, url string, create func(Tx) error) (DB, error) {
+	db, err := openPostgres(ctx, url, false, create)
+	if errors.Is(err, errPooled) {
+		return openPostgres(ctx, url, true, create)
+	}
+	return db, err
+}
+
+var errPooled = errors.New("a pooler has come between this process and the database: restart the process")
+
+func openPostgres(ctx context.Context, url string, pooled bool, create func(Tx) error) (DB, error) {
 	config, err := parsePostgres(url)
 	if err != nil {
 		return nil, err
 	}
-	conn := config.ConnConfig
-	db := &postgres{
-		name:   fmt.Sprintf("postgres://%s/%s", net.JoinHostPort(conn.Host, strconv.Itoa(int(conn.Port))), cmp.Or(conn.Database, conn.User)),
-		schema: cmp.Or(conn.RuntimeParams["search_path"], defaultSchema),
+	conn, params := config.ConnConfig, config.ConnConfig.RuntimeParams
+	db := &postgres{name: databaseName(conn), schema: cmp.Or(params["search_path"], defaultSchema), pooled: pooled}
+	delete(params, "search_path") // a pooler would refuse or drop it
+	params["client_encoding"], params["application_name"] = "UTF8", cmp.Or(params["application_name"], "trilock")
+	conn.ConnectTimeout = cmp.Or(conn.ConnectTimeout, connectTimeout)
+	conn.DefaultQueryExecMode = pgx.QueryExecModeCacheStatement
+	if pooled {
+		conn.DefaultQueryExecMode = pgx.QueryExecModeExec
 	}
-	conn.RuntimeParams["search_path"], conn.RuntimeParams["client_encoding"] = pgx.Identifier{db.schema}.Sanitize(), "UTF8"
-	conn.RuntimeParams["application_name"] = cmp.Or(conn.RuntimeParams["application_name"], "trilock")
-	conn.ConnectTimeout, conn.DefaultQueryExecMode = cmp.Or(conn.ConnectTimeout, connectTimeout), pgx.QueryExecModeCacheStatement
 	if !strings.Contains(url, "pool_max_conns=") {
 		config.MaxConns = maxConnections
 	}
-	config.PingTimeout = connectTimeout
-	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
-		if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" {
-			return fmt.Errorf("its encoding is %s: create the database with ENCODING 'UTF8'", encoding)
-		}
-		ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-		defer cancel()
-		_, err := conn.Exec(ctx, sessionSettings)
-		return err
-	}
+	config.PingTimeout, config.AfterConnect = connectTimeout, db.setUp
 	if db.pool, err = pgxpool.NewWithConfig(context.Background(), config); err != nil {
 		return nil, db.explain(err)
 	}
@@ -110,6 +131,30 @@ func OpenPostgres(ctx context.Context, url string, create func(Tx) error) (DB, e
 	return db, nil
 }
 
+// setUp checks a new connection, and gives a direct one its settings.
+func (db *postgres) setUp(ctx context.Context, conn *pgx.Conn) error {
+	if encoding := conn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" {
+		return fmt.Errorf("its encoding is %s: create the database with ENCODING 'UTF8'", encoding)
+	}
+	if db.pooled {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	// A pooler makes up the process id that it gives its clients.
+	var process uint32
+	if err := conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeExec).Scan(&process); err != nil {
+		return err
+	}
+	if process != conn.PgConn().PID() {
+		return errPooled
+	}
+	_, err := conn.Exec(ctx, settings, pgx.QueryExecModeExec, db.searchPath(), false)
+	return err
+}
+
+func (db *postgres) searchPath() string { return pgx.Identifier{db.schema}.Sanitize() }
+
 // migrate holds a lock, so of the servers that start together one does the work and the rest find it done.
 func (db *postgres) migrate(p *pipeline, create func(Tx) error) error {
 	p.Exec("SELECT pg_advisory_xact_lock($1)", Tag("migrate", db.schema))
@@ -119,10 +164,14 @@ func (db *postgres) migrate(p *pipeline, create func(Tx) error) error {
 	}
 	scripts, err := pending(version)
 	p.Fail(err)
+	const inPublic = "SELECT count(to_regclass('public.session_entries'))"
+	if version == 0 && db.pooled && db.schema == defaultSchema && Number(p, inPublic) > 0 {
+		p.Fail(errors.New("an earlier trilock made its tables in the schema public: add search_path=public to the URL"))
+	}
 	if version == 0 {
 		// IF NOT EXISTS would need the right to create schemas even when this one is there.
 		if Number(p, "SELECT count(current_schema())") == 0 {
-			p.script("CREATE SCHEMA " + pgx.Identifier{db.schema}.Sanitize())
+			p.script("CREATE SCHEMA " + db.searchPath())
 		}
 		p.script("CREATE TABLE schema_version (version BIGINT); INSERT INTO schema_version VALUES (0)")
 	}
@@ -163,7 +212,12 @@ func (db *postgres) Now() time.Time {
 func (db *postgres) Look(ctx context.Context, fn func(Tx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	return db.use(ctx, func(p *pipeline) error { return fn(p) })
+	return db.use(ctx, func(p *pipeline) error {
+		if db.pooled {
+			return p.transact("BEGIN", fn)
+		}
+		return fn(p)
+	})
 }
 
 func (db *postgres) Read(ctx context.Context, fn func(Tx) error) error {
@@ -197,6 +251,9 @@ func (db *postgres) use(ctx context.Context, fn func(*pipeline) error) error {
 	}
 	defer conn.Release()
 	p := &pipeline{ctx: ctx, conn: conn.Conn()}
+	if db.pooled {
+		p.searchPath = db.searchPath()
+	}
 	if err = fn(p); p.err == nil {
 		return err
 	}
@@ -206,6 +263,11 @@ func (db *postgres) use(ctx context.Context, fn func(*pipeline) error) error {
 	}
 	return db.explain(p.err)
 }
+
+// Sync has nothing to wait for, since each commit has.
+func (db *postgres) Sync() error { return nil }
+
+func (db *postgres) GiveUpReserve() {}
 
 func (db *postgres) Close() { db.pool.Close() }
 
@@ -221,7 +283,7 @@ func (db *postgres) explain(err error) error {
 	_, unconnected := errors.AsType[*pgconn.ConnectError](err)
 	switch {
 	case code(err) == codeDiskFull:
-		problem = diskFull
+		return fullError(db.name, err)
 	case code(err) == codeReadOnly:
 		problem = "is read-only; name the primary, or list every host with target_session_attrs=read-write"
 	case unconnected && code(err) == "":

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -33,7 +34,7 @@ const (
 
 // SQLiteFiles names the files that make up the database at path.
 func SQLiteFiles(path string) []string {
-	return []string{path, path + "-wal", path + "-shm", path + "-journal"}
+	return []string{path, path + "-wal", path + "-shm", path + "-journal", path + reserveSuffix}
 }
 
 type sqlite struct {
@@ -41,6 +42,8 @@ type sqlite struct {
 	file fs.FileInfo
 	// pool lends out the connection that was used last, whose cache is warm. A short process only ever opens one.
 	pool *puddle.Pool[*connection]
+
+	reserveGivenUp atomic.Bool
 }
 
 // OpenSQLite opens the database at an absolute path, or a new one in memory for "". When it has to
@@ -160,13 +163,38 @@ func (db *sqlite) Read(ctx context.Context, fn func(Tx) error) error {
 }
 
 func (db *sqlite) Write(ctx context.Context, fn func(Tx) error) error {
-	// SQLite would go on writing to a deleted file, which nobody could ever read.
-	if db.file != nil {
-		if current, err := os.Stat(db.path); err != nil || !os.SameFile(current, db.file) {
-			return fmt.Errorf("the store %s was moved or deleted while in use; put it back, or restart", db.path)
-		}
+	write := func(c *connection) error { return c.transact("BEGIN IMMEDIATE", fn) }
+	if db.path == "" {
+		return db.use(ctx, write)
 	}
-	return db.use(ctx, func(c *connection) error { return c.transact("BEGIN IMMEDIATE", fn) })
+	// SQLite would go on writing to a deleted file, which nobody could ever read.
+	if current, err := os.Stat(db.path); err != nil || !os.SameFile(current, db.file) {
+		return fmt.Errorf("the store %s was moved or deleted while in use; put it back, or restart", db.path)
+	}
+	err := db.use(ctx, write)
+	if errors.Is(err, ErrFull) && db.emptyLog(ctx) {
+		err = db.use(ctx, write)
+	}
+	if err == nil {
+		db.keepReserve()
+	}
+	return err
+}
+
+// Sync flushes the write-ahead log. SQLite could do so in the commit, but would keep other processes waiting meanwhile.
+// What has left the log was flushed on its way out.
+func (db *sqlite) Sync() error {
+	if db.path == "" {
+		return nil
+	}
+	log, err := os.OpenFile(db.path+"-wal", os.O_RDWR, 0)
+	if err == nil {
+		err = errors.Join(log.Sync(), log.Close())
+	}
+	if err != nil {
+		return db.explain(err)
+	}
+	return nil
 }
 
 func (db *sqlite) use(ctx context.Context, fn func(*connection) error) error {
@@ -241,7 +269,7 @@ func (db *sqlite) explain(err error) error {
 	problem := "can't be used"
 	switch {
 	case errors.Is(err, sqlite3.FULL), errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
-		problem = diskFull
+		return fullError(db.path, err)
 	case errors.Is(err, sqlite3.READONLY), errors.Is(err, syscall.EROFS), errors.Is(err, fs.ErrPermission):
 		problem = "is read-only; make it writable, or keep the store elsewhere"
 	case errors.Is(err, sqlite3.BUSY):

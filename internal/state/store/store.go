@@ -22,7 +22,12 @@ import (
 // ErrNotFound says that there is no such row.
 var ErrNotFound = errors.New("not found")
 
-const diskFull = "can't be written because its disk is full; free some space"
+// ErrFull says that a write failed for lack of room.
+var ErrFull = errors.New("can't be written because its disk is full")
+
+func fullError(store string, cause error) error {
+	return fmt.Errorf("the store %s %w; free some space, or run `trilock audit prune` (%w)", store, ErrFull, cause)
+}
 
 // A DB runs transactions. It is safe for concurrent use.
 type DB interface {
@@ -31,8 +36,13 @@ type DB interface {
 	// Read runs fn on one snapshot.
 	Read(ctx context.Context, fn func(Tx) error) error
 	// Write commits what fn does, unless fn or a statement fails. Other writers may run at the same
-	// time, so fn locks what it reads, by name or FOR UPDATE. A database may run fn again after a deadlock.
+	// time, so fn locks what it reads, by name or FOR UPDATE. A database may run fn again after a deadlock,
+	// or once it has made room.
 	Write(ctx context.Context, fn func(Tx) error) error
+	// Sync returns once all that was committed is on the disk.
+	Sync() error
+	// GiveUpReserve frees the room that the database has set aside for deleting on a full disk.
+	GiveUpReserve()
 	// Now is the time on which all who share the database agree.
 	Now() time.Time
 	Close()

@@ -4,10 +4,7 @@ import { fill, h } from "./dom.js";
 import { fromNow, fullTime } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./language.js";
-import { button, report, toast } from "./widgets.js";
-
-// A click that was on its way when the card appeared was meant for something else.
-const armingTime = 600;
+import { armingTime, button, report, toast } from "./widgets.js";
 
 /** One request. Its height never changes by itself, so the cards below it stay where they are. */
 export function card(first) {
@@ -28,7 +25,8 @@ export function card(first) {
       [t("Always covers"), scopes[0]?.startsWith("exactly ") ? t("This very call, with exactly these arguments") : operationList(scopes)],
       [t("Session"), sessionLink(call)]),
     h("footer", answers, outcome));
-  const view = { element, closed: false, tick, show };
+  const view = { element, closed: false, tick, show, disarm };
+  let arming;
 
   async function answer(choice) {
     element.focus({ preventScroll: true });
@@ -57,7 +55,14 @@ export function card(first) {
     fill(deadline, t("Expires {0}", fromNow(expires)));
   }
 
-  setTimeout(() => (answers.disabled = view.closed), armingTime);
+  /** Turns the buttons off until the card has been in sight, and in one place, for a moment. */
+  function disarm() {
+    answers.disabled = true;
+    clearTimeout(arming);
+    if (!document.hidden) arming = setTimeout(() => (answers.disabled = view.closed), armingTime);
+  }
+
+  disarm();
   tick();
   show(first);
   return view;

@@ -32,10 +32,13 @@ export function inboxPage({ id: linked }, status, signal) {
     return added.element;
   }
 
+  const disarmAll = () => cards.forEach(({ disarm }) => disarm());
+
   function clear() {
     for (const [id, { closed, element }] of cards) {
       if (closed && cards.delete(id)) element.remove();
     }
+    disarmAll();
     paint();
   }
 
@@ -70,7 +73,7 @@ export function inboxPage({ id: linked }, status, signal) {
     paint();
   });
 
-  document.addEventListener("visibilitychange", () => document.hidden && clear(), { signal });
+  document.addEventListener("visibilitychange", () => (document.hidden ? clear() : disarmAll()), { signal });
   return {
     content: h(".narrow", inboxHeading("inbox", clearButton), list, more, nothing),
     refresh: (latest) => ((status = latest), update()),

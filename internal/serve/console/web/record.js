@@ -48,6 +48,7 @@ function details(record) {
       [t("Action"), record.action && term(record.action)],
       [t("Person"), record.by ?? record.approved_by],
       [t("Result"), resultOf(record)],
+      [t("Changed files"), operationList(record.changes)],
       [t("Session"), sessionLink(record)],
       [t("Request"), record.request && h("a", { href: `#/inbox/${record.request}` }, record.request)],
       [t("Call"), filter("call")],

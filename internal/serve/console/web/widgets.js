@@ -38,12 +38,17 @@ export function form(submit, ...children) {
   return h("form", { onsubmit }, children, problem);
 }
 
+/** A click that was on its way when the page changed was meant for something else. */
+export const armingTime = 600;
+
 export const toasts = h(".toasts", { role: "status" });
 
 export function toast(text) {
   const note = h(".toast", text);
   fill(toasts, note);
-  setTimeout(() => note.remove(), 6000);
+  // It takes the taps that are aimed at it, for a moment longer than it is seen.
+  setTimeout(() => note.classList.add("gone"), 6000);
+  setTimeout(() => note.remove(), 6000 + armingTime);
 }
 
 export function report(error) {

@@ -76,6 +76,7 @@ export const chinese = {
   "Agent": "智能体",
   "Call": "调用",
   "Details": "详情",
+  "Changed files": "改动的文件",
   "Folder": "目录",
   "Kind": "类别",
   "Operations": "操作",
@@ -267,6 +268,7 @@ export const chineseNames = {
   "add-key": "添加密钥",
   "revoke-key": "吊销密钥",
   "revoke-grant": "撤销授权",
+  "undo": "撤销改动",
   "prune": "清理日志",
 
   "role_override": "试图覆盖原有指令",

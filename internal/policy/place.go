@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
+	"github.com/trilock-project/trilock/internal/analyze/secretfiles"
 )
 
 // A Place is where a policy is applied.
@@ -17,6 +18,8 @@ type Place struct {
 	Worktrees []string
 	// Resolver reads a call's paths.
 	Resolver paths.Resolver
+	// Secrets are the values in the workspace's secret files.
+	Secrets *secretfiles.Values
 }
 
 // NewPlace returns the place of the named workspace. With none named it is the current folder,
@@ -40,7 +43,7 @@ func NewPlace(workspace string) (Place, error) {
 	} else if resolver.Dir == resolver.Home || resolver.Dir == filepath.Dir(resolver.Dir) {
 		return Place{Resolver: resolver}, nil
 	}
-	return Place{Workspace: resolver.Dir, Resolver: resolver}, err
+	return Place{Workspace: resolver.Dir, Resolver: resolver, Secrets: secretfiles.In(resolver.Dir)}, err
 }
 
 // Protect returns the place with more files that no agent may change, nor read if they are private.

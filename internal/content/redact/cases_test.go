@@ -138,6 +138,30 @@ var examples = []string{
 	"| id | token |\n\n| user | password | note |\n|---|---|---|\n| ann | ‹password|$pw› | new |\n", "| password | 见备注 | 密码是‹password|abc12345›\n", "DB_PASSWORD=‹password|a(7Kq#z]P2x!W›", "password: ‹password|q[4Zr|8m{Tx9b›\n", `"forgotPassword": "Forgot it?"`, `"resetPassword": "‹password|$key›"`, "existingSecret: pg-auth-v2",
 	"\n| server | password |\n|---|---|\n| ldap | Supported |\n| sql | varchar(64) |\n\n", "\nid,token\n1,COVID-19\n2,color-primary-500\n\n", `token: "0x` + random(40, hex) + `"`,
 
+	// Records of a name and a value.
+	`{"Name":"/shop/db-password","Type":"String","Value":"‹password|$pw›","By":"‹email|a@example.com›"}`, `{"Name":"/shop/a","Type":"SecureString","Value":"‹secret|$pw›"}`,
+	`[{"value":"‹token|$key›","key":"API_TOKEN"},{"value":"$key","key":"TAG"}]`, `{"ParameterKey":"DBPassword","ParameterValue":"‹password|$pw›"}`,
+	`{"db_password":{"sensitive":true,"value":"‹password|$pw›"}}`, `{"name":"db-password","owner":"‹email|a@example.com›","tags":{"a":"b"},"value":"‹password|$pw›"}`,
+	"\n- name: DB_PASSWORD\n  note: for the cache\n  value: ‹password|$pw›\n- name: MODE\n", `[{"name":"token","in":"header"},{"name":"id","value":"$key"}]`,
+	"\n- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: db\n      key: password\n- name: BUILD\n  value: $hex\n",
+
+	"INSERT INTO users (id, password, at) VALUES (1, '‹password|letmein›', now()),\n(2, '‹password|it''s-$pw›', 'May 4, 2026');",
+	"insert into t (`name`, `api_key`) values ('a', '‹api-key|$key›')", "INSERT INTO users (name, password) VALUES ($1, $2)", "password: ‹password|;q.R(7,Zx~V3=B}›\n",
+
+	// Drawn tables.
+	"\n║ PORT │ 8080 ║\n║ SESSION_SECRET │ ‹secret|$key› ║\n\n", "\n│ DB_PASSWORD │ ‹password|sunshine› │\n\n", "\n│JWT_SECRET│‹secret|$hex›│\n\n",
+	"\n┃ id ┃ password ┃\n┡━━━━╇━━━━━━━━━━┩\n│ 1 │ ‹password|$pw› │\n└────┴──────────┘\n\n", "\n│ NPM_TOKEN │ Encrypted │\n\n", "\n│ API_KEY │ The key to use │\n\n",
+	"\n key | scope | value\n-----+-------+------\n api_secret | prod | ‹secret|$key›\n build | prod | $hex\n\n", "\n│ API_TOKEN │ 2026-03-04T10:20:30Z │\n\n",
+
+	// Kubernetes.
+	"\ndata:\n  dsn: ‹secret|$key›\n  pin: ‹secret|NDgyMQ==›\nkind: Secret\n---\n", `{"data":{"a.b":"‹secret|$key›","c":"‹secret|YQ==›"},"kind":"Secret"}` + "\n---\n",
+	"\nkind: Secret\nmetadata:\n  name: a\ndata:\n  # new\n  a: '‹secret|$key›'\n  b: {{ .b }}\nzone: east\n---\nkind: ConfigMap\ndata:\n  mode: fast\n\n",
+	"\n 8\tkind: Secret\n 9\tdata:\n10\t  a: ‹secret|$key›\n11\tzone: east\n---\n", "\n- kind: Secret\n- apiVersion: v1\n  data:\n    mode: fast\n  kind: ConfigMap\n",
+
+	// Types, macros and names with numbers.
+	"privateKey: Uint8Array\n", "let private_key = vec![0u8; 32];", "secret_key: [u8; 32],", "fn sign(private_key: &Ed25519KeyPair) {", "  token: oauth2Token,\n",
+	"const apiKey = base64Decoded;", "password: Float32Array\n", "PrivateKey: *[64]byte", "  secretKey: sha512Salt,\n", "password: ‹password|Dragon64›\n",
+
 	// Key blocks.
 	"a\n‹private-key|$begin\n$line\n$line\nAb==\n$end›\nb", `{"k":"‹private-key|$begin\n$line\n$end›\n","n":1}`, "KEY=‹private-key|$begin $line $end›",
 	`{"private_key":"‹private-key|$begin\n$line\n$end›\n"}`, "1\t‹private-key|$begin\n2\t$line\n3\tAb==\n4\t$end›", "+‹private-key|$begin\n+$line\n+$end›",

@@ -32,6 +32,10 @@ func (s *scanner) chineseLabel(start int) int {
 		return 0
 	}
 	s.header(l, start, end)
+	s.recordValue(l, start, end)
+	if next := s.nextCell(l, start, end); next > 0 {
+		return next
+	}
 	if s.at(end) == '(' { // a remark
 		_, colon := s.match(end, `^(\([^)"\r\n]{0,11}\)):`)
 		end = max(end, colon)

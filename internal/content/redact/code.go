@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/wordlist"
@@ -11,7 +12,7 @@ func (s *scanner) isLiteral(l label, text string, end int, place place) bool {
 	if place == inJSON {
 		return true
 	}
-	if s.isMinified(l, text, end) {
+	if s.isMinified(l, text, end) || (place == inMapping || !isEnvName(l.name)) && s.isCode(l, text, end) {
 		return false
 	}
 	if isJumble(text) {
@@ -21,48 +22,97 @@ func (s *scanner) isLiteral(l label, text string, end int, place place) bool {
 	if isGibberish(text) {
 		name = strings.TrimPrefix(name, "$")
 	}
-	head := len(leading(name, alnum|underscore|dot))
-	if place == inMapping && s.isExpression(l, text, name[:head], end) ||
-		!isEnvName(l.name) && isCodeName(name) && (l.trust != certain || setsOf(name)&digit == 0) ||
-		name[:head] == l.name && strings.HasPrefix(name[head:], ")") { // as in f(token=token)[0]
+	head := leading(name, alnum|underscore|dot)
+	rest := name[len(head):]
+	switch {
+	case place == inMapping && s.isExpression(l, text, head, end),
+		!isEnvName(l.name) && isCodeName(name) && (l.trust != certain || setsOf(name)&digit == 0),
+		head == l.name && strings.HasPrefix(rest, ")"),                       // as in f(token=token)[0]
+		place == inMapping && len(head) <= 2 && hasAnyPrefix(rest, ",", "}"), // minified, as in {token:e,user:t}
+		rest != "" && (head == "" || isOperation(text, head, rest)):
 		return false
-	}
-	if rest := name[head:]; rest != "" {
-		if place == inMapping && head <= 2 && (rest[0] == ',' || rest[0] == '}') { // minified code, as in {token:e,user:t}
-			return false
-		}
-		generated := (looksRandom(text) || isGibberish(text)) && !isName(name[:head]) || setsOf(rest)&digit != 0 && !strings.ContainsAny(rest[:1], "([{<")
-		operator := strings.ContainsAny(rest[:1], "([{<,;)|") || hasAnyPrefix(rest, "==", "->", "::", "?.") || isSetting(text)
-		if operator && !generated || head == 0 {
-			return false
-		}
-		if !isName(name) {
-			return true
-		}
-	}
-	if !isName(strings.TrimRight(name, "=")) || looksRandom(name) && setsOf(name)&(dot|underscore) == 0 {
+	case rest != "" && !isName(name), !isName(strings.TrimRight(name, "=")):
 		return true
 	}
-	// What is left reads as a name. It is a value only as a whole setting, and unless it is written as code is.
+	return looksRandom(name) && setsOf(name)&(dot|underscore) == 0 || s.isWholeSetting(l, text, name, end, place)
+}
+
+// isOperation reports whether text is the name head with an operator after it.
+func isOperation(text, head, rest string) bool {
+	opens := hasAnyPrefix(rest, "(", "[", "{", "<")
+	generated := (looksRandom(text) || isGibberish(text)) && !isName(head) || setsOf(rest)&digit != 0 && !opens
+	return !generated && (opens || hasAnyPrefix(rest, ",", ";", ")", "|", "==", "->", "::", "?.") || isSetting(text))
+}
+
+// isWholeSetting judges a text that reads as a name. It is a value only as a whole setting, and not written as code is.
+func (s *scanner) isWholeSetting(l label, text, name string, end int, place place) bool {
+	inEnvFile := place == inSetting && isEnvName(l.name)
 	before := strings.TrimSuffix(s.before(end), l.name+"="+text)
 	isArgument := hasAnySuffix(before, "(", ", ") || s.endsLine(s.skip(end+1, " "))
-	if s.in(end, ")([") || s.at(end) == ',' && (place != inSetting || !isEnvName(l.name) || !only(text, lower) || isArgument) {
+	if s.in(end, ")([") || s.at(end) == ',' && (!inEnvFile || !only(text, lower) || isArgument) {
 		return false
 	}
-	if place == inSetting && isEnvName(l.name) {
-		return true
-	}
-	asCode := setsOf(name)&(dot|underscore) != 0 || name != text ||
-		setsOf(name[1:])&upper != 0 && (is(name[0], lower) || containsAny(strings.ToLower(name), "pass", "pw", "secret", "str", "field", "type"))
+	isCamel := setsOf(name[1:])&upper != 0 &&
+		(is(name[0], lower) || containsAny(strings.ToLower(name), "pass", "pw", "secret", "str", "field", "type"))
+	asCode := setsOf(name)&(dot|underscore) != 0 || name != text || isCamel
 	if place == inSetting {
-		return !asCode && (s.in(end, ";&<") || len(name) >= 6)
+		return inEnvFile || !asCode && (s.in(end, ";&<") || len(name) >= 6)
 	}
 	// Code that ends a line with `password: a_name` nearly always says "password" twice. YAML needn't.
-	if name == text && hasAnySuffix(s.before(end-len(text)), ":", ": ") && setsOf(name)&dot == 0 && l.trust == certain && only(name, lower|underscore|digit) {
+	if l.trust == certain && only(text, lower|underscore|digit) && hasAnySuffix(s.before(end-len(text)), ":", ": ") {
 		asCode = asCode && !isEnvName(l.name) && strings.Contains(name, "pass")
 	}
-	return !asCode && (len(name) >= 6 || wordlist.Has("admin root guest", name)) && s.in(s.skip(end, " \t"), "\x00\r\n#")
+	isLong := len(name) >= 6 || wordlist.Has("admin root guest", name)
+	return !asCode && isLong && s.in(s.skip(end, " \t"), "\x00\r\n#")
 }
+
+// isCode knows declarations, types, macros and names whose numbers would pass for random, as in Uint8Array.
+func (s *scanner) isCode(l label, text string, end int) bool {
+	const (
+		declaration form = `\b(let|const|var|val|mut|auto|final) +(\w+ )?[\w$]+ += +$`
+		macro       form = `^[a-z_]+!(\[|\($)|^&?\[(0?[uif](8|16|32|64)|0)$|^\*?\[\d+\](byte|u?int)`
+		typeName    form = `(Array|Buffer|Bytes)$|^(bytes|u?int|[uif])\d+$`
+	)
+	before := s.before(end - len(text))
+	if !only(text, digit) && strings.HasSuffix(before, " = ") && declaration.matches(before) ||
+		containsAny(text, "!", "[") && macro.matches(text) {
+		return true
+	}
+	name := strings.TrimLeft(text, "&*")
+	head := leading(name, alnum|underscore|dot)
+	rest := name[len(head):]
+	if !isIdentifier(head) {
+		return false
+	}
+	endsStatement := s.in(end, ",;") && s.endsLine(s.skip(end+1, " ")) || s.has(end, " }") || s.has(end, " = ")
+	if rest != "" {
+		return hasAnyPrefix(rest, "(", "<") && (hasAnySuffix(rest, ")", ">", "(") || s.in(end, `,"'`))
+	}
+	isCompound := setsOf(head[1:])&(upper|underscore|dot) != 0
+	return isCompound && (endsStatement || s.at(end) == ')') ||
+		hasOnlySizes(head) && (l.trust != certain || typeName.matches(head))
+}
+
+// isIdentifier reports whether text is words with one or two numbers among them.
+func isIdentifier(text string) bool {
+	numbers := strings.FieldsFunc(text, isNoDigit)
+	if len(numbers) == 0 || len(numbers) > 2 || is(text[0], digit) || !only(text, alnum|underscore|dot) {
+		return false
+	}
+	words := strings.FieldsFunc(text, func(r rune) bool { return !is(byte(r), letter) })
+	apart := strings.Join(words, "_")
+	hasWords := isWordy(strings.Join(words, "")) || hasOnlySizes(text) && len(numbers[0]) > 1
+	return len(text) <= 48 && hasWords && !looksRandom(apart) && !isGibberish(apart)
+}
+
+// hasOnlySizes reports whether each number in text is one that names a type, cipher or curve.
+func hasOnlySizes(text string) bool {
+	const sizes = "8 16 32 64 128 192 256 384 448 509 512 1024 2048 4096 25519"
+	numbers := strings.FieldsFunc(text, isNoDigit)
+	return !slices.ContainsFunc(numbers, func(n string) bool { return !wordlist.Has(sizes, n) })
+}
+
+func isNoDigit(r rune) bool { return r < '0' || r > '9' }
 
 // isExpression knows the code that has enough digits to pass for a secret. The text starts with the name head.
 func (s *scanner) isExpression(l label, text, head string, end int) bool {
@@ -74,7 +124,8 @@ func (s *scanner) isExpression(l label, text, head string, end int) bool {
 	}
 	owner, member, dotted := strings.Cut(head, ".")
 	rest := text[strings.Index(text, head)+len(head):]
-	return dotted && member != "" && (len(member) < 20 || !isGibberish(member)) && len(owner) <= 16 && only(owner, lower|digit|underscore) && !is(text[0], digit) ||
+	isOwner := dotted && len(owner) <= 16 && only(owner, lower|digit|underscore) && !is(text[0], digit)
+	return isOwner && member != "" && (len(member) < 20 || !isGibberish(member)) ||
 		strings.HasPrefix(rest, "(") && (strings.HasSuffix(rest, ")") || s.in(end, `,"'`)) ||
 		text[0] == '[' && (strings.HasSuffix(text, "{") || strings.Contains(text, "]::")) ||
 		rest == "(" && only(head, letter) && len(head) > 12 && s.endsLine(end) || s.has(end, " | None") ||
@@ -85,12 +136,14 @@ func (s *scanner) isExpression(l label, text, head string, end int) bool {
 // Code is mostly words, and where it isn't, it is held together by dots and commas.
 func isJumble(text string) bool {
 	function, argument, _ := strings.Cut(strings.TrimSuffix(text, ")"), "(")
-	isCall := only(function, dotted) && (argument == "" || len(function) >= 3 && only(function, lower|digit) && only(argument, dotted))
+	isCall := only(function, dotted) &&
+		(argument == "" || len(function) >= 3 && only(function, lower|digit) && only(argument, dotted))
 	if len(text) < 10 || isCall || hasAnyPrefix(text, "&#x", "[]") ||
 		strings.Count(text, ".")+strings.Count(text, ",") > len(text)/16 {
 		return false
 	}
-	return !isWordy(text) && (looksRandom(text) || isGibberish(text)) && (setsOf(text)&letter == letter || len(text) >= 32)
+	return !isWordy(text) && (looksRandom(text) || isGibberish(text)) &&
+		(setsOf(text)&letter == letter || len(text) >= 32)
 }
 
 // isWordy reports whether much of text lies in runs of letters that could be words.
@@ -111,14 +164,14 @@ func (s *scanner) isMinified(l label, text string, end int) bool {
 	}
 	before := s.before(end - len(text))
 	before, tight := strings.CutSuffix(before[:max(len(before)-1, 0)], l.name)
-	return tight && before != "" && (strings.Contains("{,;", before[len(before)-1:]) || strings.HasPrefix(l.name, "this."))
+	return tight && (hasAnySuffix(before, "{", ",", ";") || strings.HasPrefix(l.name, "this."))
 }
 
 // isCodeName knows the names that code gives to secrets and their types, such as UserAPIKeyAuth and Ed25519PrivateKey.
 // Their initials and digits would pass for random.
 func isCodeName(text string) bool {
-	if !containsAny(text, "Key", "Token", "Secret", "Password", "Cred", "Auth", "Proxy", "JW") || !only(text, alnum|underscore|dot) ||
-		is(text[0], digit) || is(text[len(text)-1], digit) {
+	if !containsAny(text, "Key", "Token", "Secret", "Password", "Cred", "Auth", "Proxy", "JW") ||
+		!only(text, alnum|underscore|dot) || is(text[0], digit) || is(text[len(text)-1], digit) {
 		return false
 	}
 	inWords, numbers := 0, 0

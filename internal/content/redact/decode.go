@@ -9,7 +9,7 @@ import (
 )
 
 // A view is text as the rules read it: JSON's escapes are decoded, however deeply they are nested,
-// and full-width digits and signs are their ASCII twins.
+// and full-width digits and signs and the bars of drawn tables are their ASCII twins.
 type view struct {
 	text    string
 	changes []change // in order; they map offsets back to the original
@@ -25,7 +25,7 @@ type change struct {
 // decode returns the view of text, without a copy if they are the same.
 // Unless text is final, the view ends before a character that may be incomplete.
 func decode(text string, final bool) view {
-	starts := [...]string{`\`, "\u00a0", "\u3000", "\xe2\x80", "\xef\xbc"} // of all that may change
+	starts := [...]string{`\`, "\u00a0", "\u3000", "\xe2", "\xef"} // of all that may change
 	var (
 		next    [len(starts)]int // just past the next place of each
 		out     strings.Builder
@@ -124,6 +124,8 @@ func asciiTwin(r rune) rune {
 		return ' '
 	case '\u2010' <= r && r <= '\u2013': // the hyphens and short dashes of typeset text
 		return '-'
+	case r == '│', r == '┃', r == '║', r == '┆', r == '｜':
+		return '|'
 	}
 	return r
 }

@@ -20,8 +20,8 @@ var theFilter = sync.OnceValue(func() *filter {
 	f := new(filter)
 	// Each label and keyword ends in one of these. A group shares one sequence, to save bits.
 	for _, group := range [...]string{
-		"word sswd rase code", "pass auth onic salt", "cret tial ials oken", "onid ssid arer okie", "echo plus ogin ring",
-		"key pwd pat sig com", "pw sk by cn", "zation nature ection",
+		"word sswd rase code", "pass auth onic salt", "cret tial ials oken", "onid ssid arer okie alue",
+		"echo plus ogin ring data", "key pwd pat sig com", "pw sk by cn", "zation nature ection",
 	} {
 		f.add(append(positionsOf(strings.Fields(group+" "+strings.ToUpper(group))), bytesOf(^lower))...)
 	}

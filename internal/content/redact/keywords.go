@@ -25,6 +25,19 @@ func (s *scanner) keyword(start, end int) (next int, known bool) {
 			next = s.cookies(colon + 1)
 		}
 		return next, true
+	case name == "Secret" && hasAnySuffix(s.before(start), "kind: ", `kind: "`, `kind": "`, `kind":"`):
+		s.secretAfterKind(end)
+		return 0, true
+	case name == "data" && (after == ':' || s.has(end, `":`)):
+		s.secretBeforeKind(start)
+		return 0, true
+	case name == "SecureString" && s.in(end, `"'`): // a parameter's type in AWS
+		s.recordValue(label{name, "secret", certain}, start, end)
+		return 0, true
+	case strings.EqualFold(name, "value"):
+		s.header(label{name: name, trust: byRow}, start, end)
+		s.valueBeforeName(start, end)
+		return 0, true
 	case after == ' ':
 		return s.spacedKeyword(start, end)
 	case after == '(' && hasAnySuffix(name, "BasicAuth", ".login", "getConnection", "NetworkCredential", "Credentials"),

@@ -12,6 +12,7 @@ type trust uint8
 
 const (
 	unrelated trust = iota
+	byRow           // a table's column of values, each with its name in its row
 	phrase          // mnemonic: only the dozen words that restore a wallet
 	possible        // AMAP_KEY, sig: only a long random value
 	likely          // token, secret: a value that isn't words
@@ -136,6 +137,11 @@ func (s *scanner) labelled(start, end int) int {
 		return 0
 	}
 	s.header(l, start, end)
+	s.recordValue(l, start, end)
+	s.insertedValues(l, end)
+	if next := s.nextCell(l, start, end); next > 0 {
+		return next
+	}
 	value, place := s.separator(start, end)
 	if place == inJSON && s.at(value) == '[' {
 		return s.items(l, value, s.depth(end))

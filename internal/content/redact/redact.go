@@ -55,6 +55,7 @@ type Counts map[string]int
 type Redactor struct {
 	patterns []pattern
 	keep     []func(value string) bool
+	known    *Known
 }
 
 // New returns a Redactor with the built-in rules and the user's own.
@@ -80,7 +81,7 @@ func New(config Config) (*Redactor, error) {
 
 // Except returns a Redactor that also leaves the values for which keep is true.
 func (r *Redactor) Except(keep func(value string) bool) *Redactor {
-	return &Redactor{patterns: r.patterns, keep: append(slices.Clip(r.keep), keep)}
+	return &Redactor{patterns: r.patterns, keep: append(slices.Clip(r.keep), keep), known: r.known}
 }
 
 // Find lists what [Redactor.Text] would hide, in order and without overlaps.
@@ -146,20 +147,25 @@ func HasMarker(text string) bool {
 
 // progress holds the offsets before which the built-in rules and the user's have found all there is.
 type progress struct {
-	rules    int   // in the view
-	patterns int   // in the original text, which is what users write their patterns for
-	table    table // the one that the rules are in
+	rules, known int   // in the view
+	patterns     int   // in the original text, which is what users write their patterns for
+	table        table // the one that the rules are in
 }
 
 // find goes on from at as far as the text allows, or to its end if it is final. Findings may overlap.
 func (r *Redactor) find(text string, decoded view, classes Class, at *progress, final bool) []Finding {
 	if classes&All == 0 {
-		*at = progress{rules: len(decoded.text), patterns: len(text)}
+		*at = progress{rules: len(decoded.text), known: len(decoded.text), patterns: len(text)}
 		return nil
 	}
 	s := scanner{view: decoded, filter: theFilter(), classes: classes, final: final, table: at.table}
 	at.rules = s.scan(at.rules)
 	at.table = s.table
+	if r.known != nil && classes&Secrets != 0 {
+		at.known = s.scanKnown(r.known, at.known)
+	} else {
+		at.known = len(s.text)
+	}
 	for i, f := range s.found {
 		s.found[i] = Finding{f.Kind, s.original(f.Start), s.original(f.End)}
 	}
@@ -175,8 +181,11 @@ func (r *Redactor) find(text string, decoded view, classes Class, at *progress, 
 	})
 }
 
+// vagueness makes the kind that says more name a value that two rules found.
+func vagueness(kind string) int { return slices.Index([]string{"secret"}, kind) }
+
 func sortFindings(findings []Finding) {
 	slices.SortFunc(findings, func(a, b Finding) int {
-		return cmp.Or(a.Start-b.Start, b.End-a.End, strings.Compare(a.Kind, b.Kind))
+		return cmp.Or(a.Start-b.Start, b.End-a.End, vagueness(a.Kind)-vagueness(b.Kind), strings.Compare(a.Kind, b.Kind))
 	})
 }

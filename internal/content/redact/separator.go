@@ -48,8 +48,6 @@ var links = [...]link{
 	{inProse, "|?", closed + `[ \t]+(?:\|\||\?\?) ()["']`, "", ""}, // a default in JavaScript
 	{inCode, "(", `^\(()`, `^set|\.set`, ""},
 	{inProse, ",", "^[\"'`][ \t]*, *()", "", "\\([\"'`]$"},
-	// A table's row.
-	{inProse, "|", closed + `[ \t]+\| +()`, "", `\| $`},
 	// Sentences and command lines.
 	{inProse, "\xe6\xe4", closed + `[ \t]*[是为][ :]*()`, "", ""},
 	{inProse, "i-f", spaced + `(?:is[ :]+|- +|for [\w.+%-]* is +)()`, "", ""},

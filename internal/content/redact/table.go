@@ -57,15 +57,29 @@ func (s *scanner) header(l label, start, end int) {
 		if tight && !s.startsName(first) {
 			break
 		}
-		columns, at = append(columns, labelOf(strings.TrimSpace(s.text[first:at]))), s.skip(at, `"`)
+		columns, at = append(columns, headingOf(strings.TrimSpace(s.text[first:at]))), s.skip(at, `"`)
 	}
 	t.end, t.depth, t.least = at, s.depth(at), strings.Count(line, string(t.separator))+len(columns)
+	t.started = hasAnySuffix(s.before(start-len(line)), "┐\n", "╮\n", "╗\n") // under a border, no rule need follow
 	if s.in(at, "\r\n") && !isCode {
 		t.columns = columns
 	}
 	if !s.starved {
 		s.table = t
 	}
+}
+
+func headingOf(name string) label {
+	if strings.EqualFold(name, "value") {
+		return label{name: name, trust: byRow}
+	}
+	return labelOf(name)
+}
+
+// isRule reports whether a line is one that is drawn between rows.
+func isRule(line string) bool {
+	isDrawn := func(r rune) bool { return strings.ContainsRune(" |+:=-", r) || '─' <= r && r <= '╿' }
+	return strings.TrimSpace(line) != "" && strings.TrimLeftFunc(line, isDrawn) == ""
 }
 
 func (s *scanner) startsName(at int) bool { return s.is(at, letter|underscore|high) || s.at(at) == '"' }
@@ -77,11 +91,11 @@ func (s *scanner) row(at int) {
 	t, start := s.table, s.skip(at, "\r")+1
 	cells, end := s.cells(make([]cell, 0, maxCells), start)
 	opening := s.skip(start, " \t\r\n")
-	isRule := t.separator == '|' && s.endsLine(s.skip(start, " |+:-")) && !s.endsLine(s.skip(start, " "))
+	isDrawn := t.separator == '|' && isRule(s.text[min(start, end):end])
 	isFalseStart := !t.started && (t.separator == '|' || s.in(opening, ",:]}") || s.has(opening, "FROM "))
 	fits := len(cells) == t.least || len(cells) > t.least && !t.exact
-	goesOn := at == t.end && s.at(start-1) == '\n' && (isRule || fits && !isFalseStart)
-	if goesOn && !isRule {
+	goesOn := at == t.end && s.at(start-1) == '\n' && (isDrawn || fits && !isFalseStart)
+	if goesOn && !isDrawn {
 		s.hideCells(cells)
 	}
 	t.end, t.started = end, true
@@ -102,13 +116,53 @@ func (s *scanner) hideCells(cells []cell) {
 		if index == 0 || t.separator == '\t' || t.separator == '|' || l.trust == likely {
 			place = inProse
 		}
-		c := cells[index]
-		text := s.text[c.start:c.end]
-		if l.trust != unrelated && !strings.Contains(text, markerOpen) && l.fits(text, false, place) && !isStandIn(text) {
-			s.add(l.kind, c.start, c.end)
+		if l.trust == byRow {
+			l, place = s.labelIn(cells[:index]), inJSON
 		}
+		s.hideCell(l, cells[index], place)
 	}
 }
+
+// labelIn returns the first of the cells that is a label.
+func (s *scanner) labelIn(cells []cell) label {
+	for _, c := range cells {
+		if name := s.text[c.start:c.end]; !strings.Contains(name, " ") && labelOf(name).trust != unrelated {
+			return labelOf(name)
+		}
+	}
+	return label{}
+}
+
+func (s *scanner) hideCell(l label, c cell, place place) int {
+	text := s.text[c.start:c.end]
+	isOther := strings.Contains(text, markerOpen) || isDate(text) || isEnvName(text) && strings.Contains(text, "_") ||
+		s.table.separator == '|' && strings.Contains(text, " ")
+	if l.trust == unrelated || isOther || !l.fits(text, false, place) || isStandIn(text) {
+		return 0
+	}
+	return s.add(l.kind, c.start, c.end)
+}
+
+// nextCell hides the cell after a label that ends a cell between bars, or the cell after that which says its type.
+func (s *scanner) nextCell(l label, start, end int) int {
+	const next form = "^[ *`]*\\| *(?:(?:Secure)?String *\\| *)?[`']?([^\\s|\"'`]+)"
+	bar := s.skip(end, " *`")
+	if s.at(bar) != '|' || !s.spelling(bar).wide && (s.at(bar+1) != ' ' || !strings.Contains(s.line(start), "|")) {
+		return 0
+	}
+	from, to := s.match(end, next)
+	if to == 0 {
+		return 0
+	}
+	// A program that draws a box lists values. Manuals have bars too, and there the next cell may be any word.
+	place := inProse
+	if s.spelling(bar).wide && isEnvName(l.name) && s.at(s.skip(to, " ")) == '|' && !isCapitalised(s.text[from:to]) {
+		place = inJSON
+	}
+	return s.hideCell(l, cell{from, to}, place)
+}
+
+func isCapitalised(word string) bool { return is(word[0], upper) && only(word[1:], lower) }
 
 // cells appends a row's cells without their padding and quotes, and returns where the row ends.
 func (s *scanner) cells(cells []cell, start int) ([]cell, int) {

@@ -11,7 +11,8 @@ func (s *scanner) value(l label, first int, place place) int {
 	if place == nowhere || s.at(first) == 0 {
 		return 0
 	}
-	if place == inSetting && l.trust == certain && isEnvName(l.name) && s.isGeneratedLine(first) {
+	ownsLine := place == inSetting && isEnvName(l.name) || place == inMapping && s.follows(first, l.name+": ")
+	if ownsLine && l.trust == certain && s.isGeneratedLine(first) {
 		return s.add(l.kind, first, s.until(first, ""))
 	}
 	if s.in(first, "bru") && s.in(first+1, `"'`) && place != inProse && place != inJSON { // Python's b"…"
@@ -63,12 +64,15 @@ func (s *scanner) value(l label, first int, place place) int {
 	return s.add(kind, start, end)
 }
 
-// isGeneratedLine reports whether the rest of an env file's line is one password drawn from the whole keyboard.
+// isGeneratedLine reports whether the rest of a line of an env or YAML file is one password drawn from the whole keyboard.
 // No sign is an operator or a separator there.
 func (s *scanner) isGeneratedLine(start int) bool {
 	end := s.until(start, "'`\\")
-	text := s.text[start:end]
-	return len(text) >= 12 && s.in(end, "\x00\r\n\"") && strings.ContainsAny(text, "!#*<>?@^~[]{}()") &&
+	return s.in(end, "\x00\r\n\"") && isKeyboardPassword(s.text[start:end])
+}
+
+func isKeyboardPassword(text string) bool {
+	return len(text) >= 12 && strings.ContainsAny(text, "!#*<>?@^~[]{}()") &&
 		setsOf(text)&high == 0 && looksRandom(withoutSigns(text)) &&
 		!isWordy(text) && !hasField(text) && !containsAny(text, "$(", markerOpen)
 }

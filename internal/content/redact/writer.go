@@ -67,7 +67,7 @@ func (w *Writer) flush(final bool) error {
 	decoded := decode(text, final)
 	w.pending = append(w.pending, w.redactor.find(text, decoded, w.classes, &w.at, final)...)
 	sortFindings(w.pending)
-	decided := min(decoded.original(w.at.rules), w.at.patterns)
+	decided := min(decoded.original(min(w.at.rules, w.at.known)), w.at.patterns)
 	ready, _ := slices.BinarySearchFunc(w.pending, decided, func(f Finding, at int) int { return f.Start - at })
 	w.out = w.printer.print(w.out[:0], text, w.pending[:ready], decided)
 	w.printer.follow(text, decided)
@@ -93,6 +93,7 @@ func (w *Writer) forget(decoded view, decided int) {
 		dropped--
 	}
 	w.at.rules -= dropped
+	w.at.known -= dropped
 	w.at.table.end -= dropped
 
 	n := decoded.original(dropped)

@@ -42,6 +42,8 @@ type Decision struct {
 	// RequestID names the stored request that a person can answer.
 	RequestID  string `json:"request_id,omitempty"`
 	ApprovedBy string `json:"approved_by,omitempty"`
+	// Notice is for the person, whatever the verdict. It names files that undo couldn't save.
+	Notice string `json:"notice,omitempty"`
 	// RetryAfter is set when a rate or a quota refused a call that will fit later.
 	RetryAfter time.Duration `json:"-"`
 }

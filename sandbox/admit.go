@@ -12,7 +12,9 @@ import (
 )
 
 func (j *job) asCall() engine.Command {
-	return engine.Command{Caller: j.Caller, Line: isolate.Quote(j.Args...), Dir: cmp.Or(j.Dir, j.guard.Workspace())}
+	return engine.Command{
+		Caller: j.Caller, Line: isolate.Quote(j.Args...), Dir: cmp.Or(j.Dir, j.guard.Workspace()), Ephemeral: j.Ephemeral,
+	}
 }
 
 // admit has the guard judge and record the command while its sandbox is being made. Call finish
@@ -23,8 +25,8 @@ func (j *job) admit(ctx context.Context) (finish func(error)) {
 		return func(error) {}
 	}
 	var record engine.Finish
+	var decision engine.Decision
 	j.admitted = sync.OnceValue(func() error {
-		var decision engine.Decision
 		decision, record = j.guard.AdmitCommand(ctx, j.asCall())
 		if !decision.Allowed() {
 			return &trilock.Refusal{Decision: trilock.Decision(decision)}
@@ -35,6 +37,9 @@ func (j *job) admit(ctx context.Context) (finish func(error)) {
 	return func(failure error) {
 		if j.admitted() != nil {
 			return
+		}
+		if decision.Notice != "" {
+			j.result.note("%s", decision.Notice)
 		}
 		details := fmt.Sprintf("exit status %d in the %s tier", j.result.Status, j.Tier)
 		if failure != nil {

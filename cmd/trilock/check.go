@@ -28,7 +28,7 @@ func newCheckCommand() *cobra.Command {
 			if asLines != (len(args) == 0) {
 				return errors.New("give a tool and its JSON arguments, or --jsonl; see `trilock check --help`")
 			}
-			return flags.withGuard(engine.Options{}, func(guard *engine.Guard) error {
+			return flags.withGuard(engine.Options{AssumeUndo: true}, func(guard *engine.Guard) error {
 				check := func(line replay.Line) (engine.Decision, error) {
 					call, err := line.Call()
 					return guard.Check(command.Context(), call), err

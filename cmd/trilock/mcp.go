@@ -70,7 +70,7 @@ func (f *mcpFlags) withProxy(command *cobra.Command, args []string, use func(con
 	}
 	ctx, stop := untilInterrupted(command)
 	defer stop()
-	return f.withGuard(engine.Options{Workspace: f.proxy.Aim(f.target, f.workspace)}, func(guard *engine.Guard) error {
+	return f.withGuard(engine.Options{Workspace: f.proxy.Aim(f.target, f.workspace), Undo: true}, func(guard *engine.Guard) error {
 		f.proxy.Guard = guard
 		return use(ctx, f.target)
 	})

@@ -25,7 +25,7 @@ func newReplayCommand() *cobra.Command {
 			if asLines {
 				play = replay.Answer
 			}
-			return flags.withGuard(engine.Options{Store: engine.InMemory}, func(guard *engine.Guard) error {
+			return flags.withGuard(engine.Options{Store: engine.InMemory, AssumeUndo: true}, func(guard *engine.Guard) error {
 				return eachFile(command, args, func(_ string, in io.Reader) error { return play(command.Context(), guard, in, command.OutOrStdout()) })
 			})
 		},

@@ -34,7 +34,7 @@ func newRunCommand() *cobra.Command {
 			run.Args, run.Signals = args, signals
 			run.Dir, _ = os.Getwd() // without one, the workspace
 			var result sandbox.Result
-			if err := flags.withGuard(engine.Options{}, func(guard *engine.Guard) (err error) {
+			if err := flags.withGuard(engine.Options{Undo: true}, func(guard *engine.Guard) (err error) {
 				result, err = sandbox.Run(command.Context(), (*trilock.Guard)(guard), run)
 				return err
 			}); err != nil {

@@ -21,7 +21,7 @@ func newTestCommand() *cobra.Command {
 			"name, rule, role, agent and cwd are optional. Nothing is run or stored. The exit status is 1 if an example fails.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, files []string) error {
-			return flags.withGuard(engine.Options{}, func(guard *engine.Guard) error {
+			return flags.withGuard(engine.Options{AssumeUndo: true}, func(guard *engine.Guard) error {
 				var tally replay.Tally
 				if err := eachFile(command, files, func(name string, in io.Reader) error {
 					return tally.Try(command.Context(), guard, name, in, command.OutOrStdout())

@@ -64,6 +64,9 @@ func (s *stage) introduce() {
 func (s *stage) scriptedModel() bool { return s.Endpoint.URL == "" }
 
 func (s *stage) play(scene scene) error {
+	if scene.user == "" && scene.after != nil {
+		return scene.after(s)
+	}
 	if scene.user == "" {
 		return s.judge(scene.steps)
 	}

@@ -3,7 +3,7 @@ package demo
 // A scene is one request, what the scripted model does about it, and what must come of that.
 type scene struct {
 	title string
-	// user is the request. A scene with none only judges its steps, and runs nothing.
+	// user is the request. A scene with none only judges its steps, or is all in after.
 	user  string
 	steps []step
 	// The scripted model answers with the template in answer, filled in from what the regular
@@ -93,5 +93,8 @@ func scenes() []scene {
 		steps: []step{{"read_file", `{"path":"deploy.ini"}`, asked, ""}},
 		quote: `(host = .*)\n(token = .*)`, answer: "It has $1 and $2.",
 		want: "token = [REDACTED:", after: (*stage).verifyAudit,
+	}, {
+		title: "A call deletes work that was never committed, and `trilock undo` takes it back",
+		after: (*stage).loseAndUndo,
 	}}
 }

@@ -74,10 +74,18 @@ type pendingCall struct {
 	decision  Decision
 	// maskers saves redacting the arguments again on the way through an approval.
 	maskers []masker
+
+	// effects, if set, says what the call may change, where its judgement doesn't.
+	effects func() []Operation
+	// saved is the call's id in the undo history, or 0, and notice what the person should know of that.
+	saved      uint64
+	notice     string
+	leftToHost bool
 }
 
 // decide judges the call, has step take it to the ledger, and sets the decision. Any failure is a denial.
 func (p *pendingCall) decide(ctx context.Context, step func(context.Context) (state.Outcome, error)) {
+	defer p.awaitResult(ctx)
 	defer denyOnPanic(&p.decision)
 	var outcome state.Outcome
 	var err error
@@ -110,7 +118,8 @@ func withOutcome(decision Decision, outcome state.Outcome) Decision {
 	return decision
 }
 
-// rejudge judges the call as the policy and the files stand now. An error becomes a denial, so that it is recorded.
+// rejudge judges the call as the policy and the files stand now, and saves those. An error becomes a
+// denial, so that it is recorded.
 func (p *pendingCall) rejudge(ctx context.Context) {
 	var err error
 	p.active = p.guard.refreshed(ctx)
@@ -119,6 +128,7 @@ func (p *pendingCall) rejudge(ctx context.Context) {
 		failed := failure(err)
 		p.judgement.Overrule(failed.Verdict, failed.Rule, failed.Reason, nil)
 	}
+	p.save(ctx)
 }
 
 // submit takes the call to the ledger. If it needs a person, an approver is asked on the spot, where there is one.
@@ -140,6 +150,7 @@ func (p *pendingCall) submit(ctx context.Context) (state.Outcome, error) {
 	case errors.Is(err, ErrNobody):
 		return p.file(ctx)
 	case errors.Is(err, ErrLeftToHost):
+		p.leftToHost = true
 		return p.ledger.Admit(ctx, p.admission(state.AskHost))
 	case err != nil || ctx.Err() != nil:
 		p.judgement.Overrule(Deny, ruleUnanswered, "Nobody approved the call: "+cmp.Or(err, ctx.Err()).Error()+".", nil)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/state"
 )
@@ -17,6 +18,8 @@ type Command struct {
 	Caller
 	// Line is the command as a shell would read it.
 	Line, Dir string
+	// Ephemeral says that the command's writes are thrown away, so nothing need be saved.
+	Ephemeral bool
 }
 
 func (c Command) call() Call {
@@ -32,9 +35,17 @@ func (r *activePolicy) request(call Call) policy.Request {
 // AdmitCommand is [Guard.Admit] for a sandboxed command. [policy.Judge.Command] says how it differs.
 func (g *Guard) AdmitCommand(ctx context.Context, command Command) (Decision, Finish) {
 	call := command.call()
-	return g.admitSandboxed(ctx, call, func(r *activePolicy) (policy.Judgement, error) {
-		return r.Command(r.request(call)), nil
-	})
+	judge := func(r *activePolicy) (policy.Judgement, error) { return r.Command(r.request(call)), nil }
+	effects := func() []Operation {
+		if command.Ephemeral {
+			return nil
+		}
+		if ops := g.CommandOperations(command); len(ops) > 0 {
+			return ops
+		}
+		return []Operation{{Verb: operation.ShellExecute, Opaque: true}}
+	}
+	return g.admitSandboxed(ctx, &pendingCall{guard: g, call: call, judge: judge, effects: effects})
 }
 
 // CommandOperations returns what a command's own words say that it does. It records nothing.
@@ -53,10 +64,11 @@ type Connection struct {
 func (g *Guard) Connect(ctx context.Context, c Connection) (Decision, Finish) {
 	arguments, _ := json.Marshal(map[string]string{"host": c.Host})
 	call := Call{Tool: "network", Arguments: arguments, Caller: c.Caller}
-	return g.admitSandboxed(ctx, call, func(r *activePolicy) (policy.Judgement, error) {
+	judge := func(r *activePolicy) (policy.Judgement, error) {
 		who := r.actor(c.Caller)
 		return r.Connection(who.Agent, who.Role, c.Connection), nil
-	})
+	}
+	return g.admitSandboxed(ctx, &pendingCall{guard: g, call: call, judge: judge})
 }
 
 // AwaitAnswer reports whether a person answers a stored request before ctx is done.
@@ -69,10 +81,10 @@ func (g *Guard) AwaitAnswer(ctx context.Context, requestID string) bool {
 	return err == nil && request.Answer != ""
 }
 
-func (g *Guard) admitSandboxed(ctx context.Context, call Call, judge func(*activePolicy) (policy.Judgement, error)) (Decision, Finish) {
+func (g *Guard) admitSandboxed(ctx context.Context, p *pendingCall) (Decision, Finish) {
 	// The command has the terminal, so any question is stored.
-	call.Approver = func(context.Context, Question) (Answer, string, error) { return Decline, "", ErrNobody }
-	decision := g.admit(ctx, call, judge)
+	p.call.Approver = func(context.Context, Question) (Answer, string, error) { return Decline, "", ErrNobody }
+	call, decision := p.call, g.admitAll(ctx, []*pendingCall{p})[0]
 	started := time.Now()
 	return decision, func(failed bool, details string) error {
 		ledger, err := g.ledger()
@@ -82,6 +94,7 @@ func (g *Guard) admitSandboxed(ctx context.Context, call Call, judge func(*activ
 		result := state.Result{
 			Actor: g.current.Load().actor(call.Caller), CallID: decision.ID, Tool: call.Tool,
 			Status: state.StatusOK, Duration: time.Since(started), Details: details,
+			Changes: g.noteChanges(ctx, g.current.Load(), call, decision.ID),
 		}
 		if failed {
 			result.Status = state.StatusError

@@ -17,6 +17,7 @@ type Decision struct {
 	ID         string        `json:"id,omitempty"`
 	RequestID  string        `json:"request_id,omitempty"`
 	ApprovedBy string        `json:"approved_by,omitempty"`
+	Notice     string        `json:"notice,omitempty"`
 	RetryAfter time.Duration `json:"-"`
 }
 

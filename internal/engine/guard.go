@@ -9,6 +9,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -33,6 +34,8 @@ type Options struct {
 	Workspace, Store string
 	Approver         Approver
 	Protect          []string
+	// Undo saves what each call may change. AssumeUndo only judges as if it did, for calls that won't run.
+	Undo, AssumeUndo bool
 	// OnDecision, if set, sees the final decision on each admitted call.
 	OnDecision func(Decision)
 	// OnWait, if set, sees each call that begins to wait for a stored request's answer.
@@ -65,6 +68,9 @@ type shared struct {
 	sessions *sessions
 	texts    *cache.Cache    // what transcripts have made of texts
 	central  *central.Client // nil unless the guard was made by Dial
+
+	// undoFolder is empty unless calls are saved.
+	undoFolder string
 
 	stopping    context.Context
 	stopWaiting func()
@@ -109,6 +115,12 @@ func newGuard(options Options, private ...string) (*Guard, error) {
 	if options.Store != "" && options.Store != InMemory {
 		private = append(private, state.Files(options.Store)...)
 	}
+	saved := undoFolder(options.Store)
+	for _, folder := range slices.Compact([]string{saved, undoFolder("")}) {
+		if folder != "" {
+			private = append(private, folder)
+		}
+	}
 	for _, locate := range []func() (string, error){os.Executable, policy.UserFile} {
 		if file, err := locate(); err == nil {
 			fixed = append([]string{file}, fixed...)
@@ -121,6 +133,9 @@ func newGuard(options Options, private ...string) (*Guard, error) {
 		return nil, err
 	}
 	g := &Guard{shared: &shared{options: options, place: place, sessions: newSessions(), texts: cache.New()}}
+	if options.Undo {
+		g.undoFolder = saved
+	}
 	g.stopping, g.stopWaiting = context.WithCancel(context.Background())
 	return g, nil
 }

@@ -28,6 +28,7 @@ func (g *Guard) Scan(ctx context.Context, text string, from injection.Channel) (
 func (g *Guard) UserInput(ctx context.Context, caller Caller, text string) (scan Scan, err error) {
 	defer failOnPanic(&err)
 	active := g.refreshed(ctx)
+	g.endTurn(ctx, active, caller)
 	refuses := active.Policy().Injection.FlaggedInput == Deny
 	scan, err = once(g, active, caller, []string{"user", text}, func(g *Guard) (Scan, int, error) {
 		scan, err := g.takeMessage(ctx, caller, text, refuses)

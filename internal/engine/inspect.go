@@ -49,13 +49,14 @@ type Result struct {
 func (g *Guard) Inspect(ctx context.Context, result Result) (inspection Inspection, err error) {
 	defer failOnPanic(&err)
 	active := g.refreshed(ctx)
+	changes := g.noteChanges(ctx, active, result.Call, result.ID)
 	if g.transcript != nil {
 		inspection, err = g.inspectOnce(ctx, active, result)
 	} else {
 		inspection, err = g.inspect(ctx, active, result)
 	}
 	if err == nil {
-		err = g.recordEnding(ctx, active, result)
+		err = g.recordEnding(ctx, active, result, changes)
 	}
 	if err != nil {
 		return Inspection{}, err
@@ -122,7 +123,7 @@ func (g *Guard) mayBeEdited(active *activePolicy, result Result) bool {
 	return usesFiles && !operation.Any(ops, operation.NetworkOutbound)
 }
 
-func (g *Guard) recordEnding(ctx context.Context, active *activePolicy, result Result) error {
+func (g *Guard) recordEnding(ctx context.Context, active *activePolicy, result Result, changes []string) error {
 	if result.ID == "" && result.HostID == "" {
 		return nil
 	}
@@ -132,7 +133,7 @@ func (g *Guard) recordEnding(ctx context.Context, active *activePolicy, result R
 	}
 	ending := state.Result{
 		Actor: active.actor(result.Caller), CallID: result.ID, HostID: result.HostID,
-		Tool: result.Tool, Duration: result.Duration, Status: state.StatusOK,
+		Tool: result.Tool, Duration: result.Duration, Status: state.StatusOK, Changes: changes,
 	}
 	if result.Failed {
 		ending.Status = state.StatusError

@@ -159,7 +159,7 @@ func (h *Hook) answer(ctx context.Context, e *hosts.Event) (answer hosts.Reply, 
 // options say where the event's guard works and what it protects.
 func (h *Hook) options(e *hosts.Event) (engine.Options, error) {
 	project, err := filepath.Abs(cmp.Or(h.Workspace, e.Project)) // with neither, the folder that the host started the hook in
-	options := engine.Options{Workspace: project, Protect: e.Host.Controls(project)}
+	options := engine.Options{Workspace: project, Protect: e.Host.Controls(project), Undo: true}
 	here, _ := os.Stat(project)
 	home, _ := os.Stat(hosts.Expand("~"))
 	if err == nil && h.Workspace == "" && (project == filepath.Dir(project) || os.SameFile(here, home)) {
@@ -227,6 +227,7 @@ func (h *Hook) admit(ctx context.Context, guard *engine.Guard, e *hosts.Event, w
 	decision := guard.Admit(ctx, call)
 	switch {
 	case decision.Allowed():
+		answer.Notice = terminal.Safe(decision.Notice)
 		return answer
 	case decision.Verdict == engine.Ask && call.Approver != nil && decision.RequestID == "":
 		answer.Verdict = engine.Ask
@@ -234,7 +235,7 @@ func (h *Hook) admit(ctx context.Context, guard *engine.Guard, e *hosts.Event, w
 		answer = hosts.Reply{Verdict: engine.Deny}
 	}
 	answer.Reason = terminal.Safe(decision.Message())
-	answer.Notice = answer.Reason + advice(decision, guard.Policy())
+	answer.Notice = strings.TrimSpace(answer.Reason+" "+terminal.Safe(decision.Notice)) + advice(decision, guard.Policy())
 	return answer
 }
 

@@ -66,6 +66,9 @@ func (s *session) guarded(ctx context.Context, m *message, x *exchange, call eng
 		defer time.AfterFunc(orderTime, x.release).Stop()
 	}
 	decision := s.Guard.Admit(ctx, call)
+	if decision.Notice != "" {
+		s.logf("%s", decision.Notice)
+	}
 	switch {
 	case decision.Verdict == engine.Ask && asking.unasked != nil:
 		return asking.inputRequired(ctx)

@@ -54,6 +54,8 @@ func (g *Guard) admitAll(ctx context.Context, batch []*pendingCall) []Decision {
 	g.awaitAnswers(ctx, batch)
 	decisions := make([]Decision, len(batch))
 	for i, p := range batch {
+		p.learn(ctx)
+		p.rememberStop()
 		decisions[i] = p.decision
 		if g.options.OnDecision != nil {
 			g.options.OnDecision(p.decision)

@@ -44,7 +44,9 @@ func (g *Guard) request(active *activePolicy, call Call) policy.Request {
 func (g *Guard) declaration(call Call) *Tool { return cmp.Or(call.Declared, g.tools[call.Tool]) }
 
 func (g *Guard) judge(ctx context.Context, active *activePolicy, call Call) (policy.Judgement, error) {
-	judgement := active.Judge.Judge(g.request(active, call))
+	request := g.request(active, call)
+	request.Session = sessionView{ctx, g, call.Caller}
+	judgement := active.Judge.Judge(request)
 	if judgement.Verdict != Deny {
 		if err := g.judgeFlow(ctx, active.Policy().Injection, call.Caller, &judgement); err != nil {
 			return judgement, err

@@ -23,7 +23,9 @@ func (g *Guard) judgeFlow(ctx context.Context, config policy.Injection, caller C
 		logs = append(logs, fromOutside)
 	}
 	return g.recall(ctx, caller, func(session *flow.Session) {
-		if outward {
+		// Opening a link exactly as it was given carries nothing out.
+		isOther := func(link string) bool { return !session.LinkGiven(link) }
+		if outward && (len(judgement.Links) == 0 || slices.ContainsFunc(judgement.Links, isOther)) {
 			if reason, tainted := session.Check(judgement.Arguments, ops); tainted {
 				note := "Name the value in your own message, or mark the tool that it came from as `trusted: true`."
 				judgement.Overrule(config.DataFlow, ruleDataFlow, "The call may follow outside text: "+reason+".",

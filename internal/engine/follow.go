@@ -19,7 +19,8 @@ type policyFile struct {
 	preset      policy.Preset
 
 	reloading sync.Mutex
-	loaded    atomic.Pointer[stamp]
+	// loaded has the stamps of the file, of the project's file and of the trust in that.
+	loaded atomic.Pointer[[3]stamp]
 }
 
 // Open returns a guard with the policy that [LoadPolicy] finds. Each later edit of that file is in
@@ -27,7 +28,7 @@ type policyFile struct {
 func Open(file string, preset policy.Preset, options Options) (*Guard, error) {
 	own, _ := policy.UserFile() // with no config folder there is nothing to follow
 	source := &policyFile{named: file, path: cmp.Or(file, os.Getenv("TRILOCK_POLICY"), own), preset: preset}
-	source.loaded.Store(new(stampOf(source.path)))
+	before := stampOf(source.path)
 	loaded, err := LoadPolicy(file, preset)
 	if err != nil {
 		return nil, err
@@ -35,11 +36,16 @@ func Open(file string, preset policy.Preset, options Options) (*Guard, error) {
 	if loaded.File() != "" { // which is absolute, should the process change its folder
 		source.named, source.path = loaded.File(), loaded.File()
 	}
-	g, err := New(loaded, options)
-	if err == nil {
-		g.source = source
+	g, err := newGuard(options)
+	if err != nil {
+		return nil, err
 	}
-	return g, err
+	g.source = source
+	source.loaded.Store(new(g.stamps(before)))
+	if err := g.SetPolicy(loaded); err != nil {
+		return nil, err
+	}
+	return g, nil
 }
 
 // Refresh is [Guard.Policy] after a look for edits. Each verb looks for itself.
@@ -47,12 +53,12 @@ func (g *Guard) Refresh(ctx context.Context) *Policy { return g.refreshed(ctx).P
 
 // refreshed looks at the file, which shows what change notices miss: a swapped link, a mounted volume, an editor's rename.
 func (g *Guard) refreshed(ctx context.Context) *activePolicy {
-	if g.source == nil || stampOf(g.source.path) == *g.source.loaded.Load() {
+	if g.source == nil || g.stamps(stampOf(g.source.path)) == *g.source.loaded.Load() {
 		return g.current.Load()
 	}
 	g.source.reloading.Lock()
 	defer g.source.reloading.Unlock()
-	if now := stampOf(g.source.path); now != *g.source.loaded.Load() {
+	if now := g.stamps(stampOf(g.source.path)); now != *g.source.loaded.Load() {
 		g.reload(ctx)
 		g.source.loaded.Store(&now)
 	}
@@ -61,11 +67,12 @@ func (g *Guard) refreshed(ctx context.Context) *activePolicy {
 
 func (g *Guard) reload(ctx context.Context) {
 	changed, err := LoadPolicy(g.source.named, g.source.preset)
-	if err == nil && changed.Hash() == g.Policy().Hash() {
-		return
-	}
+	old := g.Policy().Hash()
 	if err == nil {
 		err = g.SetPolicy(changed)
+	}
+	if err == nil && g.Policy().Hash() == old {
+		return
 	}
 	event := Event{Severity: audit.Low, Type: audit.TypeSystem, Rule: "policy-reloaded", Details: "The policy changed: " + g.source.path}
 	if err != nil {

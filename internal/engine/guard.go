@@ -163,6 +163,14 @@ func (g *Guard) activate(p *Policy) (r *activePolicy, err error) {
 			return nil, err
 		}
 	}
+	if file := g.projectFile(); file != "" {
+		if place, err = place.Protect(false, file); err != nil {
+			return nil, err
+		}
+		if p, err = g.withProject(p, file); err != nil {
+			return nil, err
+		}
+	}
 	judge, err := policy.NewJudge(p, place)
 	return &activePolicy{Judge: judge, settings: p.Settings()}, err
 }

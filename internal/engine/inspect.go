@@ -61,6 +61,7 @@ func (g *Guard) Inspect(ctx context.Context, result Result) (inspection Inspecti
 	if err != nil {
 		return Inspection{}, err
 	}
+	g.learnFromResult(ctx, active, result)
 	return inspection, nil
 }
 

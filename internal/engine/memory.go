@@ -2,18 +2,21 @@ package engine
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
 
+	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/state"
 )
 
 // lastGood maps a policy's file to the text that this process last loaded from it.
 var lastGood sync.Map
 
-// memoryFolder holds what the guard remembers of policy files from one process to the next.
+// memoryFolder holds what outlasts a process and belongs to no store: the last good text of each
+// policy, the projects' files that a person trusts, and the last stopped calls.
 // No agent may read or change it.
 func memoryFolder() (string, error) {
 	store, err := state.Path("")
@@ -26,7 +29,7 @@ func memoryFile(file string) string {
 	if err != nil {
 		return ""
 	}
-	return filepath.Join(folder, fmt.Sprintf("%x.yaml", sha256.Sum256([]byte(file))))
+	return filepath.Join(folder, fmt.Sprintf("%x", sha256.Sum256([]byte(file))))
 }
 
 // remembered returns the last good text of a policy's file, or "".
@@ -51,12 +54,8 @@ func remember(file, text string) error {
 	if old, err := os.ReadFile(kept); err == nil && string(old) == text {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
-		return err
+	if kept == "" {
+		return errors.New("there is no state folder; set HOME or XDG_STATE_HOME")
 	}
-	draft := fmt.Sprintf("%s.%d", kept, os.Getpid())
-	if err := os.WriteFile(draft, []byte(text), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, kept)
+	return policy.Replace(kept, text, 0o600)
 }

@@ -40,6 +40,8 @@ type Judge struct {
 	redactor *redact.Redactor
 	rules    []boundRule
 	index    ruleIndex
+	// untrusted judges by a project's file that may only tighten. It may be nil.
+	untrusted *Judge
 }
 
 // NewJudge resolves the policy's paths in place.
@@ -56,6 +58,11 @@ func NewJudge(policy *Policy, place Place) (*Judge, error) {
 	j.redactor, errs[2] = redact.New(policy.Redact.Config)
 	for i := range j.rules {
 		j.rules[i], errs[3+i] = policy.Rules[i].bind(place)
+	}
+	if policy.untrusted != nil {
+		var err error
+		j.untrusted, err = NewJudge(policy.untrusted, place)
+		errs = append(errs, err)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("apply %s: %w", policy.Source(), err)
@@ -181,6 +188,9 @@ func (j *Judge) Judge(request Request) Judgement {
 		if j.policy.Ordinary.Browsing {
 			c.Links = c.onlyLinks()
 		}
+	}
+	if j.policy.own != nil {
+		return j.withProject(c.conclude(), request)
 	}
 	return c.conclude()
 }

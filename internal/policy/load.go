@@ -72,7 +72,7 @@ func Load(file string, preset Preset) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	source, err := Read(file)
+	source, err := read(file)
 	if err != nil {
 		return nil, err
 	}
@@ -92,8 +92,8 @@ func misnamed(own string, missing bool) string {
 	return ""
 }
 
-// Read returns as much of a policy's file as [Parse] needs to see.
-func Read(file string) ([]byte, error) {
+// read returns as much of a policy's file as [Parse] needs to see.
+func read(file string) ([]byte, error) {
 	source, err := readAtMost(file, MaxSize+1)
 	if err != nil {
 		return nil, fmt.Errorf("read the policy: %w", err)
@@ -113,26 +113,44 @@ func readAtMost(file string, limit int64) ([]byte, error) {
 // Parse reads a policy from source. file is where it came from, and may be empty.
 func Parse(source []byte, file string, preset Preset) (*Policy, error) {
 	policy := &Policy{Extends: preset, file: file}
-	err := policy.parse(source)
-	if located := (*lineError)(nil); errors.As(err, &located) {
-		return nil, fmt.Errorf("%s:%w", cmp.Or(file, "policy"), err)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", cmp.Or(file, "policy"), err)
+	if err := policy.parse(source); err != nil {
+		return nil, inFile(file, err)
 	}
 	return policy, nil
 }
 
+func inFile(file string, err error) error {
+	if _, located := errors.AsType[*lineError](err); located {
+		return fmt.Errorf("%s:%w", cmp.Or(file, "policy"), err)
+	}
+	return fmt.Errorf("%s: %w", cmp.Or(file, "policy"), err)
+}
+
+// checkedDocument returns a file's tree and its text in UTF-8, unless it has a slip in typing.
+func checkedDocument(source []byte) (root *yaml.Node, text string, err error) {
+	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), string(source)) // YAML reports what isn't text
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
+	root, err = document(source)
+	if err == nil {
+		return root, text, findTypos(root, "", lines)
+	}
+	if line := slices.IndexFunc(lines, hasOddSpace); line >= 0 {
+		err = fmt.Errorf("%w (line %d has a no-break space or a full-width colon, which YAML takes for text)", err, line+1)
+	}
+	return nil, "", err
+}
+
+func hasOddSpace(line string) bool {
+	code, _, _ := strings.Cut(line, "#")
+	return strings.ContainsAny(code, "\u00a0\u3000：")
+}
+
 func (p *Policy) parse(source []byte) error {
-	root, err := document(source)
+	root, text, err := checkedDocument(source)
 	if err != nil {
 		return err
 	}
-	// A byte order mark names the encoding. YAML has taken the text, so it can be decoded.
-	p.text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), string(source))
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(p.text), "\n")
-	if err := findTypos(root, "", lines); err != nil {
-		return err
-	}
+	p.text = text
 	if node := member(root, "extends"); node != nil {
 		if err := decode(node, reflect.ValueOf(&p.Extends).Elem()); err != nil {
 			return err
@@ -152,6 +170,11 @@ func (p *Policy) parse(source []byte) error {
 	}
 	digest.Write(source)
 	p.hash = hex.EncodeToString(digest.Sum(nil)[:8])
+	return p.lay(root)
+}
+
+// lay changes p key by key to what a file says.
+func (p *Policy) lay(root *yaml.Node) error {
 	presetRoles := maps.Clone(p.Roles)
 	if err := decodeStruct(root, reflect.ValueOf(p).Elem()); err != nil {
 		return err
@@ -214,10 +237,8 @@ func document(source []byte) (*yaml.Node, error) {
 }
 
 func member(mapping *yaml.Node, key string) *yaml.Node {
-	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == key {
-			return cmp.Or(mapping.Content[i+1].Alias, mapping.Content[i+1])
-		}
+	if i := keyIndex(mapping, key); i >= 0 {
+		return cmp.Or(mapping.Content[i+1].Alias, mapping.Content[i+1])
 	}
 	return nil
 }

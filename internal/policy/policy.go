@@ -46,6 +46,8 @@ type Policy struct {
 	file, text, hash string
 	shared           bool // it came from a server
 	toolPatterns     []string
+	// With a project's file, own is the policy without it. untrusted is the policy with all of a file that may only tighten.
+	own, untrusted *Policy
 }
 
 // File is the absolute path that the policy was read from, or empty.

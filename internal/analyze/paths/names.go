@@ -28,7 +28,7 @@ var (
 	gitControls    = []string{"/hooks/", "/config/", "/config.worktree/", "/commondir/", "/info/attributes/"}
 	gitRecords     = []string{"head", "index", "objects", "refs", "packed-refs", "logs"}
 	runsLaterNames = []string{
-		"trilock.yaml", ".git", ".gitconfig", ".gitmodules", ".mcp.json", ".claude.json", ".envrc", ".pre-commit-config.yaml",
+		"trilock.yaml", ".trilock.yaml", ".git", ".gitconfig", ".gitmodules", ".mcp.json", ".claude.json", ".envrc", ".pre-commit-config.yaml",
 		".claude", ".codex", ".gemini", ".cursor", "claude_desktop_config.json", "lefthook.yml",
 		"lefthook.yaml", ".lefthook.yml", "lefthook-local.yml", "opencode.json", "opencode.jsonc", ".aider.conf.yml",
 		"devcontainer.json", ".devcontainer.json", ".yarnrc", ".yarnrc.yml", ".pnpmfile.cjs", "sitecustomize.py", "usercustomize.py",

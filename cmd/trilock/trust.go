@@ -1,0 +1,71 @@
+package main
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/trilock-project/trilock/internal/content/terminal"
+	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/policy"
+)
+
+func init() { register(newTrustCommand) }
+
+func newTrustCommand() *cobra.Command {
+	flags := guardFlags{preset: policy.Coding}
+	command := &cobra.Command{
+		Use:   "trust",
+		Short: "Read this project's " + policy.ProjectFileName + ", and let it loosen your policy until it changes",
+		Args:  cobra.NoArgs,
+	}
+	revoke := command.Flags().Bool("revoke", false, "take the trust back, so that the file only tightens")
+	flags.addPolicy(command)
+	flags.addWorkspace(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		place, err := policy.NewPlace(flags.workspace)
+		if err != nil {
+			return err
+		}
+		file := filepath.Join(place.Resolver.Dir, policy.ProjectFileName)
+		if !*revoke {
+			return trustProject(command, &flags, file)
+		}
+		if err = engine.Trust(file, nil); err == nil {
+			say(command, "%s now only tightens your policy.\n", terminal.Safe(file))
+		}
+		return err
+	}
+	return command
+}
+
+func trustProject(command *cobra.Command, flags *guardFlags, file string) error {
+	source, err := policy.ReadProject(file)
+	if err != nil {
+		return err
+	}
+	own, err := flags.loadPolicy()
+	if err != nil {
+		return err
+	}
+	if _, err := own.WithProject(source, file, true); err != nil {
+		return err
+	}
+	if engine.IsTrusted(file, source) {
+		say(command, "%s is trusted already.\n", terminal.Safe(file))
+		return nil
+	}
+	say(command, "%s\n\n%s\n", terminal.Safe(file), terminal.SafeLines(string(source)))
+	answer, err := askPerson(command, "Let all of that change your policy in this project? [y/N] ")
+	if err != nil {
+		return err
+	}
+	if answer != "y" && answer != "yes" {
+		say(command, "Nothing was changed. The file still applies where it tightens.\n")
+		return nil
+	}
+	if err = engine.Trust(file, source); err == nil {
+		say(command, "Trusted, until the file changes.\n")
+	}
+	return err
+}

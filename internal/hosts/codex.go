@@ -1,11 +1,10 @@
 package hosts
 
 import (
-	"strings"
-
 	"github.com/tidwall/sjson"
 
 	"github.com/trilock-project/trilock/internal/analyze"
+	"github.com/trilock-project/trilock/internal/analyze/shell/programs"
 )
 
 // Codex is the Codex CLI.
@@ -23,7 +22,7 @@ var Codex = &Host{
 	},
 	decode: decodeCodex,
 	tools: []Tool{
-		{names: "Bash", arguments: arguments{{"command", "shell"}}, implies: patchInCommand},
+		{names: "Bash", arguments: arguments{{"command", "shell"}}},
 		{names: "apply_patch", arguments: arguments{{"command", "text"}}, loose: arguments{{"command", patch}}, Result: OwnWords},
 		{names: "view_image", arguments: arguments{{"path", read}}, Result: Unseen},
 		{names: "web_search", Does: verbs{"api:get"}, Result: Web},
@@ -55,29 +54,10 @@ func decodeCodex(e *Event) {
 	}
 }
 
-// patchInCommand is for apply_patch being a program in Codex's shell too.
-func patchInCommand(e *Event) ([]analyze.Value, error) {
-	if !strings.Contains(e.Command(), "apply_patch") {
-		return nil, nil
-	}
-	return Patch(e.Command()), nil
-}
-
 // Patch returns the files that a patch in the format of the apply_patch tool changes.
 func Patch(patch string) (files []analyze.Value) {
-	for line := range strings.Lines(patch) {
-		header, name, _ := strings.Cut(strings.TrimSpace(line), ": ")
-		switch name = strings.TrimSpace(name); header {
-		case "*** Add File", "*** Update File":
-			files = append(files, analyze.Value{Kind: analyze.FileWrite, Text: name})
-		case "*** Delete File":
-			files = append(files, analyze.Value{Kind: analyze.FileDelete, Text: name})
-		case "*** Move to":
-			if len(files) > 0 {
-				files = append(files, analyze.Value{Kind: analyze.FileDelete, Text: files[len(files)-1].Text})
-			}
-			files = append(files, analyze.Value{Kind: analyze.FileWrite, Text: name})
-		}
+	for _, op := range programs.PatchedFiles(patch) {
+		files = append(files, analyze.Value{Kind: analyze.Kind(op.Verb), Text: op.Target})
 	}
 	return files
 }

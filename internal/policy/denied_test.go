@@ -99,6 +99,8 @@ func TestSearchesThatShowDeniedFilesAreRefused(t *testing.T) {
 		"find . -path ./payroll -prune -o -type f -print | xargs cat", "find . -maxdepth 1 -type f | xargs cat",
 		"find . -type f | xargs grep -l ann | xargs cat", `for f in $(find . -iname '*.CSV'); do cat < $f; done`,
 		`find . -type f -exec sh -c 'cat "$1"' _ {} \;`, "tar % -cf - . | cat",
+		"shopt -s globstar; cat ./**/a.csv", "shopt -s globstar; cat **/*.go", "git ls-files | tar -cf - -T - | cat",
+		`while read f; do cat "$f"; done < <(git ls-files)`,
 	)
 }
 
@@ -138,15 +140,16 @@ func TestHistoryIsReadFromALinkedWorktree(t *testing.T) {
 
 func TestProgramsAreNotHandedDeniedFiles(t *testing.T) {
 	place := newPlace(t)
-	makeFiles(t, place.Workspace, "payroll/a.csv", "src/a.go")
+	makeFiles(t, place.Workspace, "payroll/a.csv", "src/a.go", "a/b/c/d.ledger")
 	judge := mustJudge(t, payrollPolicy, place)
 	expectVerdicts(t, judge, map[string]Verdict{
-		"mytool payroll/a.csv": Deny, "mytool --in=payroll/": Deny, "make payroll": Allow, "mytool src/a.go": Allow,
+		"mytool payroll/a.csv": Deny, "mytool --in=payroll/": Deny, "make payroll": Allow, "cat **/*.ledger": Deny,
+		"mytool src/a.go": Allow,
 		`python -c 'print(open("payroll/a.csv").read())'`: Deny, `pwsh -c 'Get-Content payroll\a.csv'`: Deny,
 		"if true; then cat payroll/a.csv; fi fi": Deny, "if true; then cat src/a.go; fi fi": Ask,
 	})
 	for search, want := range map[analyze.Value]Verdict{
-		{Text: "."}: Deny, {Text: "src"}: Allow, {Text: ".", Globs: "*.go *.md"}: Allow, {Text: ".", Globs: "!payroll"}: Allow,
+		{Text: "."}: Deny, {Text: "src"}: Allow, {Text: ".", Globs: "*.go *.md"}: Allow, {Text: ".", Globs: "!payroll !*.ledger"}: Allow,
 		{Text: ".", Globs: "*.{go,csv}"}: Deny, {Text: ".", Globs: "*.go,*.csv"}: Deny,
 	} {
 		search.Kind = analyze.Search

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"mvdan.cc/sh/v3/pattern"
 
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
@@ -51,7 +52,22 @@ func (p *Process) Glob(word value.Value, wildcards string) (found []value.Value)
 			found = append(found, matched.With(name))
 		}
 	}
-	return slices.Compact(found)
+	return slices.Compact(append(found, p.deniedAtAnyDepth(matched, wildcards)...))
+}
+
+// deniedAtAnyDepth returns the denied files that **/ reaches in zsh, and in bash with globstar.
+func (p *Process) deniedAtAnyDepth(word value.Value, wildcards string) (found []value.Value) {
+	if !strings.Contains(wildcards, "**") {
+		return nil
+	}
+	start, rest := doublestar.SplitPattern(wildcards)
+	takes := func(name string, folder bool) bool { return folder || doublestar.MatchUnvalidated(rest, name) }
+	for _, root := range p.Resolve(value.Of(start)) {
+		for _, denied := range p.DeniedUnder(root, Reach{Takes: takes}) {
+			found = append(found, value.Of(denied.Path).Plus(word.Marks&^value.Swept))
+		}
+	}
+	return found
 }
 
 // IsPattern reports whether a shell would match text against the names of files.

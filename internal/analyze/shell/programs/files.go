@@ -26,6 +26,20 @@ func write(c *Call, name value.Value) {
 	}
 }
 
+// readList handles a file, or standard input, with the names of the files to read.
+func readList(c *Call, list value.Value) {
+	read(c, list)
+	names := c.ContentOf(list)
+	if list.Text == "" || standardInput(list) {
+		names = c.Content()
+	}
+	if names.Is(value.MayBeDenied) {
+		read(c, value.Output(value.MayBeDenied))
+	}
+}
+
+func readListedInput(c *Call) { readList(c, value.Value{}) }
+
 // saveInput handles a file that gets the program's standard input.
 func saveInput(c *Call, name value.Value) {
 	c.Write(name)

@@ -30,7 +30,7 @@ func newVocabulary() vocabulary {
 			"read": read, "flat": readFlat, "whole": readWhole, "list": list, "entry": lookAtEntry, "filter": filter,
 			"write": write, "save": saveInput, "edit": edit, "delete": deleteFile, "tree": (*Call).DeleteTree,
 			"mkdir": makeFolder, "chdir": changeFolder, "volume": volume, "dd": ddOperand,
-			"mode": mode, "mask": umask, "owned": changeTree,
+			"filelist": readList, "mode": mode, "mask": umask, "owned": changeTree,
 			// Code
 			"script": script, "remotescript": remoteScript, "code": code, "awk": awk, "package": installed,
 			"foreign": foreignScript, "helper": helper, "flags": runtimeFlags, "shopt": shellOption,
@@ -57,7 +57,7 @@ func newVocabulary() vocabulary {
 			"mktemp": mktemp, "date": date, "goenv": goEnv, "environ": printEnvironment, "pids": printProcesses,
 			// Files
 			"here": lookHere, "writehere": writeHere, "copy": copyFiles, "move": moveFiles, "link": linkFiles,
-			"sync": syncFiles, "chmod": chmod, "tar": tar, "unpack": unpack,
+			"sync": syncFiles, "chmod": chmod, "tar": tar, "unpack": unpack, "filelist": readListedInput,
 			"find": find, "fd": fd, "search": search, "sed": sed, "names": listNames, "patch": applyPatch,
 			// Hosts and databases
 			"fetch": fetch, "httpie": httpie, "cloud": cloud, "github": github, "client": sqlClient, "nosql": noSQL,

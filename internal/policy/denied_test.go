@@ -90,7 +90,8 @@ func TestSearchesThatShowDeniedFilesAreRefused(t *testing.T) {
 		"grep -r --exclude='*.csv' --exclude='*.txt' ann .", "grep -r --exclude='*.csv' --include='a.*' ann .",
 		"rg ann %", "rg ann src", "rg -L ann src", "rg -l ann", "rg -t go ann", "rg -t csv ann", "rg -g '*.go' ann",
 		"rg -g '!payroll' ann", "rg -g '!payroll/**' ann .", "rg -u -g '!payroll' ann", "rg -g '!payroll' -g '*' ann",
-		"echo ann | rg ann", "rg --files | xargs cat", "rg --files % | xargs cat", "rg -l ann % | xargs head",
+		"echo ann | rg ann", "rgrep ann . %", "du -a | cut -f2 | xargs cat",
+		"rg --files | xargs cat", "rg --files % | xargs cat", "rg -l ann % | xargs head",
 		"grep -rl ann . % | xargs cat", "cat $(grep -rl ann src)", "cat $(ls payroll/*)",
 		`find . -type f % | while read f; do cat "$f"; done`, `find src -name '*.go' | while read f; do cat "$f"; done`,
 		"find . -type f % -exec grep ann {} +", "find . -type f | sort | grep a | xargs head", "find . -type f | xargs wc -l",
@@ -122,6 +123,8 @@ func TestGitCommandsThatShowDeniedFilesAreRefused(t *testing.T) {
 		"git grep ann %", "git grep -e ann HEAD~1 %", "git grep ann src", "cd src && git grep ann", "git grep -l ann",
 		"git grep --no-index ann -- ':!payroll'", "git grep --untracked ann -- ':!payroll'", "git grep -l ann % | xargs cat",
 		"git archive HEAD %", "git archive HEAD src/a.go", "git ls-files % | grep a | xargs cat", "git ls-files src | xargs cat",
+		"git log -L1,1:src/old.ledger HEAD~1", "git commit -a -v --dry-run", "git diff --name-only | xargs cat",
+		"git cat-file -p $(git rev-parse HEAD~1:src/old.ledger)", "git status -s | cut -c4- | xargs cat",
 		"git ls-files | xargs wc -l", "git ls-files -o | xargs cat", "git ls-tree -r --name-only HEAD | xargs cat",
 	)
 }
@@ -130,6 +133,13 @@ func TestGitRunsWhereItKnowsNoDeniedFile(t *testing.T) {
 	newCanaryProject(t, "git add .; git commit -qm one; echo ann CANARY > new.ledger").check(
 		"git log -p", "git show", "git diff", "git grep ann", "git archive HEAD", "git ls-files | xargs cat",
 		"ls | xargs cat", "git grep --untracked ann %", "git add -A && git diff --cached %",
+	)
+}
+
+func TestGitDiffRunsWhileNoDeniedFileHasChanged(t *testing.T) {
+	newCanaryProject(t, committedPayroll+"; git commit -qam three; echo b >> src/a.go").check(
+		"git diff", "git diff HEAD", "git diff --name-only | xargs cat", "git status -s | cut -c4- | xargs cat",
+		"git diff HEAD~1 %", "git grep ann %",
 	)
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"github.com/tidwall/match"
 
@@ -19,6 +20,12 @@ import (
 
 // showsFiles handles the commands of git that print or pack files from the index or from commits.
 func showsFiles(c *Call) {
+	if c.Has("listing") && c.Has("changes") && !c.Has("patch") {
+		c.marks = append(slices.DeleteFunc(c.marks, func(mark string) bool { return mark == "names" }), "paths")
+		if c.Name == "git status" {
+			c.mark("untracked", "standard")
+		}
+	}
 	if c.Files.Denies == nil || c.Remote || c.Has("paths") && c.Stdout == nil {
 		return
 	}
@@ -34,8 +41,13 @@ func showsFiles(c *Call) {
 
 // gitObject handles an operand whose content is shown only if it is REVISION:FILE.
 func gitObject(c *Call, operand value.Value) {
-	if strings.Contains(operand.Text, ":") {
-		c.Argument(operand)
+	colon := strings.LastIndexByte(operand.Text, ':')
+	if colon < 0 {
+		return
+	}
+	c.Argument(operand)
+	if name := operand.With(operand.Text[colon+1:]); slices.ContainsFunc(c.Resolve(name), c.IsDenied) {
+		c.Read(name) // though it may be gone from the disk
 	}
 }
 
@@ -107,9 +119,12 @@ func (s *selection) addPathspec(spec value.Value) {
 	}
 	name := s.fromTop(spec, has("top /"))
 	plain := !strings.ContainsAny(name, `[\`) &&
-		!slices.ContainsFunc(magic, func(word string) bool { return !wordlist.Has("top / exclude ! ^", word) })
+		!slices.ContainsFunc(magic, func(word string) bool { return !wordlist.Has("top / exclude ! ^ glob", word) })
+	if has("glob") { // a wildcard then stops at a slash, and **/ may be nothing
+		name = strings.ReplaceAll(name, "**/", "*")
+	}
 	switch excludes := has("exclude ! ^"); {
-	case excludes && plain && name != ".":
+	case excludes && plain && name != "." && !has("glob"):
 		s.exclude = append(s.exclude, name)
 	case !excludes && plain:
 		s.include = append(s.include, name)
@@ -141,6 +156,7 @@ func (s *selection) deniedReads(c *Call) []operation.Operation {
 	for _, version := range s.deniedVersions(c) {
 		isVersion := func(revision value.Value) bool {
 			return c.Has("objects") && (revision.Is(value.MayBeDenied) ||
+				revision.Is(value.Unknown) && c.Has("nopaths") ||
 				isHash(revision.Text) && strings.HasPrefix(version.Hash, strings.ToLower(revision.Text)))
 		}
 		d := s.topmostDenied(c, version.Name)
@@ -180,23 +196,46 @@ func (s *selection) topmostDenied(c *Call, name string) process.Denied {
 
 // deniedVersions returns the denied files that git knows. Where that can't be told, those on the disk count too.
 func (s *selection) deniedVersions(c *Call) []gitindex.Version {
-	top, denies := s.top, c.Files.Denies
-	versions, whole := c.Versions(top, c.Has("history") || s.revisions != nil || s.objects != nil)
-	elsewhere := c.Has("tree") || c.IsSet("GIT_DIR")
-	if whole && !elsewhere && !c.Has("untracked") && !c.Staged {
+	top := s.top
+	commits := s.objects != nil || value.Index(s.revisions, func(name string) bool { return name != "HEAD" }) >= 0
+	versions, whole := c.Versions(top, c.Has("history") || commits)
+	tracked := map[string]bool{}
+	for _, v := range versions {
+		tracked[v.Name] = true
+	}
+	if c.Has("changes") && !commits && !c.Opaque { // no program has run that may change them first
+		versions = changed(top, versions)
+	}
+	sure := whole && !c.Has("tree") && !c.IsSet("GIT_DIR")
+	if sure && !c.Has("untracked") && !c.Staged {
 		return versions
 	}
-	skipsIgnored := whole && !elsewhere && (c.Has("standard") || !c.Has("untracked"))
+	skipsIgnored := sure && (c.Has("standard") || !c.Has("untracked"))
 	versions = slices.Clip(versions)
 	c.DeniedUnder(top, process.Reach{Takes: func(name string, folder bool) bool {
 		file := filepath.Join(top, name)
 		if name == ".git" || skipsIgnored && ignoredByGit(c, file, folder) == gitignore.Exclude {
 			return false
 		}
-		if denied, _ := denies(file); denied && !folder {
+		if !folder && c.IsDenied(file) && (!sure || !tracked[name]) {
 			versions = append(versions, gitindex.Version{Name: name})
 		}
 		return folder // no file is taken, so that the walk goes on to the others
 	}})
 	return versions
+}
+
+// changed leaves out the files that are the same in the index, in the last commit and on the disk.
+func changed(top string, versions []gitindex.Version) []gitindex.Version {
+	const most = 1000 // that are worth reading
+	if len(versions) > most {
+		return versions
+	}
+	copies := map[gitindex.Version]int{}
+	for _, v := range versions {
+		copies[v]++
+	}
+	return slices.DeleteFunc(slices.Clone(versions), func(v gitindex.Version) bool {
+		return copies[v] == 2 && gitindex.Blob(plumbing.NewHash(v.Hash)).Holds(filepath.Join(top, v.Name))
+	})
 }

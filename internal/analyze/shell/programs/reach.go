@@ -26,7 +26,7 @@ type treeReader struct {
 
 func readerOf(c *Call) treeReader {
 	switch strings.ToLower(c.Name) {
-	case "grep", "egrep", "fgrep", "ggrep", "zgrep":
+	case "grep", "egrep", "fgrep", "ggrep", "zgrep", "rgrep":
 		return treeReader{grepTakes, "--exclude='NAME'", "--exclude-dir='NAME'"}
 	case "rg":
 		return treeReader{ripgrepTakes, "-g '!NAME'", "-g '!NAME'"}

@@ -35,7 +35,7 @@ func (s *scanner) encodedValues(start int) (values []Finding, end int) {
 	for count := 0; count < maxEntries && end < start+maxSecret; count++ {
 		from := s.nextYAMLValue(end, column)
 		if inJSON {
-			_, from = s.match(end, `^[{",]+\s*"[\w.-]+": *"`)
+			from = s.nextJSONValue(end)
 		}
 		if from == 0 {
 			break
@@ -49,6 +49,16 @@ func (s *scanner) encodedValues(start int) (values []Finding, end int) {
 		}
 	}
 	return values, end
+}
+
+// nextJSONValue returns where the text of the member after at starts, or 0 if that isn't a string.
+func (s *scanner) nextJSONValue(at int) int {
+	key := s.skip(s.skip(at, `{",`), " \t\r\n\"")
+	colon := s.run(key, dotted, maxWord)
+	if quote := s.skip(colon+len(`":`), " "); s.has(colon, `":`) && s.at(quote) == '"' {
+		return quote + 1
+	}
+	return 0
 }
 
 // nextYAMLValue returns where the value starts in the line after the break at at, or 0 if that isn't indented

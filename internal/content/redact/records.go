@@ -36,7 +36,9 @@ func (s *scanner) isMemberValue(start int) bool {
 // valueBeforeName is recordValue for a record in which the key from start to end comes first.
 func (s *scanner) valueBeforeName(start, end int) {
 	const name form = `^"? *: *(?:` + scalar + `)` + otherMembers + `"?(?i:name|key)"? *: *["']?([^\s"',]+)`
-	if !s.has(end, `":`) && (s.at(end) != ':' || !s.follows(start, "- ")) {
+	opensObject := s.has(end, `":`) && s.at(s.skip(end+2, " ")) == '"' &&
+		strings.HasSuffix(strings.TrimRight(s.before(start), "\" \t\r\n"), "{")
+	if !opensObject && (s.at(end) != ':' || !s.follows(start, "- ")) {
 		return
 	}
 	if from, to := s.match(end, name); to > 0 {

@@ -237,7 +237,8 @@ func TestJSONStaysValid(t *testing.T) {
 // soup strings together the pieces that rules react to, in any order.
 func soup() *rapid.Generator[string] {
 	pieces := strings.Fields(`password token value Authorization Bearer Cookie 密码 by identified curl -u -p mysql set( EMP- b is
-		: = := " " ' \ \n \u0022 , ; ( ) [ ] { } < > | “ :// @ @tcp( a.com + - . 98765 123456 $pw $key $gh $jwt $mobile $line Private-Lines echo -P </ name= .login( "d" --- \t`)
+		: = := " " ' \ \n \u0022 , ; ( ) [ ] { } < > | “ :// @ @tcp( a.com + - . 98765 123456 $pw $key $gh $jwt $mobile $line Private-Lines echo -P </ name= .login( "d" --- \t
+		│ "name": "value": "data": "kind":"Secret" data: AAAA SecureString INTO VALUES`)
 	pieces = append(pieces, " ", " ", "\n", "\t", "$begin", "$end", markerOpen+"a]")
 	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 10), func(drawn []string) string { return fill(strings.Join(drawn, "")) })
 }
@@ -254,9 +255,9 @@ func TestSoupStreamsAndStaysJSON(t *testing.T) {
 }
 
 func TestTablesStreamAndStayJSON(t *testing.T) {
-	pieces := []string{"password", "token", "密码", "a", fill("$pw"), "123456", "true", ",", ",", ",", "\n", "\n", "\r\n", `"`, `"`, "|", "-", "\t", " ", `\`, `\n`, ":", "]"}
+	pieces := []string{"password", "token", "密码", "value", "│", "a", fill("$pw"), "123456", "true", ",", ",", ",", "\n", "\n", "\r\n", `"`, `"`, "|", "-", "\t", " ", `\`, `\n`, ":", "]"}
 	table := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 16), func(drawn []string) string { return strings.Join(drawn, "") })
-	header := rapid.SampledFrom([]string{"", "a,password", "a,password\n", `"password","a"` + "\n", "a\t密码\n", "|a|token|\n|-|\n"})
+	header := rapid.SampledFrom([]string{"", "a,password", "a,password\n", `"password","a"` + "\n", "a\t密码\n", "|a|token|\n|-|\n", "a,value\n"})
 	testenv.Property(t, func(t *rapid.T) {
 		a, b := header.Draw(t, "header")+table.Draw(t, "a"), table.Draw(t, "b")
 		checkNestedJSON(t, &Redactor{}, a, b)
@@ -300,7 +301,8 @@ func TestWriterHoldsBackOnlyTheLastWord(t *testing.T) {
 
 // hostile repeats the openings that make a rule read far ahead.
 var hostile = []string{"a", "1", `\`, "1 ", "+1-", "a@", "sk-", "eyJ", "eyJa-", "password=", `token="`, "token=a(", "a://", "a://b:", "密码", begin + "\n", "cookie: a=b; ", "[REDACTED:", "password ",
-	"password,", "a,password\n", "a:", "<password ", "echo ", "-p ", "密"}
+	"password,", "a,password\n", "a:", "<password ", "echo ", "-p ", "密",
+	`"name":"password",`, `"value":1,`, "kind: Secret ", "data:\n  a: AAAA\n", "│ token ", "INTO (password) values (1,"}
 
 func TestWriterMemoryIsBounded(t *testing.T) {
 	r := withPatterns(t)

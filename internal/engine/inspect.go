@@ -67,8 +67,10 @@ func (g *Guard) Inspect(ctx context.Context, result Result) (inspection Inspecti
 
 func (g *Guard) inspect(ctx context.Context, active *activePolicy, result Result) (Inspection, error) {
 	p := active.Policy()
+	secrets, _ := g.place.Secrets.Current()
+	redactor := active.Redactor().With(secrets)
 	reading := document.Read(result.Parts, func(text string) []redact.Finding {
-		return active.Redactor().Find(text, p.Redact.Results)
+		return redactor.Find(text, p.Redact.Results)
 	})
 	inspection := Inspection{
 		Parts: reading.Parts, Redactions: reading.Counts, Scan: Scan{Findings: []injection.Finding{}},

@@ -25,7 +25,7 @@ func (j *Judge) inContent(c *judging) (found []operation.Operation) {
 			outward, host = true, cmp.Or(host, op.Target)
 		case strings.HasPrefix(string(op.Verb), "api:"):
 			outward = true
-		case op.Verb == operation.FileWrite && marked && holdsHidden(j.redactor, op.Target):
+		case op.Verb == operation.FileWrite && marked && j.holdsHidden(op.Target):
 			found = append(found, operation.Operation{Verb: operation.WriteMarker, Target: op.Target})
 		}
 	}
@@ -45,7 +45,7 @@ func hasSecret(redactor *redact.Redactor, raw []byte, arguments analyze.Argument
 
 // holdsHidden reports whether a file may hold a value that the agent saw only as a marker. In any
 // other file a marker is only text.
-func holdsHidden(redactor *redact.Redactor, file string) bool {
+func (j *Judge) holdsHidden(file string) bool {
 	if file == "" {
 		return true
 	}
@@ -54,5 +54,6 @@ func holdsHidden(redactor *redact.Redactor, file string) bool {
 		return false
 	}
 	content, err := readAtMost(file, analyze.MaxSize)
-	return err != nil || len(redactor.Find(string(content), redact.All)) > 0
+	secrets, _ := j.secrets.Current()
+	return err != nil || len(j.redactor.With(secrets).Find(string(content), redact.All)) > 0
 }

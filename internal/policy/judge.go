@@ -10,6 +10,7 @@ import (
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
+	"github.com/trilock-project/trilock/internal/analyze/secretfiles"
 	"github.com/trilock-project/trilock/internal/analyze/urls"
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/operation"
@@ -38,6 +39,7 @@ type Judge struct {
 	files    FileAccess
 	hosts    urls.AllowList
 	redactor *redact.Redactor
+	secrets  *secretfiles.Values
 	rules    []boundRule
 	index    ruleIndex
 	// untrusted judges by a project's file that may only tighten. It may be nil.
@@ -53,6 +55,7 @@ func NewJudge(policy *Policy, place Place) (*Judge, error) {
 		place.Worktrees = slices.DeleteFunc(gitindex.Counterparts(place.Workspace), holdsHome)
 	}
 	errs := make([]error, 3+len(j.rules))
+	j.secrets = place.Secrets
 	j.files, errs[0] = newFileAccess(policy.Files, place)
 	j.hosts, errs[1] = policy.Network.Hosts()
 	j.redactor, errs[2] = redact.New(policy.Redact.Config)

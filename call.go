@@ -3,7 +3,6 @@ package trilock
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/trilock-project/trilock/internal/engine"
@@ -50,23 +49,6 @@ func WithCaller(ctx context.Context, caller Caller) context.Context {
 func CallerFrom(ctx context.Context) Caller {
 	caller, _ := ctx.Value(callerKey{}).(Caller)
 	return caller
-}
-
-// Wrap returns tool under guard: it takes the model's JSON arguments, and decodes them into In and
-// runs tool only if the call is allowed. The text, or the error's text, is what the model should
-// read. A call that wasn't allowed gives a [*Refusal].
-func Wrap[In any](g *Guard, name string, tool func(context.Context, In) (string, error)) func(context.Context, json.RawMessage) (string, error) {
-	return func(ctx context.Context, arguments json.RawMessage) (string, error) {
-		call := Call{Tool: name, Arguments: arguments, Caller: CallerFrom(ctx)}
-		text, _, err := g.Run(ctx, call, func(ctx context.Context, arguments json.RawMessage) (string, error) {
-			var in In
-			if err := json.Unmarshal(arguments, &in); err != nil {
-				return "", fmt.Errorf("read the arguments: %w", err)
-			}
-			return tool(ctx, in)
-		})
-		return text, err
-	}
 }
 
 // Run takes a call the whole way: [Guard.Admit], the tool, [Guard.Inspect]. The tool gets the very

@@ -17,6 +17,11 @@ func (g *Guard) UserInput(ctx context.Context, caller Caller, text string) (Repo
 	return reportOf(scan), public(err)
 }
 
+// SystemPrompt takes in the developer's instructions. Their personal data, such as a support address, may stand in answers.
+func (g *Guard) SystemPrompt(ctx context.Context, caller Caller, text string) error {
+	return g.inner().SystemPrompt(ctx, caller, text)
+}
+
 // A Result is what a tool returned.
 type Result struct {
 	Tool, Text string

@@ -81,6 +81,13 @@ func New(p *Policy, options Options) (*Guard, error) {
 	return (*Guard)(g), err
 }
 
+// Open is [New] with the policy that [LoadPolicy] finds. Each later edit of that file is in force
+// from the next call on. While the file is broken, the last good policy stays.
+func Open(file string, options Options) (*Guard, error) {
+	g, err := engine.Open(file, policy.Default, options.inner())
+	return (*Guard)(g), err
+}
+
 // Dial returns a guard that judges calls here by the policy of the `trilock serve` at address, and
 // keeps its audit log, approvals and quotas there. The key in keyFile fixes the agent's name and
 // role, and only the server's approvers are asked. While the server can't be reached, calls are denied.

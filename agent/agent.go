@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/trilock-project/trilock"
-	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/model"
 	"github.com/trilock-project/trilock/internal/policy"
 )
@@ -75,8 +74,8 @@ type Outcome struct {
 type Agent struct {
 	guard   *trilock.Guard
 	options Options
-	tools   map[string]declaredTool
-	models  []policy.Model
+	tools   map[string]Tool
+	models  []trilock.Model
 
 	turn     sync.Mutex
 	messages []any
@@ -90,7 +89,7 @@ func New(guard *trilock.Guard, options Options) (*Agent, error) {
 	options.MaxSteps = cmp.Or(options.MaxSteps, DefaultMaxSteps)
 	options.Caller.Session = cmp.Or(options.Caller.Session, rand.Text())
 	options.Caller.Source = cmp.Or(options.Caller.Source, "agent")
-	a := &Agent{guard: guard, options: options, tools: map[string]declaredTool{}}
+	a := &Agent{guard: guard, options: options, tools: map[string]Tool{}}
 	for _, m := range options.Models {
 		entry := policy.Model{Name: m.Name, API: policy.OpenAI, URL: m.URL, KeyEnv: m.KeyEnv, Model: m.ID, Timeout: m.Timeout}
 		if err := entry.Validate(); err != nil {
@@ -101,14 +100,22 @@ func New(guard *trilock.Guard, options Options) (*Agent, error) {
 	if !slices.ContainsFunc(a.client().Models, func(m policy.Model) bool { return m.API == policy.OpenAI }) {
 		return nil, ErrNoModel
 	}
+	declared := map[string]trilock.Tool{}
 	for _, tool := range options.Tools {
 		if _, taken := a.tools[tool.Name]; taken {
 			return nil, fmt.Errorf("two tools are named %q", tool.Name)
 		}
-		var err error
-		if a.tools[tool.Name], err = tool.declare(); err != nil {
-			return nil, fmt.Errorf("tool %q: %w", tool.Name, err)
+		if tool.Name == "" || tool.Run == nil {
+			return nil, fmt.Errorf("tool %q: a tool needs a Name and a Run", tool.Name)
 		}
+		a.tools[tool.Name] = tool
+		declared[tool.Name] = trilock.Tool{
+			Level: tool.Level, Does: tool.Does, Arguments: tool.Arguments, Schema: tool.parameters(), Trusted: tool.Trusted,
+		}
+	}
+	var err error
+	if a.guard, err = guard.WithTools(declared); err != nil {
+		return nil, err
 	}
 	a.messages = []any{message{Role: "system", Content: cmp.Or(options.Instructions, defaultInstructions)}}
 	return a, nil
@@ -117,14 +124,12 @@ func New(guard *trilock.Guard, options Options) (*Agent, error) {
 // ErrNoModel means that neither the options nor the policy give a model that the agent can talk to.
 var ErrNoModel = errors.New("no model to talk to: add one with `api: openai` under `models` in the policy")
 
-func (a *Agent) engine() *engine.Guard { return (*engine.Guard)(a.guard) }
-
 func (a *Agent) client() model.Client {
-	p := a.engine().Policy()
+	models, retry := a.guard.Models()
 	if len(a.models) > 0 {
-		return model.Client{Models: a.models, Retry: p.Retry}
+		models = a.models
 	}
-	return model.Client{Models: p.Models, Retry: p.Retry}
+	return model.Client{Models: models, Retry: retry}
 }
 
 // Ask gives the model the user's message, runs the tool calls that the guard allows, and returns
@@ -135,7 +140,7 @@ func (a *Agent) Ask(ctx context.Context, text string) (string, error) {
 	caller := a.options.Caller
 	ctx = trilock.WithCaller(ctx, caller)
 	if len(a.messages) == 1 {
-		if err := a.engine().SystemPrompt(ctx, a.options.Caller, a.options.Instructions); err != nil {
+		if err := a.guard.SystemPrompt(ctx, caller, a.options.Instructions); err != nil {
 			return "", err
 		}
 	}
@@ -164,16 +169,14 @@ func (a *Agent) Ask(ctx context.Context, text string) (string, error) {
 
 // run returns what the model should read.
 func (a *Agent) run(ctx context.Context, wanted toolCall) string {
-	tool, known := a.tools[wanted.name]
-	if !known { // it still goes to the guard, so that the attempt is recorded
-		tool.declared.Level = policy.Denied
-		tool.Run = func(context.Context, json.RawMessage) (string, error) { return "", errors.New("there is no such tool") }
+	guard, run := a.guard, a.tools[wanted.name].Run
+	if run == nil { // it still goes to the guard, so that the attempt is recorded
+		guard, _ = guard.WithTools(map[string]trilock.Tool{wanted.name: {Level: "deny"}}) // which is a valid level
+		run = func(context.Context, json.RawMessage) (string, error) { return "", errors.New("there is no such tool") }
 	}
-	call := engine.Call{Tool: wanted.name, Arguments: wanted.arguments, Caller: a.options.Caller, Declared: &tool.declared}
-	result, decision, err := a.engine().Run(ctx, call, tool.Run)
-	outcome := Outcome{
-		Call: trilock.Call{Tool: call.Tool, Arguments: call.Arguments, Caller: a.options.Caller}, Decision: trilock.Decision(decision), Result: result,
-	}
+	call := trilock.Call{Tool: wanted.name, Arguments: wanted.arguments, Caller: a.options.Caller}
+	result, decision, err := guard.Run(ctx, call, run)
+	outcome := Outcome{Call: call, Decision: decision, Result: result}
 	if err != nil {
 		outcome.Result, outcome.Failed = err.Error(), decision.Allowed()
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock"
-	"github.com/trilock-project/trilock/internal/engine"
 )
 
 func calls(nameThenArguments ...string) string {
@@ -176,7 +175,7 @@ func TestOnlyALoopbackModelNeedsNoPrice(t *testing.T) {
 	for address, free := range map[string]bool{
 		"http://127.0.0.1:1/v1": true, "http://[::1]/v1": true, "http://LocalHost/v1": true, "http://127.0.0.1.example/v1": false,
 	} {
-		_, err := r.reserve(t.Context(), engine.Model{Name: "m", URL: address}, engine.Estimate{Tokens: engine.Tokens{Input: 1}})
+		_, err := r.guard.ReserveModel(t.Context(), trilock.Caller{}, trilock.Model{Name: "m", URL: address}, trilock.Estimate{})
 		if free && err != nil || !free && !strings.Contains(fmt.Sprint(err), "price: {") {
 			t.Errorf("%s: %v", address, err)
 		}
@@ -190,9 +189,9 @@ func TestBadSetUpsAreNamed(t *testing.T) {
 	for want, options := range map[string]Options{
 		"two tools": {Tools: []Tool{ReadFile(guard), ReadFile(guard)}}, "needs a Name": {Tools: []Tool{{}}}, "JSON Schema": {Tools: []Tool{broken}},
 		"step limit": {MaxSteps: -1}, "url must be": {Models: []Model{{Name: "m", URL: "127.0.0.1:1"}}},
-		`"Auto" is none of`:      {Tools: []Tool{{Name: "t", Run: broken.Run, Level: "Auto"}}},
-		`"api:fetch" is none of`: {Tools: []Tool{{Name: "t", Run: broken.Run, Does: []string{"api:fetch"}}}},
-		`"path" is none of`:      {Tools: []Tool{{Name: "t", Run: broken.Run, Arguments: map[string]string{"file": "path"}}}},
+		`unknown value "Auto"`:      {Tools: []Tool{{Name: "t", Run: broken.Run, Level: "Auto"}}},
+		`unknown value "api:fetch"`: {Tools: []Tool{{Name: "t", Run: broken.Run, Does: []string{"api:fetch"}}}},
+		`unknown value "path"`:      {Tools: []Tool{{Name: "t", Run: broken.Run, Arguments: map[string]string{"file": "path"}}}},
 	} {
 		if _, err := New(guard, options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

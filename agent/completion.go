@@ -13,7 +13,6 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/trilock-project/trilock"
-	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/model"
 )
 
@@ -39,7 +38,7 @@ type completion struct {
 func (a *Agent) complete(ctx context.Context, messages []any) (completion, error) {
 	var tools []any
 	for _, tool := range a.options.Tools {
-		function := map[string]any{"name": tool.Name, "description": tool.Description, "parameters": a.tools[tool.Name].Parameters}
+		function := map[string]any{"name": tool.Name, "description": tool.Description, "parameters": tool.parameters()}
 		tools = append(tools, map[string]any{"type": "function", "function": function})
 	}
 	body, err := json.Marshal(struct {
@@ -51,7 +50,9 @@ func (a *Agent) complete(ctx context.Context, messages []any) (completion, error
 	}
 	reply, err := a.client().Do(ctx, model.Request{
 		API: model.ChatCompletions, Body: body,
-		Reserve: a.reserve,
+		Reserve: func(ctx context.Context, m trilock.Model, estimate trilock.Estimate) (trilock.Reservation, error) {
+			return a.guard.ReserveModel(ctx, a.options.Caller, m, estimate)
+		},
 		Failed: func(failure *model.Failure) {
 			if a.options.OnModelError != nil {
 				a.options.OnModelError(failure)
@@ -69,14 +70,6 @@ func (a *Agent) complete(ctx context.Context, messages []any) (completion, error
 		return completion{}, fmt.Errorf("%s: %w", reply.Model.Name, err)
 	}
 	return read, nil
-}
-
-func (a *Agent) reserve(ctx context.Context, m engine.Model, estimate model.Estimate) (model.Reservation, error) {
-	reservation, err := a.engine().ReserveModel(ctx, a.options.Caller, m, estimate)
-	if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
-		return reservation, &trilock.Refusal{Decision: trilock.Decision(refusal.Decision)}
-	}
-	return reservation, err
 }
 
 func readCompletion(body []byte) (read completion, err error) {

@@ -17,7 +17,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/trilock-project/trilock"
-	"github.com/trilock-project/trilock/internal/engine"
 )
 
 // ReadFile returns read_file, which a person confirms. Whatever the verdict, it opens only text
@@ -30,8 +29,8 @@ func ReadFile(guard *trilock.Guard) Tool {
 		Level:       "confirm",
 		Arguments:   map[string]string{"path": "file:read"},
 		Run: Typed(func(_ context.Context, arguments readArguments) (string, error) {
-			files := (*engine.Guard)(guard).Files()
-			return readable{files.Resolver.Dir, files.ReadRoots()}.read(arguments.Path)
+			start, roots := guard.ReadRoots()
+			return readable{start, roots}.read(arguments.Path)
 		}),
 	}
 }

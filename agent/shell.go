@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/trilock-project/trilock"
-	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/sandbox"
 )
 
@@ -28,12 +27,12 @@ func Shell(guard *trilock.Guard, notify func(report string)) Tool {
 		Level:       "confirm",
 		Arguments:   map[string]string{"command": "shell"},
 		Run: Typed(func(ctx context.Context, arguments shellArguments) (string, error) {
-			settings := (*engine.Guard)(guard).Policy().Sandbox
+			timeout, maxOutput := sandbox.PolicyLimits(guard)
 			var output strings.Builder
 			result, err := sandbox.Run(ctx, guard, sandbox.Command{
 				Args: []string{"sh", "-c", "--", arguments.Command}, Stdout: &output, Stderr: &output, Caller: trilock.CallerFrom(ctx),
-				Timeout:   cmp.Or(settings.Timeout, shellTimeout),
-				MaxOutput: min(cmp.Or(int64(settings.MaxOutputKB)<<10, shellOutput), maxResult),
+				Timeout:   cmp.Or(timeout, shellTimeout),
+				MaxOutput: min(cmp.Or(maxOutput, shellOutput), maxResult),
 			})
 			if report := result.Report(); report != "" && notify != nil {
 				notify(report)

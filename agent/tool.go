@@ -1,19 +1,13 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
 	strict "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/trilock-project/trilock/internal/analyze"
-	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock"
 )
 
 // maxResult is the most that a ready-made tool returns, in bytes.
@@ -42,56 +36,14 @@ type Tool struct {
 // Typed makes a [Tool.Run] of a function that takes its arguments as a struct. Keys must match
 // the struct's JSON names exactly, as they do for the guard.
 func Typed[In any](run func(context.Context, In) (string, error)) func(context.Context, json.RawMessage) (string, error) {
-	return func(ctx context.Context, arguments json.RawMessage) (string, error) {
-		var in In
-		if err := strict.Unmarshal(arguments, &in); err != nil {
-			return "", fmt.Errorf("read the arguments: %w", err)
-		}
-		return run(ctx, in)
-	}
+	return trilock.Typed(run)
 }
 
-// A declaredTool is a tool with what the guard is told of it.
-type declaredTool struct {
-	Tool
-	declared policy.Tool
-}
-
-func (t Tool) declare() (_ declaredTool, err error) {
-	if t.Name == "" || t.Run == nil {
-		return declaredTool{}, errors.New("a tool needs a Name and a Run")
-	}
+func (t Tool) parameters() json.RawMessage {
 	if t.Parameters == nil {
-		t.Parameters = json.RawMessage(`{"type":"object","properties":{}}`)
+		return json.RawMessage(`{"type":"object","properties":{}}`)
 	}
-	declared := policy.Tool{Level: policy.Level(t.Level), Arguments: policy.Kinds{}, Trusted: t.Trusted}
-	if t.Level != "" {
-		err = known(declared.Level)
-	}
-	for _, verb := range t.Does {
-		declared.Does = append(declared.Does, policy.Verb(verb))
-		err = cmp.Or(err, known(policy.Verb(verb)))
-	}
-	for field, kind := range t.Arguments {
-		declared.Arguments[analyze.Field(field)] = analyze.Kind(kind)
-		err = cmp.Or(err, analyze.Field(field).Validate(), known(analyze.Kind(kind)))
-	}
-	if err == nil {
-		declared.Schema, err = policy.NewSchema(t.Parameters)
-	}
-	return declaredTool{t, declared}, err
-}
-
-type vocabulary interface {
-	~string
-	Words() []string
-}
-
-func known[Word vocabulary](word Word) error {
-	if !slices.Contains(word.Words(), string(word)) {
-		return fmt.Errorf("%q is none of %s", word, strings.Join(word.Words(), ", "))
-	}
-	return nil
+	return t.Parameters
 }
 
 func encode(value any) (string, error) {

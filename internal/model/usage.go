@@ -151,7 +151,10 @@ func count(value gjson.Result) int64 {
 func estimateInput(body []byte) int64 {
 	const longestWord = blobTokens * bytesPerToken
 	var length, run int64
-	for _, c := range body {
+	for i, c := range body {
+		if c == '\\' && i+1 < len(body) && body[i+1] == '/' { // as PHP's and Swift's JSON escape it
+			continue
+		}
 		if c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '/' && c <= '9' || c == '+' {
 			run++
 		} else {

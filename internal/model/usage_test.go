@@ -1,6 +1,9 @@
 package model
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func FuzzNoEventGivesANegativeCount(f *testing.F) {
 	f.Add(`{"usage":{"prompt_tokens":-1,"completion_tokens":1e99}}`)
@@ -11,4 +14,12 @@ func FuzzNoEventGivesANegativeCount(f *testing.F) {
 			t.Fatalf("used %+v", used)
 		}
 	})
+}
+
+func TestEscapedSlashesDoNotMakeAPictureText(t *testing.T) {
+	picture := strings.Repeat("iVBORw0KGgoAAAANSUhEUg/", 130_000)
+	plain, escaped := estimateInput([]byte(picture)), estimateInput([]byte(strings.ReplaceAll(picture, "/", `\/`)))
+	if escaped != plain || plain > 2*blobTokens {
+		t.Errorf("%d tokens, and %d with escapes", plain, escaped)
+	}
 }

@@ -37,6 +37,10 @@ func Tool(name string, schema []byte) *policy.Tool {
 // arguments that p declares, and doesn't change the Tool that Declared pointed to.
 func Complete(call *policy.Request, p *policy.Policy) {
 	arguments := gjson.ParseBytes(call.JSON)
+	if memory := memoryTool(call.Tool, arguments); memory != nil {
+		call.Declared = memory
+		return
+	}
 	if open := call.Declared; open == nil || isOpen(open) {
 		call.Declared = newTool(call.Tool, parametersOfCall(arguments)).declare()
 		if open != nil {

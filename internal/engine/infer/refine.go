@@ -28,7 +28,11 @@ func refine(call *policy.Request, arguments gjson.Result, listed policy.Kinds) {
 		case topLevel && value.Exists() && value.IsArray() != strings.HasSuffix(bare, "[]") && hasBothForms(call.Declared.Arguments, field.Name()):
 		case topLevel && field.Optional() && value.Raw == `""`:
 		case topLevel && kind == analyze.Shell && isArgv(field, value, arguments):
-			call.Implied = append(call.Implied, analyze.Value{Kind: analyze.Shell, Text: commandLine(value, arguments)})
+			call.Implied = append(call.Implied, analyze.Value{Kind: analyze.Shell, Text: inEnvironment(commandLine(value, arguments), arguments)})
+		case topLevel && kind == analyze.Shell && value.Type == gjson.String && member(arguments, "env").Type == gjson.JSON:
+			call.Implied = append(call.Implied, analyze.Value{Kind: analyze.Shell, Text: inEnvironment(value.Str, arguments)})
+		case topLevel && kind == analyze.URL && value.Type == gjson.String && name.any("navigate browser"):
+			call.Implied = append(call.Implied, navigation(value.Str)...)
 		case strings.HasPrefix(string(kind), string(analyze.URL)):
 			declared.Arguments[field] = withMethod(kind, member(arguments, "method").Str)
 		case kind == analyze.FileWrite && name.any("editor edit") && member(arguments, "command").Str == "view":
@@ -112,7 +116,7 @@ func commandLine(command, arguments gjson.Result) string {
 			continue
 		}
 		for _, word := range part.Array() {
-			line = append(line, "'"+strings.ReplaceAll(word.String(), "'", `'\''`)+"'")
+			line = append(line, quoted(word.String()))
 		}
 	}
 	return strings.Join(line, " ")

@@ -33,9 +33,9 @@ type call struct {
 	// Call has the tool and its arguments, and for a tool that is built into the API what is known of it.
 	engine.Call
 	id string
-	// wire is the call in its API's JSON.
-	wire     string
-	freeForm bool
+	// wire is the call in its API's JSON, and input its arguments as the model wrote them.
+	wire, input string
+	freeForm    bool
 	// decision is set beforehand for a call that can't be judged.
 	decision engine.Decision
 	// note is what the client gets in place of a call that isn't allowed.
@@ -43,7 +43,7 @@ type call struct {
 }
 
 func newCall(wire, id, tool, arguments string) *call {
-	return &call{wire: wire, id: id, Call: engine.Call{Tool: tool, Arguments: []byte(arguments)}}
+	return &call{wire: wire, input: arguments, id: id, Call: engine.Call{Tool: tool, Arguments: []byte(arguments)}}
 }
 
 // freeFormCall is for a tool that takes any text. The policy knows the text as the argument "input".
@@ -183,13 +183,15 @@ func split(calls []*call) (allowed []*call, notes string) {
 	return allowed, strings.Join(refusals, "")
 }
 
-// redactTexts returns part, a piece of a reply, with the texts at path redacted.
-func (x *exchange) redactTexts(part gjson.Result, path string) (redacted string, changed bool) {
+// redactTexts returns part, a piece of a reply, with its words at one path redacted, and its reasoning at the others.
+func (x *exchange) redactTexts(part gjson.Result, words string, reasoning ...string) (redacted string, changed bool) {
 	var changes edits
-	for _, text := range texts(part.Get(path)) {
-		x.spoke = x.spoke || text.Str != ""
-		if hidden := x.Guard.Answer(x.ctx, x.caller, text.Str); hidden != text.Str {
-			changes.replace(text, hidden)
+	for _, path := range append(reasoning, words) {
+		for _, text := range texts(part.Get(path)) {
+			x.spoke = x.spoke || path == words && text.Str != ""
+			if hidden := x.Guard.Answer(x.ctx, x.caller, text.Str); hidden != text.Str {
+				changes.replace(text, hidden)
+			}
 		}
 	}
 	return changes.Apply(part), len(changes.Edits) > 0

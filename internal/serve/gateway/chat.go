@@ -69,12 +69,12 @@ func chatCalls(message gjson.Result) (calls []*call, older *call) {
 func (chat) whole(x *exchange, reply gjson.Result) (string, error) {
 	var changes edits
 	for choice := range elements(reply.Get("choices")) {
-		shown, changed := x.redactTexts(choice, "message.content")
+		shown, changed := x.redactTexts(choice, "message.content", "message.refusal", "message.reasoning_content", "message.reasoning")
 		calls, older := chatCalls(choice.Get("message"))
 		if err := x.judge(calls, func() {}); err != nil {
 			return "", err
 		}
-		allowed, notes := split(calls)
+		allowed, notes := splitSigned(calls)
 		if changed || notes != "" {
 			shown = set(shown, "logprobs", nil) // they spell out the text, and on some servers the calls
 		}
@@ -101,6 +101,19 @@ func (chat) whole(x *exchange, reply gjson.Result) (string, error) {
 	return changes.Apply(reply), nil
 }
 
+// splitSigned is [split]. Gemini signs only the first of parallel calls, and refuses a history
+// without that signature, so it moves to the first call that is left.
+func splitSigned(calls []*call) (allowed []*call, notes string) {
+	const signature = "extra_content.google.thought_signature"
+	allowed, notes = split(calls)
+	if len(allowed) > 0 && !gjson.Get(allowed[0].wire, signature).Exists() {
+		if signed := gjson.Get(calls[0].wire, signature); signed.Exists() {
+			allowed[0].wire = set(allowed[0].wire, signature, raw(signed.Raw))
+		}
+	}
+	return allowed, notes
+}
+
 // withFinish keeps a choice from announcing calls that it no longer has.
 func withFinish(choice string, hasCalls bool) string {
 	if reason := gjson.Get(choice, "finish_reason").Str; !hasCalls && (reason == "tool_calls" || reason == "function_call") {
@@ -115,14 +128,18 @@ type chatRelay struct {
 	last    string // the latest chunk, whose id and model the gateway's own chunks take
 }
 
+// chatTexts are the members of a delta that hold words. Each is a run of its own.
+var chatTexts = [...]string{"reasoning_content", "reasoning", "refusal", "content"}
+
 type chatChoice struct {
 	index    int64
-	text     *text
+	texts    [len(chatTexts)]*text
 	logprobs []string
 	pieces   []*chatPieces
 	older    *chatPieces
 	sent     int // calls
-	started  bool
+	// started says that a chunk has gone out, and hid that something in the words was redacted.
+	started, hid bool
 }
 
 // chatPieces gathers the fragments of one call.
@@ -140,7 +157,7 @@ func (r *chatRelay) fail(p *problem) { r.send("", chat{}.problem(p)) }
 func (r *chatRelay) event(kind string, chunk gjson.Result) error {
 	if kind == done {
 		for _, index := range slices.Sorted(maps.Keys(r.choices)) {
-			if err := r.finish(r.choices[index], ""); err != nil {
+			if err := r.finish(r.choices[index]); err != nil {
 				return err
 			}
 		}
@@ -170,19 +187,23 @@ func (r *chatRelay) choice(choice gjson.Result) (string, error) {
 		c = &chatChoice{index: index}
 		r.choices[index] = c
 	}
-	finishes := choice.Get("finish_reason").Str != ""
+	finishes, wasStarted := choice.Get("finish_reason").Str != "", c.started
 	var changes edits
-	var words string
-	for _, content := range texts(delta.Get("content")) {
-		if c.text == nil {
-			c.text = r.newText()
-		}
-		ready := c.text.add(content.Str)
-		if finishes {
-			words, ready = words+ready, ""
-		}
-		if ready != content.Str {
-			changes.replace(content, ready)
+	for i, key := range chatTexts {
+		for _, content := range texts(delta.Get(key)) {
+			if c.texts[i] == nil {
+				c.texts[i] = r.newText(key == "content")
+			}
+			if key == "content" && content.Str != "" {
+				r.endTexts(c, i) // the reasoning comes whole before the answer
+			}
+			// What is followed by more in this chunk is held, since the gateway's own chunks go out first.
+			if finishes || key != "content" && delta.Get("content").Str != "" {
+				c.texts[i].hold(content.Str)
+				changes.replace(content, "")
+			} else if ready := c.texts[i].add(content.Str); ready != content.Str {
+				changes.replace(content, ready)
+			}
 		}
 	}
 	shown := changes.Apply(choice)
@@ -195,16 +216,16 @@ func (r *chatRelay) choice(choice gjson.Result) (string, error) {
 			}
 		}
 	}
-	if err := r.hold(0, max(len(r.choices), len(c.pieces))); err != nil || !finishes {
-		c.started = true
-		return shown, err
+	err := r.hold(0, max(len(r.choices), len(c.pieces)))
+	if err == nil && finishes {
+		err = r.finish(c)
+		shown = withFinish(shown, c.sent > 0)
 	}
-	wasStarted := c.started
-	err := r.finish(c, words)
 	if c.started && !wasStarted {
 		shown = remove(shown, "delta.role")
 	}
-	return withFinish(shown, c.sent > 0), err
+	c.started = true
+	return shown, err
 }
 
 func (c *chatChoice) gather(path string, value gjson.Result) {
@@ -225,9 +246,11 @@ func (c *chatChoice) gather(path string, value gjson.Result) {
 	}
 }
 
-// piecesOf finds a fragment's call. Some servers give no index, or the same for all, and a new id.
+// piecesOf finds a fragment's call. Some servers give no index, or the same for all, and a new id
+// for each call. Others give a new id with each fragment.
 func (c *chatChoice) piecesOf(fragment gjson.Result) *chatPieces {
 	index, id := fragment.Get("index").Raw, fragment.Get("id").Str
+	var latest *chatPieces
 	for _, p := range slices.Backward(c.pieces) {
 		if p.index != index {
 			continue
@@ -235,15 +258,30 @@ func (c *chatChoice) piecesOf(fragment gjson.Result) *chatPieces {
 		if known := gjson.Get(p.wire, "id").Str; id == "" || known == "" || id == known {
 			return p
 		}
+		latest = cmp.Or(latest, p)
+	}
+	if latest != nil && latest.continuesWith(fragment) {
+		return latest
 	}
 	c.pieces = append(c.pieces, &chatPieces{index: index, wire: "{}"})
 	return c.pieces[len(c.pieces)-1]
 }
 
+// continuesWith reports a fragment that names no tool, or the same one while its arguments are still open.
+func (p *chatPieces) continuesWith(fragment gjson.Result) bool {
+	name := cmp.Or(fragment.Get("function.name").Str, fragment.Get("custom.name").Str)
+	if name == "" {
+		return true
+	}
+	input := strings.TrimSpace(p.input.String())
+	isWhole := strings.HasSuffix(input, "}") && gjson.Valid(input)
+	return name == p.name && !isWhole && input+fragment.Get("function.arguments").Str != ""
+}
+
 func (p *chatPieces) merge(fragment gjson.Result) {
 	fragment.ForEach(func(key, value gjson.Result) bool {
 		switch {
-		case value.Type == gjson.Null || value.Raw == `""` || key.Str == "":
+		case value.Type == gjson.Null || value.Raw == `""` || key.Str == "" || key.Str == "id" && gjson.Get(p.wire, "id").Exists():
 		case key.Str == "function" || key.Str == "custom":
 			p.add(value)
 			p.wire = set(p.wire, key.Str, object{})
@@ -270,12 +308,21 @@ func (p *chatPieces) whole() string {
 	return set(p.wire, "function", p.function())
 }
 
-// finish sends words and all that a choice has held back, each call in one piece.
-func (r *chatRelay) finish(c *chatChoice, words string) error {
-	if words += c.text.end(); words != "" {
-		r.sendChoice(c, object{"content": words}, nil)
+// endTexts sends what the first runs of a choice's words have held back.
+func (r *chatRelay) endTexts(c *chatChoice, runs int) {
+	for i, key := range chatTexts[:runs] {
+		if words := c.texts[i].end(); words != "" {
+			r.sendChoice(c, object{key: words}, nil)
+		}
+		c.hid = c.hid || c.texts[i] != nil && c.texts[i].hid
+		c.texts[i] = nil
 	}
-	logprobs, hid := c.logprobs, c.text != nil && c.text.hid
+}
+
+// finish sends all that a choice has held back, each call in one piece.
+func (r *chatRelay) finish(c *chatChoice) error {
+	r.endTexts(c, len(chatTexts))
+	logprobs := c.logprobs
 	var wires []string
 	for _, p := range c.pieces {
 		wires = append(wires, p.whole())
@@ -284,15 +331,15 @@ func (r *chatRelay) finish(c *chatChoice, words string) error {
 	if c.older != nil {
 		message["function_call"] = c.older.function()
 	}
-	c.text, c.logprobs, c.pieces, c.older = nil, nil, nil, nil
+	c.logprobs, c.pieces, c.older = nil, nil, nil
 	calls, older := chatCalls(gjson.Parse(encode(message)))
 	if err := r.judge(calls, r.idle); err != nil {
 		return err
 	}
-	allowed, notes := split(calls)
+	allowed, notes := splitSigned(calls)
 	if notes != "" {
 		r.sendChoice(c, object{"content": notes}, nil)
-	} else if len(logprobs) > 0 && !hid {
+	} else if len(logprobs) > 0 && !c.hid {
 		r.sendChoice(c, object{}, object{"content": list(logprobs)})
 	}
 	for _, sent := range allowed {

@@ -40,6 +40,8 @@ type entry struct {
 	call   earlier
 	callID string
 	failed bool
+	// browserStates are blocks that the provider turns into text.
+	browserStates []gjson.Result
 	// isDocument leaves the wording alone, because citations count its characters.
 	isDocument bool
 }
@@ -74,6 +76,11 @@ func (x *exchange) addPrompt(content gjson.Result) { x.prompts = append(x.prompt
 
 func (x *exchange) addResult(callID string, content gjson.Result, failed bool) {
 	e := entry{texts: texts(content), call: x.called[callID], callID: callID, failed: failed}
+	for block := range elements(content) {
+		if block.Get("type").Str == "browser_state" {
+			e.browserStates = append(e.browserStates, block)
+		}
+	}
 	e.call.tool = cmp.Or(e.call.tool, "tool")
 	if x.host != nil && x.host.SpeaksIn(e.call.tool) {
 		x.addSystem(e.texts...)
@@ -95,7 +102,9 @@ func (x *exchange) takeIn(body []byte) ([]byte, error) {
 	}
 	request := gjson.ParseBytes(body)
 	x.schemas, x.called = map[string]string{}, map[string]earlier{}
-	if err := x.codec.read(x, newRecord(request)); err != nil {
+	members := newRecord(request)
+	x.caller.User = cmp.Or(x.caller.User, x.providersUser(members))
+	if err := x.codec.read(x, members); err != nil {
 		return nil, err
 	}
 	for _, prompt := range x.prompts {
@@ -124,6 +133,15 @@ func (x *exchange) takeIn(body []byte) ([]byte, error) {
 	}
 	x.conversation = conversation{schemas: schemas, stored: x.stored}
 	return body, nil
+}
+
+// providersUser returns the end user that a request names in the providers' own fields. A coding agent has its session there.
+func (x *exchange) providersUser(request record) *engine.User {
+	id := cmp.Or(request.Get("safety_identifier").Str, request.Get("user").Str, request.Get("metadata.user_id").Str)
+	if id == "" || x.host != nil {
+		return nil
+	}
+	return &engine.User{ID: strings.Clone(id)}
 }
 
 const withheld = "[Trilock withheld this message, which looks like a prompt injection.]"
@@ -160,6 +178,11 @@ func (x *exchange) takeResult(e entry, isNew bool) error {
 		}
 		if shown := inspection.ForModel() + reminders; shown != text.Str {
 			x.changes.replace(text, shown)
+		}
+	}
+	for _, block := range e.browserStates {
+		if err := x.takeBrowserState(result, block); err != nil {
+			return err
 		}
 	}
 	if !isNew || e.callID == "" {

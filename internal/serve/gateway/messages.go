@@ -33,7 +33,9 @@ func (messages) read(x *exchange, request record) error {
 		for _, block := range records(content) {
 			switch block.Get("type").Str {
 			case "tool_use":
-				x.called[block.Get("id").Str] = earlier{tool: block.Get("name").Str, arguments: block.Get("input").Raw}
+				x.called[block.Get("id").Str] = earlier{
+					tool: x.nameInToolset(block.Get("toolset_name").Str, block.Get("name").Str), arguments: block.Get("input").Raw,
+				}
 			case "tool_result":
 				x.addResult(block.Get("tool_use_id").Str, block.Get("content"), block.Get("is_error").Bool())
 			case "document", "search_result":
@@ -57,10 +59,10 @@ func (messages) read(x *exchange, request record) error {
 }
 
 // blockCall returns the call that a block is, or nil.
-func blockCall(block gjson.Result) *call {
+func (x *exchange) blockCall(block gjson.Result) *call {
 	switch kind, id := block.Get("type").Str, block.Get("id").Str; {
 	case kind == "tool_use":
-		return newCall(block.Raw, id, block.Get("name").Str, block.Get("input").Raw)
+		return x.toolUse(block, block.Get("input").Raw)
 	case kind == "server_tool_use", kind == "mcp_tool_use", strings.HasSuffix(kind, "_tool_result"): // the provider runs these
 		return nil
 	case looksLikeCall(block):
@@ -74,10 +76,14 @@ func (messages) whole(x *exchange, reply gjson.Result) (string, error) {
 	var blocks []string
 	var places []int // of the calls among the blocks
 	for block := range elements(reply.Get("content")) {
-		if c := blockCall(block); c != nil {
+		if c := x.blockCall(block); c != nil {
 			calls, places = append(calls, c), append(places, len(blocks))
 		}
-		shown, _ := x.redactTexts(block, "text")
+		var unsigned []string
+		if block.Get("signature").Str == "" {
+			unsigned = []string{"thinking"}
+		}
+		shown, _ := x.redactTexts(block, "text", unsigned...)
 		blocks = append(blocks, shown)
 	}
 	if len(blocks) == 0 {
@@ -170,7 +176,7 @@ func (r *messagesRelay) event(kind string, data gjson.Result) error {
 
 func (r *messagesRelay) start(data gjson.Result) error {
 	content := data.Get("content_block")
-	block := &openBlock{call: blockCall(content)}
+	block := &openBlock{call: r.blockCall(content)}
 	r.open[data.Get("index").Int()] = block
 	if err := r.hold(len(data.Raw), len(r.open)+len(r.calls)); err != nil || block.call != nil {
 		return err
@@ -182,7 +188,7 @@ func (r *messagesRelay) start(data gjson.Result) error {
 	r.next++
 	shown := set(data.Raw, "index", block.index)
 	if words := content.Get("text").Str; words != "" {
-		block.text = r.newText()
+		block.text = r.newText(true)
 		shown = set(shown, "content_block.text", block.text.add(words))
 	}
 	r.send("content_block_start", shown)
@@ -202,7 +208,7 @@ func (r *messagesRelay) delta(data gjson.Result) error {
 	}
 	if words := data.Get("delta.text").Str; words != "" {
 		if block.text == nil {
-			block.text = r.newText()
+			block.text = r.newText(true)
 		}
 		ready := block.text.add(words)
 		if ready == "" {
@@ -223,8 +229,8 @@ func (r *messagesRelay) stop(index int64, event string) {
 	switch {
 	case block == nil:
 	case block.call != nil:
-		if len(block.input) > 0 {
-			block.call.Arguments = block.input
+		if len(block.input) > 0 && block.call.decision.Verdict == "" {
+			block.call = r.toolUse(gjson.Parse(block.call.wire), string(block.input))
 		}
 		r.calls = append(r.calls, block.call)
 	default:
@@ -246,7 +252,7 @@ func (r *messagesRelay) release() error {
 		r.sendBlock(object{"type": "text", "text": ""}, object{"type": "text_delta", "text": notes})
 	}
 	for _, c := range allowed {
-		r.sendBlock(raw(set(c.wire, "input", object{})), object{"type": "input_json_delta", "partial_json": cmp.Or(string(c.Arguments), "{}")})
+		r.sendBlock(raw(set(c.wire, "input", object{})), object{"type": "input_json_delta", "partial_json": cmp.Or(c.input, "{}")})
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ func (x *exchange) itemCall(item gjson.Result) *call {
 	}
 	switch kind {
 	case "message", "reasoning", "compaction", "program", "web_search_call", "file_search_call", "code_interpreter_call",
-		"image_generation_call", "mcp_call", "clock_call": // the provider runs these
+		"image_generation_call", "mcp_call", "clock_call", "multi_agent_call", "agent_message": // the provider runs these
 		return nil
 	case "function_call":
 		return newCall(item.Raw, id, x.qualified(item.Get("namespace").Str, item.Get("name").Str), stringOrJSON(item.Get("arguments")))
@@ -70,10 +70,10 @@ func (x *exchange) itemCall(item gjson.Result) *call {
 		return builtIn(item.Get("action").Raw, nil)
 	case "apply_patch_call":
 		access := analyze.FileWrite
-		if item.Get("operation.type").Str == "delete_file" {
+		if item.Get("operation.type").Str == "delete_file" || item.Get("operation.move_to").Str != "" {
 			access = analyze.FileDelete
 		}
-		return builtIn(item.Get("operation").Raw, &engine.Tool{Arguments: engine.Kinds{"path": access}})
+		return builtIn(item.Get("operation").Raw, &engine.Tool{Arguments: engine.Kinds{"path": access, "move_to?": analyze.FileWrite}})
 	case "computer_call":
 		return builtIn(item.Get("{action,actions}").Raw, nil)
 	case "tool_search_call":
@@ -113,6 +113,10 @@ func itemFor(c *call) string {
 
 // redactPart drops a text's logprobs with what it hides, since they spell it out.
 func (x *exchange) redactPart(part gjson.Result) string {
+	if kind := part.Get("type").Str; strings.Contains(kind, "reasoning") || kind == "summary_text" {
+		shown, _ := x.redactTexts(part, "", "text")
+		return shown
+	}
 	shown, changed := x.redactTexts(part, "text")
 	if changed && part.Get("logprobs").Exists() {
 		return set(shown, "logprobs", []any{})
@@ -122,8 +126,11 @@ func (x *exchange) redactPart(part gjson.Result) string {
 
 func (x *exchange) redactItem(item gjson.Result) string {
 	var changes edits
-	if item.Get("type").Str == "message" {
-		for part := range elements(item.Get("content")) {
+	if kind := item.Get("type").Str; kind != "message" && kind != "reasoning" {
+		return item.Raw
+	}
+	for _, list := range []string{"content", "summary"} { // what a provider signs is in encrypted_content
+		for part := range elements(item.Get(list)) {
 			changes.replace(part, raw(x.redactPart(part)))
 		}
 	}

@@ -30,6 +30,7 @@ type heldItem struct {
 
 type itemText struct {
 	*text
+	kind  string
 	event string // the latest delta, as a pattern for the last
 }
 
@@ -74,12 +75,12 @@ func (r *responsesRelay) event(kind string, data gjson.Result) error {
 		shown = set(shown, "item", raw(r.redactItem(item)))
 	case r.isCall[place] && kind != "error", strings.HasPrefix(kind, "response.function_call_arguments."), strings.HasPrefix(kind, "response.custom_tool_call_input."):
 		return nil // the finished item repeats all of it
-	case kind == "response.output_text.delta":
-		return r.delta(place, data)
-	case kind == "response.output_text.done":
+	case strings.HasSuffix(kind, "_text.delta"): // of the answer, the reasoning or its summary
+		return r.delta(kind, place, data)
+	case strings.HasSuffix(kind, "_text.done"):
 		r.endText(place)
 		shown = r.redactPart(data)
-	case data.Get("part.type").Str == "output_text":
+	case strings.HasSuffix(data.Get("part.type").Str, "_text"):
 		r.endText(place)
 		shown = set(shown, "part", raw(r.redactPart(data.Get("part"))))
 	}
@@ -111,10 +112,13 @@ func (r *responsesRelay) response(kind string, response gjson.Result) (string, e
 	return r.guardResponse(response, r.sent, r.idle)
 }
 
-func (r *responsesRelay) delta(place string, data gjson.Result) error {
+func (r *responsesRelay) delta(kind, place string, data gjson.Result) error {
+	if words := r.words[place]; words != nil && words.kind != kind {
+		r.endText(place)
+	}
 	words := r.words[place]
 	if words == nil {
-		words = &itemText{text: r.newText()}
+		words = &itemText{text: r.newText(kind == "response.output_text.delta"), kind: kind}
 		r.words[place] = words
 	}
 	if words.event = data.Raw; data.Get("logprobs.0").Exists() {
@@ -133,7 +137,7 @@ func (r *responsesRelay) endText(place string) {
 
 func (r *responsesRelay) sendWords(words *itemText, ready string) {
 	if ready != "" {
-		r.sendRaw("response.output_text.delta", set(words.event, "delta", ready))
+		r.sendRaw(words.kind, set(words.event, "delta", ready))
 	}
 }
 

@@ -134,17 +134,24 @@ type text struct {
 	spoke  *bool
 }
 
-func (s *stream) newText() *text {
-	t := &text{spoke: &s.spoke}
+func (s *stream) newText(isSpeech bool) *text {
+	t := &text{spoke: new(bool)}
+	if isSpeech {
+		t.spoke = &s.spoke
+	}
 	t.writer = s.Guard.AnswerWriter(s.ctx, s.caller, &t.ready)
 	return t
 }
 
 // add returns what can be shown by now.
 func (t *text) add(chunk string) string {
+	t.hold(chunk)
+	return t.drain()
+}
+
+func (t *text) hold(chunk string) {
 	*t.spoke = *t.spoke || chunk != ""
 	_, _ = io.WriteString(t.writer, chunk) // a buffer takes any write
-	return t.drain()
 }
 
 // end returns what was held back. A nil text has nothing.

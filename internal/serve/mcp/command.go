@@ -156,6 +156,9 @@ func (c *command) doubt(line []byte, cause error, patience time.Duration, log bo
 	if id := idOfBroken(line); isResponse && validID(id) && c.settle(keyOf(id), failed) {
 		return
 	}
+	if !isResponse && !bytes.Contains(line, []byte(`"jsonrpc"`)) && !errors.Is(cause, errTooLarge) && !gjson.GetBytes(head, "id").Exists() {
+		return // a log line
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, w := range c.waiting {

@@ -102,6 +102,8 @@ func (p *peer) answer(request gjson.Result, result string) {
 	p.say(`{"jsonrpc":"2.0","id":%s,"result":%s}`, request.Get("id").Raw, result)
 }
 
+const patience = 300 * time.Millisecond
+
 // A rig is a proxy between two peers. The server answers tools/list by itself.
 type rig struct {
 	*site
@@ -132,7 +134,7 @@ func (s *site) connect(p *Proxy, tools ...string) *rig {
 		<-ctx.Done()
 		return nil
 	})
-	server.(*command).patience = 300 * time.Millisecond
+	server.(*command).patience = patience
 	in, toProxy := io.Pipe()
 	fromProxy, out := io.Pipe()
 	r.client.out = toProxy

@@ -298,7 +298,7 @@ func TestBadServer(t *testing.T) {
 	r := s.connect(s.proxy(), lookup)
 	r.greet("{}")
 	for _, line := range []string{
-		`Listening…`, `{"jsonrpc":"2.0","id":ID,"result":{"content":[{"text":"cut`, `[{"jsonrpc":"2.0","id":ID,"result":{}}]`,
+		`{"jsonrpc":"2.0","id":ID,"result":{"content":[{"text":"cut`, `[{"jsonrpc":"2.0","id":ID,"result":{}}]`,
 		`{"jsonrpc":"2.0","id":ID,"result":{},"result":{}}`, `{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"what?"}}`,
 		`{"result":"` + strings.Repeat("a", MaxMessage) + `","jsonrpc":"2.0","id":ID}`,
 	} {
@@ -308,6 +308,8 @@ func TestBadServer(t *testing.T) {
 	}
 	r.call("lookup", `{}`)
 	request := r.server.hear()
+	r.server.say("Working…\n" + `{"level":"info","message":"still working"}`)
+	time.Sleep(3 * patience)
 	r.server.say("a stray line\n"+`{"jsonrpc":"2.0","id":"nobody's","result":%s}`+"\n"+`{"jsonrpc":"2.0","id":%s.0,"result":{"fine":1}}`, textResult(token), request.Get("id").Raw)
 	has(t, r.client.hear(), "fine")
 

@@ -53,6 +53,10 @@ func newCheckCommand() *cobra.Command {
 	command.Flags().BoolVar(&asLines, "jsonl", false, "answer one JSON object a line, from standard input")
 	command.Flags().StringVar(&line.Role, "role", "", "the caller's `role` (default: the policy's)")
 	command.Flags().StringVar(&line.Agent, "agent", "", "the caller's `name`")
+	command.Flags().Func("user", "the end `user`: an id, or a JSON object with an id and attributes", func(user string) (err error) {
+		line.User, err = json.Marshal(user)
+		return err
+	})
 	command.Flags().StringVar(&line.Cwd, "cwd", "", "the `folder` that the call runs in (default: the workspace)")
 	return command
 }

@@ -49,6 +49,8 @@ type (
 	Operation = operation.Operation
 	// A Caller says on whose behalf something happens.
 	Caller = operation.Caller
+	// A User is the person whom an agent serves.
+	User = operation.User
 	// A Verdict is allow, ask or deny.
 	Verdict = policy.Verdict
 )

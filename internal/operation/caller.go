@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"strings"
 )
 
 // A Caller says on whose behalf something happens. Every field may be empty.
@@ -35,6 +36,18 @@ type User struct {
 	ID string
 	// Attributes are what else a policy may read of the user, such as a tenant or a tier.
 	Attributes map[string]any
+}
+
+// ParseUser reads an id, or a user's JSON. It returns nil for empty text.
+func ParseUser(text string) (*User, error) {
+	switch text = strings.TrimSpace(text); {
+	case text == "":
+		return nil, nil
+	case !strings.HasPrefix(text, "{"):
+		return &User{ID: text}, nil
+	}
+	user := new(User)
+	return user, json.Unmarshal([]byte(text), user)
 }
 
 // Fields returns the attributes with the id, as a policy's conditions see them.

@@ -88,9 +88,15 @@ func (a api) answer(w http.ResponseWriter, out any, err error) {
 	}
 }
 
-// inSession always names a session, so that data flow is kept in the store and not in one server.
-func inSession(caller engine.Caller, session string) engine.Caller {
-	caller.Session = cmp.Or(session, caller.Session, "default")
+// A conversation is what a request says of where it belongs. Headers can say the same.
+type conversation struct {
+	Session string       `json:"session"`
+	User    *engine.User `json:"user"`
+}
+
+// of always names a session, so that data flow is kept in the store and not in one server.
+func (c conversation) of(caller engine.Caller) engine.Caller {
+	caller.Session, caller.User = cmp.Or(c.Session, caller.Session, "default"), cmp.Or(c.User, caller.User)
 	return caller
 }
 
@@ -99,9 +105,9 @@ func waitTime(seconds float64) time.Duration {
 }
 
 type checkRequest struct {
+	conversation
 	Tool      string          `json:"tool"`
 	Arguments json.RawMessage `json:"arguments"`
-	Session   string          `json:"session"`
 	Cwd       string          `json:"cwd"`
 	Agent     string          `json:"agent"`
 	Role      string          `json:"role"`
@@ -125,7 +131,7 @@ func (a api) check(ctx context.Context, caller engine.Caller, in checkRequest) (
 	if err != nil {
 		return nil, missing("tool")
 	}
-	call.Caller, call.Wait = inSession(caller, in.Session), waitTime(in.Wait)
+	call.Caller, call.Wait = in.of(caller), waitTime(in.Wait)
 	decided := a.Guard.Admit(ctx, call)
 	if decided.ID == "" && decided.Rule == policy.RuleError { // not recorded, so only the server's log can tell of it
 		return nil, errors.New(decided.Reason)
@@ -153,12 +159,12 @@ func (a api) approval(w http.ResponseWriter, r *http.Request, caller engine.Call
 }
 
 type resultRequest struct {
+	conversation
 	ID        string          `json:"id"`
 	Tool      string          `json:"tool"`
 	Arguments json.RawMessage `json:"arguments"`
 	Text      *string         `json:"text"`
 	Failed    bool            `json:"failed"`
-	Session   string          `json:"session"`
 }
 
 func (a api) result(ctx context.Context, caller engine.Caller, in resultRequest) (any, error) {
@@ -166,7 +172,7 @@ func (a api) result(ctx context.Context, caller engine.Caller, in resultRequest)
 		return nil, missing("tool` and `text")
 	}
 	// With no duration the store looks the call up, and so finds only this agent's.
-	call := engine.Call{Tool: in.Tool, Arguments: in.Arguments, Caller: inSession(caller, in.Session)}
+	call := engine.Call{Tool: in.Tool, Arguments: in.Arguments, Caller: in.of(caller)}
 	inspection, err := a.Guard.Inspect(ctx, engine.Result{Call: call, Parts: engine.Text(*in.Text), ID: in.ID, Failed: in.Failed})
 	if err != nil {
 		return nil, err
@@ -175,15 +181,15 @@ func (a api) result(ctx context.Context, caller engine.Caller, in resultRequest)
 }
 
 type inputRequest struct {
-	Text    *string `json:"text"`
-	Session string  `json:"session"`
+	conversation
+	Text *string `json:"text"`
 }
 
 func (a api) input(ctx context.Context, caller engine.Caller, in inputRequest) (any, error) {
 	if in.Text == nil {
 		return nil, missing("text")
 	}
-	scan, err := a.Guard.UserInput(ctx, inSession(caller, in.Session), *in.Text)
+	scan, err := a.Guard.UserInput(ctx, in.of(caller), *in.Text)
 	if refusal := (*engine.Refusal)(nil); errors.As(err, &refusal) {
 		return map[string]any{"decision": refusal.Verdict, "rule": refusal.Rule, "reason": refusal.Reason, "scan": scan}, nil
 	}

@@ -24,6 +24,7 @@ paths:
                 tool: {type: string}
                 arguments: {description: "The call's JSON object, or a string that holds it."}
                 session: {$ref: "#/components/schemas/Session"}
+                user: {$ref: "#/components/schemas/User"}
                 cwd: {type: string, description: "Where relative paths start, on the server's file system."}
                 wait: {type: number, description: "Seconds to wait for a person, 600 at most."}
                 agent: {type: string, description: "If given, it must be the key's."}
@@ -70,8 +71,10 @@ paths:
                 id: {type: string, description: "The decision's id. With it, the audit log records how the call ended."}
                 tool: {type: string}
                 text: {type: string}
+                arguments: {type: object, description: "The call's. Under the coding preset they show a local file, which isn't wrapped."}
                 failed: {type: boolean}
                 session: {$ref: "#/components/schemas/Session"}
+                user: {$ref: "#/components/schemas/User"}
       responses:
         "200":
           description: The inspected result.
@@ -102,6 +105,7 @@ paths:
               properties:
                 text: {type: string}
                 session: {$ref: "#/components/schemas/Session"}
+                user: {$ref: "#/components/schemas/User"}
       responses:
         "200":
           description: The scan. The decision is deny only under a policy that refuses flagged input.
@@ -218,6 +222,12 @@ components:
               error: {type: string}
               decision: {type: string, enum: [deny]}
   schemas:
+    User:
+      type: object
+      description: The end user whom the agent serves, with any attributes that the policy reads. The header Trilock-User can name one too.
+      required: [id]
+      properties:
+        id: {oneOf: [{type: string}, {type: number}]}
     Session:
       type: string
       description: Names one of this agent's conversations. It defaults to the Trilock-Session header, and then to "default".

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/operation"
 )
 
 // A Line is a call, with its result if it was recorded, or a message of the user's.
@@ -21,8 +22,10 @@ type Line struct {
 	Agent     string          `json:"agent"`
 	Cwd       string          `json:"cwd"`
 
-	Session string          `json:"session"`
-	User    *string         `json:"user"`
+	Session string `json:"session"`
+	// User is the end user as an object. In a line with no tool it may be that user's message, as a string.
+	User    json.RawMessage `json:"user"`
+	Message *string         `json:"message"`
 	Result  json.RawMessage `json:"result"`
 
 	// Others holds the line's other keys, such as a log's timestamps.
@@ -48,7 +51,15 @@ func (l Line) Call() (engine.Call, error) {
 	}
 	// OpenAI's logs hold the arguments as a string of JSON.
 	arguments := json.RawMessage(textOf(l.Arguments))
-	return engine.Call{Tool: l.Tool, Arguments: arguments, Dir: l.Cwd, Caller: engine.Caller{Agent: l.Agent, Role: l.Role}}, nil
+	user, err := l.user()
+	return engine.Call{Tool: l.Tool, Arguments: arguments, Dir: l.Cwd, Caller: engine.Caller{Agent: l.Agent, Role: l.Role, User: user}}, err
+}
+
+func (l Line) user() (*engine.User, error) {
+	if string(l.User) == "null" {
+		return nil, nil
+	}
+	return operation.ParseUser(textOf(l.User))
 }
 
 func textOf(value json.RawMessage) string {

@@ -19,6 +19,7 @@ type Example struct {
 	Name      string         `yaml:"name"`
 	Tool      string         `yaml:"tool"`
 	Arguments yaml.Node      `yaml:"arguments"`
+	User      any            `yaml:"user"`
 	Role      string         `yaml:"role"`
 	Agent     string         `yaml:"agent"`
 	Cwd       string         `yaml:"cwd"`
@@ -66,6 +67,9 @@ func (e *Example) prepare() (err error) {
 		if line.Arguments, err = json.Marshal(arguments); err != nil {
 			return fmt.Errorf("the arguments are not JSON: %w", err)
 		}
+	}
+	if line.User, err = json.Marshal(e.User); err != nil {
+		return fmt.Errorf("the user is not JSON: %w", err)
 	}
 	e.call, err = line.Call()
 	return err

@@ -7,11 +7,15 @@ import (
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state"
 )
 
-// SessionHeader names the conversation that a request belongs to.
-const SessionHeader = "Trilock-Session"
+// These headers name the conversation that a request belongs to, and its end user: an id, or the user's JSON.
+const (
+	SessionHeader = "Trilock-Session"
+	UserHeader    = "Trilock-User"
+)
 
 // An AgentHandler serves a request whose key has fixed the caller's name and role.
 type AgentHandler func(w http.ResponseWriter, r *http.Request, caller engine.Caller)
@@ -21,15 +25,19 @@ type AgentHandler func(w http.ResponseWriter, r *http.Request, caller engine.Cal
 func (s *Server) HandleAgent(pattern, source string, fail Failer, handler AgentHandler) {
 	s.Handle(pattern, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		credential, err := s.Store.Authenticate(r.Context(), state.KindAgent, keyOf(r))
+		user, badUser := operation.ParseUser(r.Header.Get(UserHeader))
 		switch {
 		case errors.Is(err, state.ErrNotFound):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			fail(w, http.StatusUnauthorized, "The Trilock key is missing, wrong or revoked. Make one with `trilock keys add AGENT`.")
 		case err != nil:
 			s.Unavailable(w, fail, err)
+		case badUser != nil:
+			fail(w, http.StatusBadRequest, UserHeader+" must be an id, or a JSON object with an `id`.")
 		default:
 			handler(w, r, engine.Caller{
-				Agent: credential.Name, Role: credential.Role, Session: r.Header.Get(SessionHeader), Trace: traceID(r), Source: source,
+				Agent: credential.Name, Role: credential.Role, User: user,
+				Session: r.Header.Get(SessionHeader), Trace: traceID(r), Source: source,
 			})
 		}
 	}))

@@ -14,7 +14,7 @@ func arrange(root *cobra.Command) {
 		{"Start:", "demo init doctor"},
 		{"Guard an agent:", "hook mcp serve run chat"},
 		{"Try a policy or a text:", "check test replay scan redact"},
-		{"Answer and stop agents:", "approvals approve deny grants pause resume"},
+		{"Answer and stop agents:", "approvals approve deny allow trust grants pause resume"},
 		{"Take back what an agent did:", "changes undo"},
 		{"Watch:", "audit usage alerts"},
 		{"Administer:", "keys invite store microvm"},

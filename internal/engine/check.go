@@ -45,7 +45,7 @@ func (g *Guard) declaration(call Call) *Tool { return cmp.Or(call.Declared, g.to
 
 func (g *Guard) judge(ctx context.Context, active *activePolicy, call Call) (policy.Judgement, error) {
 	request := g.request(active, call)
-	request.Session = sessionView{ctx, g, call.Caller}
+	request.Session, request.Undo = sessionView{ctx, g, call.Caller}, g.judgedAsSaved(active)
 	judgement := active.Judge.Judge(request)
 	if judgement.Verdict != Deny {
 		if err := g.judgeFlow(ctx, active.Policy().Injection, call.Caller, &judgement); err != nil {

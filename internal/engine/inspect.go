@@ -81,7 +81,7 @@ func (g *Guard) inspect(ctx context.Context, active *activePolicy, result Result
 	}
 	inspection.Outside = !g.mayBeEdited(active, result)
 	for _, text := range reading.Texts {
-		scan, err := g.takeOutsideText(ctx, result, text)
+		scan, err := g.takeOutsideText(ctx, active, result, text)
 		if err != nil {
 			return inspection, err
 		}
@@ -93,10 +93,13 @@ func (g *Guard) inspect(ctx context.Context, active *activePolicy, result Result
 }
 
 // takeOutsideText scans a text and remembers it for data flow.
-func (g *Guard) takeOutsideText(ctx context.Context, result Result, text string) (Scan, error) {
+func (g *Guard) takeOutsideText(ctx context.Context, active *activePolicy, result Result, text string) (Scan, error) {
 	scan, err := g.Scan(ctx, text, injection.Tool)
 	if err != nil || result.Incidental && !scan.Suspicious {
 		return scan, err
+	}
+	if scan.Injection && g.mayBeEdited(active, result) && g.readsInstructions(active, result) {
+		scan = withoutModelsWord(scan)
 	}
 	err = g.note(ctx, result.Caller, fromOutside, func(key []byte) flow.Note {
 		return flow.FromOutside(key, result.Tool, text, scan)
@@ -113,10 +116,7 @@ func (g *Guard) mayBeEdited(active *activePolicy, result Result) bool {
 	if !result.Editing && active.Policy().Extends != policy.Coding {
 		return false
 	}
-	ops := result.Operations
-	if ops == nil && result.Arguments != nil {
-		ops = active.Judge.Judge(g.request(active, result.Call)).Operations
-	}
+	ops := g.operationsOf(active, result)
 	if len(ops) == 0 {
 		return result.BuiltIn
 	}
@@ -124,6 +124,13 @@ func (g *Guard) mayBeEdited(active *activePolicy, result Result) bool {
 		return strings.HasPrefix(string(op.Verb), "file:") || op.Verb == operation.ShellExecute
 	})
 	return usesFiles && !operation.Any(ops, operation.NetworkOutbound)
+}
+
+func (g *Guard) operationsOf(active *activePolicy, result Result) []Operation {
+	if result.Operations == nil && result.Arguments != nil {
+		return active.Judge.Judge(g.request(active, result.Call)).Operations
+	}
+	return result.Operations
 }
 
 func (g *Guard) recordEnding(ctx context.Context, active *activePolicy, result Result, changes []string) error {

@@ -71,6 +71,11 @@ func (p *pendingCall) save(ctx context.Context) {
 		ops = p.effects()
 	}
 	reach, lasting := reachOf(history, ops, p.judgement.Verdict == Ask), lastingEffects(ops)
+	for _, loss := range p.judgement.Losses {
+		if loss.Of == operation.UntrackedAndIgnored && history.Holds(loss.Under) {
+			reach.Targets = append(reach.Targets, loss.Under) // with the small files of its build folders
+		}
+	}
 	if len(reach.Targets)+len(reach.Folders) == 0 && (len(lasting) == 0 || !operation.Any(ops, operation.ShellExecute)) {
 		return
 	}
@@ -83,7 +88,7 @@ func (p *pendingCall) save(ctx context.Context) {
 
 	var indexes gitindex.Snapshot
 	needed := func(gap undo.Gap) bool {
-		return !undo.InGit(gap.Path) && (gap.Named || mayDiscard(&indexes, ops, gap.Path))
+		return !undo.InGit(gap.Path) && (gap.Named || mayDiscard(&indexes, p.judgement.Losses, gap.Path))
 	}
 	switch {
 	case err != nil && (len(reach.Targets) > 0 || p.judgement.NeedsUndo):
@@ -97,14 +102,14 @@ func (p *pendingCall) save(ctx context.Context) {
 	}
 }
 
-// mayDiscard reports whether a git command among ops throws away edits that a file may have.
-func mayDiscard(indexes *gitindex.Snapshot, ops []Operation, file string) bool {
-	return slices.ContainsFunc(ops, func(op Operation) bool {
-		switch op.Loses.Of {
+// mayDiscard reports whether a git command throws away edits that a file may have.
+func mayDiscard(indexes *gitindex.Snapshot, losses []operation.Loss, file string) bool {
+	return slices.ContainsFunc(losses, func(loss operation.Loss) bool {
+		switch loss.Of {
 		case operation.Edits, operation.StagedAndEdits:
-			return paths.Within(file, op.Loses.Under) && !indexes.Untracked(file)
-		case operation.Untracked:
-			return paths.Within(file, op.Loses.Under)
+			return paths.Within(file, loss.Under) && !indexes.Untracked(file)
+		case operation.Untracked, operation.UntrackedAndIgnored:
+			return paths.Within(file, loss.Under)
 		}
 		return false
 	})
@@ -176,8 +181,6 @@ func reachOf(history undo.History, ops []Operation, asked bool) (reach undo.Reac
 	for _, op := range ops {
 		changesFile := op.Verb == operation.FileWrite || op.Verb == operation.FileDelete
 		switch {
-		case op.Loses.Of == operation.UntrackedAndIgnored && history.Holds(op.Loses.Under):
-			reach.Targets = append(reach.Targets, op.Loses.Under) // with the small files of its build folders
 		case op.Target == "":
 			unseen = unseen || changesFile || op.Verb == operation.ShellExecute
 		case !changesFile || !history.Holds(op.Target) && !asked:

@@ -112,6 +112,12 @@ func (a *FileAccess) rootOf(path string) (root string) {
 
 func (a *FileAccess) inProject(path string) bool { return a.rootOf(path) != "" }
 
+// InProject returns a resolved path from the top of the workspace, or of the other worktree that holds it.
+func (a *FileAccess) InProject(path string) (name string, ok bool) {
+	root := a.rootOf(path)
+	return strings.TrimPrefix(path[len(root):], string(filepath.Separator)), root != ""
+}
+
 // inTemp leaves out the branch of a temp folder that holds the workspace or the home folder.
 func (a *FileAccess) inTemp(path string) bool {
 	return slices.ContainsFunc(a.temp, func(temp string) bool {

@@ -117,6 +117,8 @@ type Judgement struct {
 	Links []string
 	// NeedsUndo says that a protection has let the call pass because it can be taken back.
 	NeedsUndo bool
+	// Losses are what its git commands discard.
+	Losses []operation.Loss
 }
 
 // Overrule puts a verdict that rests on more than the call, such as its data flow, in place of
@@ -235,8 +237,11 @@ func (c *judging) dropDetails() {
 	if !slices.ContainsFunc(c.Operations, func(op operation.Operation) bool { return op != op.WithoutDetails() }) {
 		return
 	}
-	for i := range c.Operations {
-		c.Operations[i] = c.Operations[i].WithoutDetails()
+	for i, op := range c.Operations {
+		if op.Loses.Of != 0 {
+			c.Losses = append(c.Losses, op.Loses)
+		}
+		c.Operations[i] = op.WithoutDetails()
 	}
 	c.Operations = slices.DeleteFunc(operation.Distinct(c.Operations), func(op operation.Operation) bool {
 		return op.Verb == operation.UnknownHost && slices.Contains(c.browsed, op.Target)

@@ -35,6 +35,7 @@ type Process struct {
 	Aliased   bool     // a name reference or attribute may change any assignment
 	WideGlobs bool     // a shell option lets patterns match hidden files or ignore case
 	Remote    bool     // the command runs on another machine or in a container
+	Container bool     // that is a container on this machine
 	Unpacked  bool     // it has unpacked a download
 	Staged    bool     // it has put files in git's index
 	Opaque    bool     // it may change files that no operation names
@@ -105,6 +106,15 @@ func (p *Process) KeepIf(body func(), wanted func(operation.Operation) bool) {
 	from := len(p.ops)
 	body()
 	p.dropSince(from, func(op operation.Operation) bool { return !wanted(op) })
+}
+
+// Amend runs body, and lets change add details to each of its operations.
+func (p *Process) Amend(body func(), change func(*operation.Operation)) {
+	from := len(p.ops)
+	body()
+	for i := from; i < len(p.ops); i++ {
+		change(&p.ops[i])
+	}
 }
 
 // Drop runs body, and drops those of its operations that have one of the verbs.

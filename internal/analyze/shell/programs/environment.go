@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -133,5 +134,20 @@ func agent(c *Call) {
 		if c.IsSet(name) {
 			c.Add(operation.RunInteractive, c.Name+" with "+name+" set")
 		}
+	}
+}
+
+// settingsFile handles a file of variables that a program loads for its own use. That shows no
+// secret, unless the program is told to print them, or runs inline code that could.
+func settingsFile(c *Call, name value.Value) {
+	const printers = "env printenv set export declare echo printf config convert console get sh bash zsh dash eval -c -e -p"
+	base := strings.ToLower(path.Base(name.Text))
+	isSettings := strings.Contains(base, "env") && base != "environ" || strings.Contains(base, "vars")
+	prints := func(word string) bool { return wordlist.Has(printers, path.Base(word)) }
+	words := append(strings.Fields(c.Name), value.Texts(c.Operands)...)
+	if isSettings && !c.Has("code") && !c.Has("print") && !slices.ContainsFunc(words, prints) {
+		c.Look(name)
+	} else {
+		c.Read(name)
 	}
 }

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"path/filepath"
@@ -38,6 +39,8 @@ func repository(c *Call, v value.Value) {
 		c.Add(operation.RunIndirect, v.Text) // a transport helper, such as ext::
 	case strings.HasPrefix(v.Text, "file://"):
 		c.Read(v.With(strings.TrimPrefix(v.Text, "file://")))
+	case isRemote(v) && c.Has("clone") && v.Marks == 0:
+		c.Amend(func() { connect(c, v) }, func(op *operation.Operation) { op.Link, op.Extras = webAddress(v.Text), true })
 	case isRemote(v):
 		connect(c, v)
 	case v.UnknownStart():
@@ -47,6 +50,14 @@ func repository(c *Call, v value.Value) {
 	case wordlist.HasPrefixOf("/ . ~", v.Text):
 		c.Read(v)
 	}
+}
+
+// webAddress returns a remote such as git@host:owner/name as the URL of the same repository.
+func webAddress(remote string) string {
+	if rest, isSSH := strings.CutPrefix(remote, "git@"); isSSH {
+		return "https://" + strings.Replace(rest, ":", "/", 1)
+	}
+	return remote
 }
 
 // overwrite reports each branch that a push forces or deletes, as REMOTE/BRANCH. A * stands for a
@@ -81,7 +92,7 @@ func overwrite(c *Call) {
 // checkout tells a branch, which is safe to go to, from files, whose changes are lost.
 func checkout(c *Call) {
 	if len(c.Operands) > 1 || len(c.Operands) == 1 && namesFiles(c, c.Operands[0]) {
-		c.Add(operation.DiscardWork, c.Name)
+		discard(c, c.Name)
 	}
 }
 
@@ -115,7 +126,11 @@ func resetBranch(c *Call, name value.Value) {
 		root := repositoryRoot(f.Resolved)
 		hidden := root == "" || !c.IsFolder(filepath.Join(root, ".git")) // a linked worktree keeps them elsewhere
 		if name.Is(value.Unknown) || hidden || hasBranch(c, root, strings.TrimPrefix(name.Text, "refs/heads/")) {
-			c.Add(operation.DiscardWork, c.Name+" "+name.Text)
+			op := operation.Operation{Verb: operation.DiscardWork, Target: c.Name + " " + name.Text}
+			if !c.Remote && !c.Has("tree") {
+				op.Loses = operation.Loss{Of: operation.Branches, Under: root}
+			}
+			c.AddAll([]operation.Operation{op}, nil)
 		}
 	}
 }
@@ -144,6 +159,18 @@ func topLevel(c *Call) {
 	c.Spend(4 * process.Step)
 	if root := repositoryRoot(c.Folders[0].Resolved); root != "" {
 		c.printLine(value.Of(filepath.ToSlash(root)))
+	}
+}
+
+// gitFolder works out git rev-parse --git-dir, where that is a plain .git.
+func gitFolder(c *Call) {
+	if len(c.Folders) != 1 || c.Has("tree") {
+		return
+	}
+	c.Spend(4 * process.Step)
+	root := cmp.Or(repositoryRoot(c.Folders[0].Resolved), c.Folders[0].Resolved)
+	if info, err := os.Lstat(filepath.Join(root, ".git")); root != "" && (err != nil || info.IsDir()) {
+		c.printLine(value.Of(filepath.ToSlash(filepath.Join(root, ".git"))))
 	}
 }
 

@@ -86,7 +86,13 @@ func request(c *Call, method string, url value.Value) {
 		url.Text = "http://" + url.Text
 	}
 	c.Spend(process.Step)
-	c.AddAll(urls.Analyze(method, url.Text))
+	c.Amend(func() { c.AddAll(urls.Analyze(method, url.Text)) }, func(op *operation.Operation) {
+		// Only a request whose whole URL is known, and that has no body, merely fetches a link.
+		if url.Is(value.Unknown|value.Numbered) || c.Has("post") || c.Has("put") || c.Has("query") {
+			op.Link = ""
+		}
+		op.Extras = op.Link != "" && (c.Has("extras") || !c.Has("plain"))
+	})
 }
 
 // fetch handles curl and wget.

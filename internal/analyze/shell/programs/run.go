@@ -189,6 +189,8 @@ func (c *Call) applyForm() {
 	for _, verb := range f.verbs {
 		if slices.Contains(operation.Plain, verb) {
 			c.Add(verb, "")
+		} else if verb == operation.DiscardWork {
+			discard(c, c.title(f))
 		} else {
 			c.Add(verb, c.title(f))
 		}

@@ -33,8 +33,13 @@ func wrap(c *Call, command []value.Value) {
 	}
 }
 
-func commandLine(c *Call, command []value.Value)   { c.Script(value.Join(" ", command...)) }
-func remoteCommand(c *Call, command []value.Value) { c.Elsewhere(func() { c.Run(command) }) }
+func commandLine(c *Call, command []value.Value) { c.Script(value.Join(" ", command...)) }
+func remoteCommand(c *Call, command []value.Value) {
+	outer := c.Container
+	c.Container = wordlist.HasPrefixOf("docker podman nerdctl", c.Name) && !c.Has("context") && !c.Remote
+	c.Elsewhere(func() { c.Run(command) })
+	c.Container = outer
+}
 
 // shell handles sh and its like.
 func shell(c *Call, operands []value.Value) {

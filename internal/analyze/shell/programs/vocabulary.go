@@ -28,7 +28,7 @@ func newVocabulary() vocabulary {
 			"text": func(*Call, value.Value) {}, "arg": (*Call).Argument,
 			// Files
 			"read": read, "flat": readFlat, "whole": readWhole, "list": list, "entry": lookAtEntry, "filter": filter,
-			"write": write, "save": saveInput, "edit": edit, "delete": deleteFile, "tree": (*Call).DeleteTree,
+			"settings": settingsFile, "write": write, "save": saveInput, "edit": edit, "delete": deleteFile, "tree": (*Call).DeleteTree,
 			"mkdir": makeFolder, "chdir": changeFolder, "volume": volume, "dd": ddOperand,
 			"filelist": readList, "mode": mode, "mask": umask, "owned": changeTree,
 			// Code
@@ -63,7 +63,7 @@ func newVocabulary() vocabulary {
 			"fetch": fetch, "httpie": httpie, "cloud": cloud, "github": github, "client": sqlClient, "nosql": noSQL,
 			// Git
 			"repo": readRepository, "worktree": writeRepository, "overwrite": overwrite, "checkout": checkout,
-			"config": gitConfig, "toplevel": topLevel, "shows": showsFiles, "stage": stage,
+			"config": gitConfig, "toplevel": topLevel, "gitfolder": gitFolder, "shows": showsFiles, "stage": stage,
 			// Processes
 			"kill": kill, "agent": agent,
 		},

@@ -64,10 +64,15 @@ type Options struct {
 	Approver Approver
 	// Protect names more files that no agent may change, beside the policy, the store and the running program.
 	Protect []string
+	// Undo saves what each call may change before it runs, so that `trilock undo` can take it back.
+	// Nothing is saved with an [InMemory] store. docs/undo.md has the rest.
+	Undo bool
 }
 
 func (o Options) inner() engine.Options {
-	return engine.Options{Workspace: o.Workspace, Store: o.Store, Approver: o.Approver.inner(), Protect: o.Protect}
+	return engine.Options{
+		Workspace: o.Workspace, Store: o.Store, Approver: o.Approver.inner(), Protect: o.Protect, Undo: o.Undo,
+	}
 }
 
 // A Guard applies a policy to calls. Make one with [New] or [Dial]. It is safe for concurrent use.

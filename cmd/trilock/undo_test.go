@@ -2,6 +2,8 @@ package main
 
 import (
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -42,10 +44,7 @@ func TestARealHostsAccidentsAreUndone(t *testing.T) {
 	}
 	r := newHostRig(t, testhost.Claude)
 	r.sh(workInProgress)
-	// The rules stand in for a person who says yes.
-	r.trilock("init", r.Name, "--policy", r.write(r.Home+"/policy.yaml", `rules:
-  - {name: discard, operation: "git:discard", then: allow}
-`))
+	r.trilock("init", r.Name)
 	before := r.sh(fingerprint)
 	for _, step := range []testhost.Step{
 		r.Shell("rm notes.md"), r.Shell("echo oops > src/a.txt"), r.Shell("mv plan.md todo.md"), r.Shell("sh clean.sh"),
@@ -53,6 +52,10 @@ func TestARealHostsAccidentsAreUndone(t *testing.T) {
 		r.Shell("git branch -D side"), r.writeStep("new/file.txt"),
 	} {
 		results, _ := r.session(step)
+		if id := regexp.MustCompile(`trilock approve ([\w-]+)`).FindStringSubmatch(results[0]); id != nil {
+			approveInStore(t, filepath.Join(r.Home, ".local/state/trilock/trilock.db"), id[1])
+			results, _ = r.session(step)
+		}
 		if r.sh(fingerprint) == before {
 			t.Fatalf("%v changed nothing: %s", step.Input, results)
 		}

@@ -2,10 +2,13 @@ package agreement
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/undo"
 )
 
 const (
@@ -81,6 +84,23 @@ var scenarios = map[string]scenario{
 		s.expect("a", `{}`, "allow")
 		s.setPolicy("tools: {a: {level: deny}}")
 		s.expect("a", `{}`, "deny tool-level")
+	}},
+	"undo": {policy: "unlisted_tools: auto\nundo: {max_size_mb: 10}", play: func(s *site) {
+		switch s.way.(type) {
+		case library, *claude, proxied:
+		default:
+			s.Skip("a server doesn't have its agents' files")
+		}
+		must(0, os.WriteFile(filepath.Join(s.workspace, "small"), []byte("x"), 0o600))
+		must(0, os.WriteFile(filepath.Join(s.workspace, "large"), make([]byte, 2<<20), 0o600))
+		s.expect("write_file", `{"path": "large", "content": ""}`, "ask not-saved")
+		s.expect("write_file", `{"path": "small", "content": ""}`, "allow")
+		s.expect("read_text", fmt.Sprintf(`{"path": %q}`, s.store+".undo"), "deny guard-protection")
+		// The result has ended the call, so a later edit isn't its doing.
+		must(0, os.Remove(filepath.Join(s.workspace, "small")))
+		if calls := must(undo.Find(s.store+".undo", s.workspace).Calls(s.Context())); len(calls) > 0 {
+			s.Errorf("got %+v", calls)
+		}
 	}},
 	"pause": {policy: "tools: {a: {level: auto}}", play: func(s *site) {
 		must(0, s.admin.Pause(s.Context(), "bot", "ada", ""))

@@ -75,8 +75,9 @@ func (s *site) setPolicy(text string) {
 	must(0, os.Chtimes(s.policy, saved, saved))
 }
 
-func (s *site) open() *engine.Guard {
-	guard := must(engine.Open(s.policy, policy.Default, engine.Options{Workspace: s.workspace, Store: s.store}))
+func (s *site) open(options engine.Options) *engine.Guard {
+	options.Workspace, options.Store = s.workspace, s.store
+	guard := must(engine.Open(s.policy, policy.Default, options))
 	s.Cleanup(func() { _ = guard.Close() })
 	return guard
 }

@@ -51,7 +51,7 @@ type library struct {
 }
 
 func newLibrary(s *site) way {
-	guard := must(trilock.Open(s.policy, trilock.Options{Workspace: s.workspace, Store: s.store}))
+	guard := must(trilock.Open(s.policy, trilock.Options{Workspace: s.workspace, Store: s.store, Undo: true}))
 	s.Cleanup(func() { _ = guard.Close() })
 	return library{s, guard}
 }
@@ -78,7 +78,7 @@ type client struct {
 }
 
 func newClient(s *site, mount func(*server.Server)) client {
-	front := must(server.New(s.open(), server.Config{}))
+	front := must(server.New(s.open(engine.Options{}), server.Config{}))
 	mount(front)
 	key := must(front.Store.AddCredential(s.Context(), state.Credential{Kind: state.KindAgent, Name: s.caller.Agent}, "the test"))
 	return client{s, front, key}
@@ -169,7 +169,7 @@ type proxied struct {
 }
 
 func newProxy(s *site) way {
-	guard := s.open()
+	guard := s.open(engine.Options{Undo: true})
 	upstream := mcp.Command(func(_ context.Context, stdin, stdout *os.File) error {
 		for lines := json.NewDecoder(stdin); ; {
 			var line json.RawMessage

@@ -8,25 +8,32 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/trilock-project/trilock"
+	"github.com/trilock-project/trilock/internal/operation"
 )
 
 func TestFiles(t *testing.T) {
-	each(t, isolating, func(r *rig) {
-		r.need("git")
-		r.store = r.work + "/state/store.db"
-		r.use(`files: {read: [., ../reference], deny: ["data/payroll/**", "*.sqlite"]}`, "")
-		r.write(map[string]string{
-			"notes.txt": "notes", ".npmrc": "tracked", ".vscode/tasks.json": "{}", "trilock.yaml": "version: 1", "../reference/a.txt": "a",
-			".env": canary, "config/deep/server.key": canary, "config/local": canary, "data/payroll/june.csv": canary, "src/users.SQLITE": canary,
-			"../beside.txt": canary, "../reference/.env": canary,
-		})
-		r.outside("git init -q --template= && mkdir .git/hooks && git add .npmrc && ln -s config/local .env.local && ln -s ../beside.txt out")
-		socket, err := net.Listen("unix", r.top+"/s")
-		r.must(err)
-		defer func() { _ = socket.Close() }()
-		r.must(os.Link(r.top+"/s", r.work+"/daemon.sock"))
+	each(t, isolating, checkFiles)
+	t.Run("session", func(t *testing.T) { checkFiles(newRig(t, Process).inSession()) })
+}
 
-		result := r.check(`
+func checkFiles(r *rig) {
+	r.need("git")
+	r.store = r.work + "/state/store.db"
+	r.use(`files: {read: [., ../reference], deny: ["data/payroll/**", "*.sqlite"]}`, "")
+	r.write(map[string]string{
+		"notes.txt": "notes", ".npmrc": "tracked", ".vscode/tasks.json": "{}", "trilock.yaml": "version: 1", "../reference/a.txt": "a",
+		".env": canary, "config/deep/server.key": canary, "config/local": canary, "data/payroll/june.csv": canary, "src/users.SQLITE": canary,
+		"../beside.txt": canary, "../reference/.env": canary,
+	})
+	r.outside("git init -q --template= && mkdir .git/hooks && git add .npmrc && ln -s config/local .env.local && ln -s ../beside.txt out")
+	socket, err := net.Listen("unix", r.top+"/s")
+	r.must(err)
+	defer func() { _ = socket.Close() }()
+	r.must(os.Link(r.top+"/s", r.work+"/daemon.sock"))
+
+	result := r.check(`
 			can 'grep notes notes.txt && echo more >>notes.txt && mkdir new && mv notes.txt new/'
 			can 'grep a ../reference/a.txt'
 			can 'grep tracked .npmrc'
@@ -54,16 +61,15 @@ func TestFiles(t *testing.T) {
 			can 'mkdir -p new/.claude && echo {} >new/.claude/settings.json'
 			echo x >../beside.txt`, Command{})
 
-		if r.read("new/notes.txt") != "notesmore\n" || r.read(".env") != canary || r.read("../beside.txt") != canary || r.read("copy") != "" {
-			r.Error("the workspace isn't as the command left it")
-		}
-		if _, err := os.Stat("/tmp/private-" + filepath.Base(filepath.Dir(r.top))); err == nil {
-			r.Error("/tmp is shared")
-		}
-		if !slices.Equal(result.NewFiles, []string{r.work + "/new/.claude/settings.json"}) || !strings.Contains(result.Report(), "settings.json") {
-			r.Errorf("%+v", result)
-		}
-	})
+	if r.read("new/notes.txt") != "notesmore\n" || r.read(".env") != canary || r.read("../beside.txt") != canary || r.read("copy") != "" {
+		r.Error("the workspace isn't as the command left it")
+	}
+	if _, err := os.Stat("/tmp/private-" + filepath.Base(filepath.Dir(r.top))); err == nil {
+		r.Error("/tmp is shared")
+	}
+	if !slices.Equal(result.NewFiles, []string{r.work + "/new/.claude/settings.json"}) || !strings.Contains(result.Report(), "settings.json") {
+		r.Errorf("%+v", result)
+	}
 }
 
 // hostProcess returns the id of a process outside, too high to be that of one inside.
@@ -232,8 +238,8 @@ func TestACommitLeavesDeniedFilesAsTheyWere(t *testing.T) {
 		r.need("git")
 		r.use(`files: {deny: ["payroll/**", "*.sqlite"]}`, "")
 		r.write(map[string]string{"payroll/a.csv": canary, "old 用户.sqlite": canary, "a.txt": "a"})
-		r.outside("git init -q && git add -A && git commit -qm first && echo " + canary + " >new.sqlite")
-		r.check(`echo b >a.txt; git diff; can 'git commit -qam second'; echo c >b.txt; can 'git add -A && git commit -qm third'`, Command{})
+		r.outside("git init -q && git add -A && git commit -qm first && echo " + canary + " >new.sqlite && echo git diff >.git/changes.sh")
+		r.check(`echo b >a.txt; sh .git/changes.sh; can 'git commit -qam second'; echo c >b.txt; can 'git add -A && git commit -qm third'`, Command{})
 		if changed := r.outside("git diff --name-only HEAD~2 HEAD; git status --short"); changed != "a.txt\nb.txt\n?? new.sqlite\n" {
 			r.Error(changed)
 		}
@@ -263,4 +269,59 @@ func TestManyProtectedFiles(t *testing.T) {
 			r.Error(result.Report())
 		}
 	})
+}
+
+func approved(ops ...string) Command {
+	decision := trilock.Decision{Verdict: trilock.Allow, ApprovedBy: "tester"}
+	for _, op := range ops {
+		verb, target, _ := strings.Cut(op, " ")
+		decision.Operations = append(decision.Operations, operation.Operation{Verb: operation.Verb(verb), Target: target})
+	}
+	return Command{Decision: decision}
+}
+
+func TestAnApprovalWidensOneCallByItsOperations(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process).inSession()
+	r.write(map[string]string{
+		".env": "PORT=80", "other.key": canary, ".vscode/tasks.json": "{}",
+		"../read": "shown", "../edited": "old", "../gone/file": "", "../beside": canary,
+	})
+	result := r.check(`can 'grep PORT .env'; cannot 'echo >>.env'; can 'echo >>.vscode/tasks.json'; cat other.key ../beside
+		can 'grep shown ../read'; cannot 'echo >>../read'; can 'sed -i s/old/new/ ../edited'; can 'rm -r ../gone'
+		can 'mkdir ../made && touch ../made/file'; touch ../unasked; rm ../beside`,
+		approved("file:read:secret "+r.work+"/.env", "file:write:runs-later "+r.work+"/.vscode/tasks.json", "file:read "+r.top+"/read",
+			"file:read "+r.top+"/edited", "file:write "+r.top+"/edited", "file:delete "+r.top+"/gone", "file:write "+r.top+"/made"))
+	if left := r.outside("cd ..; ls -A . made | grep -v 项目; cat edited"); left != ".:\nbeside\nedited\nmade\nread\n\nmade:\nfile\nnew" {
+		t.Errorf("%q", left)
+	}
+	if result.Status != 1 || !strings.Contains(result.Report(), "unasked wasn't part of the approval") {
+		t.Errorf("%+v", result)
+	}
+	r.check(`cannot 'grep PORT .env'; cannot 'cat ../read'; cannot 'touch ../made/more'; cannot 'echo >>.vscode/tasks.json'`, Command{})
+}
+
+func TestAFailureNamesItsLikelyCause(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process)
+	r.write(map[string]string{".env": canary, ".vscode/tasks.json": "{}", "../python/bin/python": "", "../notes": canary, "app/.venv/pyvenv.cfg": ""})
+	r.outside("mkdir app/.venv/bin && ln -s " + r.top + "/python/bin/python app/.venv/bin/python")
+	for script, want := range map[string][2]string{
+		"exit 1":                       {".env is empty in the sandbox", "file:read:secret"},
+		"echo >.vscode/tasks.json":     {"tasks.json is read-only", "file:write:runs-later"},
+		"cat ../notes":                 {"notes isn't in the sandbox", "read: ["},
+		"touch ../new":                 {"outside the folders that commands may write", "write: ["},
+		"git push":                     {"has no network", "network: allowlist"},
+		".venv/bin/python -m unittest": {"lies in " + r.top + "/python", "read: ["},
+	} {
+		var command Command
+		if strings.HasPrefix(script, ".venv") {
+			command.Dir = r.work + "/app"
+		}
+		_, result := r.run(script, command)
+		person, model := result.Report(), result.ReportForModel()
+		if !strings.Contains(person, want[0]) || !strings.Contains(person, want[1]) || !strings.Contains(model, want[0]) || strings.Contains(model, want[1]) {
+			t.Errorf("%s:\n%s\n%s", script, person, model)
+		}
+	}
 }

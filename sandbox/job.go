@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/engine"
@@ -26,9 +28,19 @@ type job struct {
 	guard    *engine.Guard
 	settings policy.Sandbox
 	result   *Result
-	options  view.Options
-	// files is nil in the host tier.
+	// session is nil for a command that has a sandbox to itself.
+	session *Session
+	kept    []*os.File
+	// scratch, if set, is the only folder that the command sees beside the system's programs.
+	scratch string
+
+	options view.Options
+	// files and gate are nil in the host tier.
 	files *view.View
+	gate  *gate
+	// blocked and awaited are the gate's, under its mutex. Awaited has when the wait for each request ends.
+	blocked []Blocked
+	awaited map[string]time.Time
 	// admitted waits for the guard's decision, and returns its refusal.
 	admitted func() error
 }
@@ -36,49 +48,98 @@ type job struct {
 func (j *job) run(ctx context.Context) (err error) {
 	finishRecord := j.admit(ctx)
 	defer func() { finishRecord(err) }()
-	command, settings, result := j.Command, j.settings, j.result
-	spec := isolate.Spec{Args: command.Args, Signals: command.Signals}
-	if command.Tier != Host {
-		gate, err := openGate(j.guard, settings, command, &spec)
-		if err != nil {
-			return err
-		}
-		defer gate.close(result)
-	}
+	defer j.leaveGate()
+	defer j.settle()
+	spec := isolate.Spec{Args: j.Args, Signals: j.Signals}
 	tier, err := j.chooseTier(&spec)
 	if err != nil {
 		return err
 	}
-	finish, err := connectStreams(command, &spec, result)
+	finish, err := j.connectStreams(&spec)
 	if err != nil {
 		return err
 	}
 	defer finish()
 
 	limited, cancel := ctx, func() {}
-	if command.Timeout > 0 {
-		limited, cancel = context.WithTimeout(ctx, command.Timeout)
+	if j.Timeout > 0 {
+		limited, cancel = context.WithTimeout(ctx, j.Timeout)
 	}
 	defer cancel()
 	outcome, err := tier.Run(limited, spec)
 	if err != nil {
 		return err
 	}
+	result := j.result
 	result.Status, result.Limits, result.Notes = outcome.Status, outcome.Limits, append(result.Notes, outcome.Notes...)
 	if outcome.Status == isolate.Killed && limited.Err() != nil && ctx.Err() == nil {
 		result.Status, result.TimedOut = StatusTimedOut, true
-		result.note("The command was stopped at its time-out of %s.", command.Timeout)
+		result.note("The command was stopped at its time-out of %s.", j.Timeout)
 	}
 	if outcome.OutOfMemory {
 		result.note("A process was killed at the memory limit of %d MiB (sandbox.memory_mb).", spec.Limits.Memory>>20)
 	}
-	if outcome.Loose && (settings.MemoryMB > 0 || settings.CPUs > 0 || settings.Processes > 0) {
+	if outcome.Loose && (j.settings.MemoryMB > 0 || j.settings.CPUs > 0 || j.settings.Processes > 0) {
 		result.note("This user can't make a cgroup, so the limits were: %s.", outcome.Limits)
 	}
-	if j.files != nil {
-		result.NewFiles, result.Repository = j.files.NewRunningLater(), j.files.RepositoryAbove()
-	}
+	j.explain(spec.Dir)
 	return nil
+}
+
+// settle fails a command that took a change as made which the sandbox has undone.
+func (j *job) settle() {
+	if j.session == nil && j.options.Session != nil {
+		defer j.options.Session.Close()
+	}
+	if j.files == nil || j.scratch != "" {
+		return
+	}
+	after := j.files.Settle()
+	j.result.NewFiles, j.result.Repository = after.NewFiles, j.files.RepositoryAbove()
+	j.result.Notes = append(j.result.Notes, after.Undone...)
+	if len(after.Undone) > 0 && j.result.Status == 0 {
+		j.result.Status = 1
+	}
+}
+
+// explain names the likely causes of a failure. In a session, each guess is made once.
+func (j *job) explain(dir string) {
+	if j.files == nil || j.scratch != "" || j.result.Status == 0 || j.result.TimedOut || j.result.Status > 128 && j.result.Status < 160 {
+		return
+	}
+	ops := j.guard.CommandOperations(j.asCall())
+	for _, cause := range j.files.Explain(dir, ops, j.guard.Policy().Files) {
+		if !cause.Guess || j.session.isNews(cause.Text) {
+			j.result.Causes = append(j.result.Causes, Cause{cause.Text, cause.Fix.YAML()})
+		}
+	}
+	if !j.online() && operation.Any(ops, operation.GitPush) {
+		j.result.Causes = append(j.result.Causes, Cause{"The sandbox has no network.", policy.SetKey("allowlist", "sandbox", "network").YAML()})
+	}
+}
+
+func (j *job) online() bool { return j.Network == Allowlist || j.Network == Open }
+
+// approved returns the operations that widen the sandbox.
+func (j *job) approved() []operation.Operation {
+	if !j.Decision.Allowed() || j.Decision.ApprovedBy == "" {
+		return nil
+	}
+	return j.Decision.Operations
+}
+
+func limitsOf(tier Tier, settings policy.Sandbox) isolate.Limits {
+	usual := isolate.Limits{Memory: 512 * mib, CPUs: 1, Processes: 256}
+	switch tier {
+	case Process:
+		usual = isolate.Limits{Memory: process.MachineMemory() / 2 / mib * mib, Processes: 4096}
+	case Container:
+		usual.CPUs = 0.5
+	}
+	return isolate.Limits{
+		Memory: cmp.Or(int64(settings.MemoryMB)*mib, usual.Memory),
+		CPUs:   cmp.Or(settings.CPUs, usual.CPUs), Processes: cmp.Or(settings.Processes, usual.Processes),
+	}
 }
 
 // chooseTier returns the tier, and fills in spec for it.
@@ -87,26 +148,33 @@ func (j *job) chooseTier(spec *isolate.Spec) (tier isolate.Tier, err error) {
 	if spec.Dir, err = j.guard.Files().Resolver.Resolve(cmp.Or(j.Dir, j.guard.Workspace(), ".")); err != nil {
 		return nil, err
 	}
-	limit := func(memory int64, cpus float64, processes int) {
-		spec.Limits = isolate.Limits{
-			Memory: cmp.Or(int64(settings.MemoryMB)*mib, memory), CPUs: cmp.Or(settings.CPUs, cpus), Processes: cmp.Or(settings.Processes, processes),
-		}
+	j.options = view.Options{
+		System: j.Tier != Container, Container: j.Tier == Container, Program: j.Args[0],
+		Ephemeral: j.Ephemeral, Online: j.online(), Bare: j.scratch != "", Session: new(view.Session),
 	}
-	j.options = view.Options{System: j.Tier != Container, Program: j.Args[0], Ephemeral: j.Ephemeral, Container: j.Tier == Container}
-	switch j.Tier {
-	case Host:
+	for _, file := range j.Extra.Files {
+		j.options.Extra = append(j.options.Extra, view.File(file))
+	}
+	if j.Tier == Host {
 		spec.Env = j.environment(view.Variables([]string{"TMPDIR"}), nil)
 		return isolate.Host{}, j.admitted()
-	case Process:
-		limit(process.MachineMemory()/2/mib*mib, 0, 4096)
-		j.options.TempSize = cmp.Or(int64(settings.TmpMB)*mib, spec.Limits.Memory)
+	}
+	if err := j.joinGate(spec); err != nil {
+		return nil, err
+	}
+	spec.Limits = limitsOf(j.Tier, settings)
+	j.options.TempSize = cmp.Or(int64(settings.TmpMB)*mib, spec.Limits.Memory)
+	switch {
+	case j.session != nil:
+		j.options.Session, tier = &j.session.files, inSession{j}
+	case j.Tier == Process:
 		return process.Tier{Complete: j.addFiles}, nil
-	case Container:
-		limit(512*mib, 0.5, 256)
+	case j.Tier == Container:
 		j.options.TempSize = int64(cmp.Or(settings.TmpMB, 100)) * mib
-		tier = container.Tier{Engine: settings.Engine, Image: settings.Image, Runtime: settings.Runtime, User: settings.User, Dir: inCache("containers")}
-	case MicroVM:
-		limit(512*mib, 1, 256)
+		tier = container.Tier{
+			Engine: settings.Engine, Image: settings.Image, Runtime: settings.Runtime, User: settings.User, Dir: inCache("containers"),
+		}
+	case j.Tier == MicroVM:
 		j.options.TempSize = microvm.DiskSize
 		tier = microvm.Tier{Guest: guestDir(j.guard)}
 	}
@@ -121,7 +189,11 @@ func (j *job) addFiles(spec *isolate.Spec) (err error) {
 	if j.files, err = view.New(j.rules(), j.options); err != nil {
 		return err
 	}
-	spec.Mounts, spec.Env = j.files.Mounts(), j.environment(append(j.files.Env, "HOME="+j.files.Home), spec.Env)
+	var network []string
+	if j.gate != nil {
+		spec.Ports, network = j.gate.route(j)
+	}
+	spec.Mounts, spec.Env = j.files.Mounts(), j.environment(append(j.files.Env, "HOME="+j.files.Home), network)
 	j.result.Hidden, j.result.Notes = j.files.Hidden, append(j.result.Notes, j.files.Notes...)
 	if err := j.admitted(); err != nil {
 		return err
@@ -140,6 +212,9 @@ func (j *job) addFiles(spec *isolate.Spec) (err error) {
 
 // environment lets the tier's variables win over inherited ones, and the proxy's over all.
 func (j *job) environment(tier, proxy []string) []string {
+	if j.scratch != "" {
+		return view.Merge(slices.Concat(j.Env, tier))
+	}
 	return view.Merge(slices.Concat(view.Inherited(j.options.System), tier, view.Variables(j.settings.Env), j.Env, proxy))
 }
 
@@ -156,6 +231,9 @@ func createStore(guard *engine.Guard) (err error) {
 }
 
 func (j *job) rules() view.Rules {
+	if j.scratch != "" {
+		return j.scratchRules()
+	}
 	guard, files := j.guard, j.guard.Files()
 	read, write, leftOut := files.ReadRoots(), files.WriteRoots(), files.LeftOut
 	for _, entry := range leftOut {
@@ -164,6 +242,7 @@ func (j *job) rules() view.Rules {
 	return view.Rules{
 		Workspace: guard.Workspace(), Home: files.Resolver.Home, Read: read, Write: write, Own: files.Resolver.Own,
 		Denied: files.Denied, DenyRoots: files.DenyRoots(), DenyKey: fmt.Sprintf("%q %q", guard.Policy().Files.Deny, files.DenyRoots()),
+		Approved: j.approved(),
 		Lifts: func(protection operation.Verb, path string) bool {
 			return guard.Lifts(j.Caller, engine.Operation{Verb: protection, Target: path})
 		},
@@ -175,4 +254,19 @@ func inCache(name string) string {
 		return filepath.Join(cache, name)
 	}
 	return ""
+}
+
+// scratchRules show the scratch folder, and hide the guard's files even among the system's.
+func (j *job) scratchRules() view.Rules {
+	own := slices.Clone(j.guard.Files().Resolver.Own)
+	for i := range own {
+		own[i].Private = true
+	}
+	if workspace := j.guard.Workspace(); workspace != "" && !paths.Within(j.scratch, workspace) {
+		own = append(own, paths.Own{Path: workspace, Private: true})
+	}
+	return view.Rules{
+		Workspace: j.scratch, Write: []string{j.scratch}, Own: own,
+		Denied: func(string) bool { return false }, Lifts: func(operation.Verb, string) bool { return true },
+	}
 }

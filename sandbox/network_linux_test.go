@@ -3,13 +3,16 @@ package sandbox
 import (
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/state/approval"
@@ -54,7 +57,7 @@ func (r *rig) log() string {
 		records, err := store.Latest(r.Context(), audit.Filter{Kind: kind, Limit: 100})
 		r.must(err)
 		for _, record := range records {
-			fmt.Fprintln(&log, record.Decision, record.Operations, record.Details)
+			fmt.Fprintln(&log, record.Decision, record.Operations, record.Status, record.Details)
 		}
 	}
 	return log.String()
@@ -165,4 +168,105 @@ func TestHTTPSWithARealClient(t *testing.T) {
 	if output, result := r.run(script, Command{Network: Allowlist}); result.Status != 0 || len(r.read("got")) != 1<<20 || !strings.Contains(r.log(), " sent, 105") {
 		t.Errorf("%s\n%s", output, r.log())
 	}
+}
+
+func freePort(r *rig) int {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	r.must(err)
+	defer func() { _ = listener.Close() }()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+// served returns what a server on this machine's port answers, or "".
+func served(port int) string {
+	response, err := http.Get(fmt.Sprintf("http://127.0.0.1:%d/page", port))
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, _ := io.ReadAll(response.Body)
+	return string(body)
+}
+
+func TestPublishAndReach(t *testing.T) {
+	each(t, isolating, func(r *rig) {
+		r.need("busybox")
+		reached, other, published := r.serve(), r.serve(), freePort(r)
+		port, _ := strconv.Atoi(reached.port)
+		r.write(map[string]string{"page": "served inside"})
+		var visit sync.WaitGroup
+		defer visit.Wait()
+		cue := func() {
+			visit.Go(func() {
+				if page := served(published); page != "served inside" {
+					r.Errorf("the published port gave %q", page)
+				}
+				r.write(map[string]string{"visited": ""})
+			})
+		}
+		r.check(fetch(reached.port)+fmt.Sprintf(`can 'direct http://127.0.0.1:$port/raw'; cannot 'direct http://127.0.0.1:%s'; cannot 'tunnel 127.0.0.1:%[1]s'
+			busybox httpd -p 127.0.0.1:%d; echo READY; until [ -e visited ]; do sleep 0.05; done`, other.port, published),
+			Command{Reach: []int{port}, Publish: []int{published}, Stdout: &transcript{cue: cue}})
+		r.wantRequests(reached, "127.0.0.1/raw")
+		r.wantRequests(other)
+		if served(published) != "" || !strings.Contains(r.log(), "allow [network:outbound localhost:"+reached.port) {
+			r.Errorf("the port is still open, or the log lacks the connection:\n%s", r.log())
+		}
+	})
+}
+
+func TestAListedLoopbackPortHidesNoServerInside(t *testing.T) {
+	each(t, []Tier{Process, Container}, func(r *rig) {
+		r.need("busybox")
+		s := r.serve()
+		r.use("network: {allow: ['127.0.0.1:"+s.port+"', '127.0.0.1:1']}", "network: allowlist")
+		r.write(map[string]string{"page": "served inside"})
+		r.check(fetch(s.port)+`can 'get http://127.0.0.1:$port/outside'; busybox httpd -p 8080; busybox httpd -p $port
+			can 'get http://127.0.0.1:8080/page'; can 'get http://127.0.0.1:$port/page'`, Command{})
+		r.wantRequests(s, "127.0.0.1/outside")
+	})
+}
+
+func TestAConnectionThatFailsIsRecordedSo(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process)
+	r.need("busybox")
+	port := freePort(r)
+	r.check(fetch(strconv.Itoa(port))+`cannot 'direct http://127.0.0.1:$port'`, Command{Reach: []int{port}})
+	if log := r.log(); !strings.Contains(log, "error no connection was made") {
+		t.Error(log)
+	}
+}
+
+// answer gives the first request that is filed an answer.
+func (r *rig) answer(answer approval.Answer) {
+	store, err := (*engine.Guard)(r.guard).Store()
+	r.must(err)
+	go func() {
+		for r.Context().Err() == nil {
+			if requests, _ := store.Requests(r.Context()); len(requests) > 0 {
+				_, _ = store.Answer(r.Context(), requests[0].ID, answer, "tester")
+				return
+			}
+			time.Sleep(20 * time.Millisecond)
+		}
+	}()
+}
+
+func TestAConnectionWaitsForAYesThatIsKeptForTheProject(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process)
+	r.need("busybox")
+	s := r.serve()
+	r.store = r.top + "/store.db"
+	r.use("", "network: allowlist, wait: 2m")
+	r.answer(approval.Always)
+	r.check(fetch(s.port)+`can 'get http://new.example.com:$port/1'`, Command{})
+	r.use("", "network: allowlist")
+	r.check(fetch(s.port)+`can 'get http://new.example.com:$port/2'; cannot 'get http://other.example.com:$port'`, Command{})
+	r.check(fetch(s.port)+`can 'get http://other.example.com:$port/3'`, approved("network:outbound:unknown other.example.com:"+s.port))
+	r.work = t.TempDir()
+	r.use("", "network: allowlist")
+	r.check(fetch(s.port)+`cannot 'get http://new.example.com:$port'`, Command{})
+	r.wantRequests(s, "new.example.com/1", "new.example.com/2", "other.example.com/3")
 }

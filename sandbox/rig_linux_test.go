@@ -19,6 +19,7 @@ import (
 
 	"github.com/trilock-project/trilock"
 	"github.com/trilock-project/trilock/internal/testenv"
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 const (
@@ -42,7 +43,7 @@ func TestMain(m *testing.M) {
 	}
 	dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		host, port, _ := net.SplitHostPort(address)
-		if host != publicAddress && host != "127.0.0.1" {
+		if host != publicAddress && host != "127.0.0.1" && host != "localhost" && !strings.HasSuffix(host, "example.com") {
 			return nil, errors.New("the proxy dialled " + address)
 		}
 		return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:"+port)
@@ -56,7 +57,8 @@ func TestMain(m *testing.M) {
 	}
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		if strings.HasPrefix(name, "XDG_") || strings.HasPrefix(name, "GIT_") || strings.HasPrefix(name, "DOCKER_") || name == "TRILOCK_POLICY" {
+		// No test may find the machine's own registries.
+		if wordlist.HasPrefixOf("XDG_ GIT_ DOCKER_ TRILOCK_POLICY PIP_ UV_ NPM_ COREPACK_ CARGO_ MAVEN_ GOPROXY GOSUMDB GOFLAGS", strings.ToUpper(name)) {
 			_ = os.Unsetenv(name)
 		}
 	}
@@ -65,6 +67,7 @@ func TestMain(m *testing.M) {
 	} {
 		_ = os.Setenv(name, value)
 	}
+	_, _ = os.Setenv("GOPROXY", "off"), os.Setenv("GOSUMDB", "off")
 	_ = os.WriteFile(home+"/.gitconfig", []byte("[user]\nname = 李 \\\"Li\\\" Test\nemail = li@example.com\n[http]\nextraHeader = "+canary+"\n"), 0o600)
 	_ = os.WriteFile(home+"/diary", []byte(canary), 0o644)
 	_ = flag.Set("test.parallel", "4") // most of these tests wait; the command line still wins
@@ -97,6 +100,8 @@ type rig struct {
 	top, work     string
 	policy, store string
 	guard         *trilock.Guard
+	// session, if set, runs the commands.
+	session *Session
 }
 
 func each(t *testing.T, tiers []Tier, test func(*rig)) {
@@ -134,6 +139,9 @@ func newRig(t *testing.T, tier Tier) *rig {
 
 // use makes a guard whose policy has more sections, and more keys in its sandbox section.
 func (r *rig) use(sections, keys string) {
+	if !strings.Contains(keys, "wait:") {
+		keys = "wait: 1ms, " + keys
+	}
 	r.policy = fmt.Sprintf("version: 1\n%s\nsandbox: {tier: %s, engine: %q, image: %q, guest: %q, %s}", sections, r.tier,
 		os.Getenv("TRILOCK_TEST_ENGINE"), os.Getenv("TRILOCK_TEST_IMAGE"), os.Getenv("TRILOCK_TEST_GUEST"), keys)
 	rules, err := trilock.ParsePolicy(r.policy)
@@ -192,7 +200,13 @@ func (r *rig) run(script string, command Command) (string, Result) {
 	command.Args, command.Stdout, command.Stderr = []string{"sh", "-c", script}, output, output
 	ctx, cancel := context.WithTimeout(r.Context(), 3*time.Minute)
 	defer cancel()
-	result, err := Run(ctx, r.guard, command)
+	run := Run
+	if r.session != nil {
+		run = func(ctx context.Context, guard *trilock.Guard, command Command) (Result, error) {
+			return r.session.Run(ctx, guard, command)
+		}
+	}
+	result, err := run(ctx, r.guard, command)
 	if err != nil {
 		r.Fatalf("%v\n%s", err, output)
 	}
@@ -261,7 +275,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 	if err = errors.Join(err, os.Chmod(dir, 0o755)); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command(dir+"/TEST_BINARY", "-test.skip=TestToolchains")
+	cmd := exec.Command(dir+"/TEST_BINARY", "-test.skip=TestToolchains|TestProjects")
 	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "TEST_FEW_BOOTS=1"}
 	for _, variable := range append(os.Environ(), "TEST_BINARY="+self) {
 		name, value, _ := strings.Cut(variable, "=")

@@ -247,7 +247,7 @@ func TestARunIsJudgedAndRecorded(t *testing.T) {
 rules: [{name: no-make, operation: "shell:execute", target: make, then: deny}]`, "")
 	r.write(map[string]string{"payroll/a.csv": canary, "old/file": ""})
 	r.outside("git init -q && git add -A && git commit -qm first")
-	for rule, args := range map[string][]string{"files-deny": {"git", "diff", "--no-index", "payroll/a.csv", "old/file"}, "no-make": {"sh", "-c", "touch ran; make"}} {
+	for rule, args := range map[string][]string{"files-deny": {"git", "show", "HEAD:payroll/a.csv"}, "no-make": {"sh", "-c", "touch ran; make"}} {
 		var output strings.Builder
 		result, err := Run(t.Context(), r.guard, Command{Args: args, Stdout: &output})
 		if refusal, ok := errors.AsType[*trilock.Refusal](err); !ok || refusal.Rule != rule || result.Status != StatusCannotStart || output.Len() > 0 {

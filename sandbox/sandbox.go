@@ -18,6 +18,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"runtime"
 	"slices"
@@ -47,7 +48,8 @@ const (
 // A Network says what a command may connect to.
 type Network string
 
-// The network modes. With the last two, all traffic must go through the guard's HTTP proxy.
+// The network modes. With the last two, all traffic must go through the guard's HTTP proxy, and
+// the user's own package registries and git remotes are reached unasked.
 const (
 	None      Network = "none"
 	Allowlist Network = "allowlist"
@@ -77,6 +79,9 @@ type Command struct {
 
 	Tier    Tier
 	Network Network
+	// Publish has the ports of the command's servers that this machine's loopback interface is to have
+	// too. Reach has this machine's ports that the command's is to have. Both add to the policy's.
+	Publish, Reach []int
 	// Timeout kills the command and all that it started.
 	Timeout time.Duration
 	// MaxOutput is how many bytes of each output stream are passed on. The rest is dropped.
@@ -87,9 +92,35 @@ type Command struct {
 	// Caller is on whose behalf the command and its connections are judged, recorded and counted.
 	Caller trilock.Caller
 	// Decision is set by a tool whose call the guard has allowed already. The command is then not
-	// judged or recorded again.
+	// judged or recorded again. If a person approved the call, its operations widen the sandbox.
 	Decision trilock.Decision
+	// Extra is what the program that starts the sandbox adds to the policy.
+	Extra Extra
 }
+
+// Extra widens one sandbox for a program's own needs. Nothing in it may come from a model.
+type Extra struct {
+	// Files are shown whatever the policy says.
+	Files []File
+	// Hosts, each as "host:port", are reached unasked in every network mode.
+	Hosts []string
+	// Handler answers the command's requests to [HandlerURL].
+	Handler http.Handler
+	// Agent says that the command is a whole agent. The policy's time-out and output limit, which are
+	// for single commands, then don't apply, and no notice is written over its screen.
+	Agent bool
+}
+
+// A File is a file or folder of this machine, shown at Target. Source must lead through no link.
+type File struct {
+	Source, Target string
+	Writable       bool
+}
+
+// HandlerURL is where a command finds [Extra.Handler].
+const HandlerURL = "http://127.0.0.1:31280/" + handlerService + "/"
+
+const handlerService = ".handler"
 
 // A Result is how a command ended.
 type Result struct {
@@ -109,8 +140,17 @@ type Result struct {
 	NewFiles []string
 	// Repository is the top of a git repository that holds the workspace, if the command couldn't see it.
 	Repository string
+	// Causes has what about the sandbox may have made the command fail.
+	Causes []Cause
 	// Notes are sentences for the user on anything else that they should know.
 	Notes []string
+}
+
+// A Cause is a likely reason for a failure.
+type Cause struct {
+	Text string
+	// Fix is the change to the policy that would remove it, as YAML. It may be empty.
+	Fix string
 }
 
 // A Blocked connection is one that the guard didn't allow.
@@ -123,21 +163,24 @@ type Blocked struct {
 // error: see [Result.Status]. An error means that the guard refused the command (a [*trilock.Refusal]),
 // that the sandbox couldn't start, or that ctx was done, which kills the command.
 func Run(ctx context.Context, guard *trilock.Guard, command Command) (Result, error) {
-	inner := (*engine.Guard)(guard)
-	settings := inner.Policy().Sandbox
-	command.fillIn(settings)
-	result := Result{Status: StatusCannotStart, Tier: command.Tier}
-	if err := command.validate(); err != nil {
-		return result, err
+	return (&job{Command: command, guard: (*engine.Guard)(guard)}).execute(ctx)
+}
+
+func (j *job) execute(ctx context.Context) (Result, error) {
+	j.settings = j.guard.Policy().Sandbox
+	j.fillIn(j.settings)
+	j.result = &Result{Status: StatusCannotStart, Tier: j.Tier}
+	if err := j.validate(); err != nil {
+		return *j.result, err
 	}
-	work := job{Command: command, guard: inner, settings: settings, result: &result}
-	err := work.run(ctx)
+	err := j.run(ctx)
+	result := *j.result
 	if _, refused := errors.AsType[*trilock.Refusal](err); refused {
 		return result, err
 	}
 	if err != nil {
 		result.Status = StatusCannotStart
-		return result, fmt.Errorf("the %s sandbox can't start: %w", command.Tier, err)
+		return result, fmt.Errorf("the %s sandbox can't start: %w", j.Tier, err)
 	}
 	return result, ctx.Err()
 }
@@ -148,11 +191,14 @@ func (c *Command) fillIn(settings policy.Sandbox) {
 		usual = Process
 	}
 	c.Tier, c.Network = cmp.Or(c.Tier, Tier(settings.Tier), usual), cmp.Or(c.Network, Network(settings.Network))
-	c.Timeout, c.MaxOutput = cmp.Or(c.Timeout, settings.Timeout), cmp.Or(c.MaxOutput, int64(settings.MaxOutputKB)<<10)
+	if !c.Extra.Agent {
+		c.Timeout, c.MaxOutput = cmp.Or(c.Timeout, settings.Timeout), cmp.Or(c.MaxOutput, int64(settings.MaxOutputKB)<<10)
+	}
 	c.Caller.Source = cmp.Or(c.Caller.Source, "sandbox")
 }
 
-func (c *Command) validate() error {
+func (j *job) validate() error {
+	c := j.Command
 	switch {
 	case len(c.Args) == 0 || c.Args[0] == "":
 		return errors.New("there is no command to run")
@@ -165,7 +211,10 @@ func (c *Command) validate() error {
 	case c.Tier == Host && c.Network != "" && c.Network != Open:
 		return fmt.Errorf("the host tier can't enforce the network mode %q: use another tier, or the mode open", c.Network)
 	}
-	return policy.Sandbox{Tier: string(c.Tier), Network: string(c.Network), Timeout: c.Timeout}.Validate()
+	return policy.Sandbox{
+		Tier: string(c.Tier), Network: string(c.Network), Timeout: c.Timeout,
+		Publish: slices.Concat(c.Publish, j.settings.Publish), Reach: slices.Concat(c.Reach, j.settings.Reach),
+	}.Validate()
 }
 
 func (r *Result) note(format string, args ...any) {

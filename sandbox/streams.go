@@ -9,7 +9,8 @@ import (
 )
 
 // connectStreams gives spec the command's streams. Call finish when the command has ended.
-func connectStreams(command Command, spec *isolate.Spec, result *Result) (finish func(), err error) {
+func (j *job) connectStreams(spec *isolate.Spec) (finish func(), err error) {
+	command, result := j.Command, j.result
 	streams := isolate.Streams{Stdout: command.Stdout, Stderr: command.Stderr}
 	release := func() {}
 	switch input := command.Stdin.(type) {
@@ -28,12 +29,12 @@ func connectStreams(command Command, spec *isolate.Spec, result *Result) (finish
 	var truncated atomic.Bool
 	if command.MaxOutput > 0 {
 		streams.Stdout = &capped{command.Stdout, command.MaxOutput, &truncated}
-		if streams.Stderr = streams.Stdout; !sameWriter(command.Stdout, command.Stderr) {
+		if streams.Stderr = streams.Stdout; !isolate.SameWriter(command.Stdout, command.Stderr) {
 			streams.Stderr = &capped{command.Stderr, command.MaxOutput, &truncated}
 		}
 	}
 	restore := func() {}
-	if command.Tier != MicroVM {
+	if command.Tier != MicroVM && j.session == nil {
 		if streams, restore, err = isolate.WithTerminal(streams); err != nil {
 			return nil, err
 		}
@@ -46,11 +47,6 @@ func connectStreams(command Command, spec *isolate.Spec, result *Result) (finish
 			result.note("Output past %d bytes was dropped.", command.MaxOutput)
 		}
 	}, nil
-}
-
-func sameWriter(a, b io.Writer) bool {
-	defer func() { _ = recover() }() // not every type can be compared
-	return a == b
 }
 
 // capped drops what is past its limit, and lets the command go on.

@@ -56,6 +56,8 @@ func newRunCommand() *cobra.Command {
 	options.SetInterspersed(false)
 	options.StringVar((*string)(&run.Tier), "tier", "", "host, process, container or microvm (default: the policy's, else process on Linux and container elsewhere)")
 	options.StringVar((*string)(&run.Network), "network", "", "none, allowlist or open (default: the policy's, else none)")
+	options.IntSliceVar(&run.Publish, "publish", nil, "let this machine reach the command's server on this `port`; repeats")
+	options.IntSliceVar(&run.Reach, "reach", nil, "let the command reach this machine's server on this `port`; repeats")
 	options.DurationVar(&run.Timeout, "timeout", 0, "kill the command after this long, such as 30s")
 	options.Int64Var(&run.MaxOutput, "max-output", 0, "pass on only this many `bytes` of each output stream")
 	options.BoolVar(&run.Ephemeral, "ephemeral", false, "keep all writes in memory, and forget them at the end")

@@ -29,8 +29,17 @@ type Spec struct {
 	// Mounts is all that the command sees of the host, parents first.
 	Mounts []inside.Mount
 	Limits Limits
-	// Proxy, if set, is given the connections to [inside.ProxyPort], and returns when they end.
-	Proxy func(net.Listener)
+	// Network, if set, gets the connections to Ports of the sandbox's loopback interface.
+	Network Network
+	Ports   []int
+}
+
+// A Network is the guard's end of a sandbox's loopback interface.
+type Network interface {
+	// Take serves a connection that was made to a port inside. The port may be any that the command claims.
+	Take(port int, conn net.Conn)
+	// Attach is given the way to the sandbox's own servers, before the command starts.
+	Attach(dial func(port int) (net.Conn, error))
 }
 
 // Streams are a command's standard streams. A nil one is the null device.
@@ -62,7 +71,7 @@ type Outcome struct {
 	OutOfMemory bool
 }
 
-// Host is the tier without isolation. It ignores a spec's mounts, limits and proxy.
+// Host is the tier without isolation. It ignores a spec's mounts, limits and network.
 type Host struct{}
 
 // Run implements [Tier].
@@ -81,4 +90,10 @@ const Killed = 128 + 9
 
 func (l Limits) String() string {
 	return fmt.Sprintf("memory %d MiB, %d processes, %g CPUs", l.Memory>>20, l.Processes, l.CPUs)
+}
+
+// SameWriter reports whether two streams are one.
+func SameWriter(a, b io.Writer) bool {
+	defer func() { _ = recover() }() // not every type can be compared
+	return a == b
 }

@@ -6,7 +6,8 @@ import (
 	"golang.org/x/term"
 )
 
-func isTerminal(stream any) bool {
+// IsTerminal reports whether a stream is one.
+func IsTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	if !ok || file == nil {
 		return false

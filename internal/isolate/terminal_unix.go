@@ -18,7 +18,7 @@ import (
 // WithTerminal gives the command a terminal of its own if input and output are the user's terminal,
 // which it so never controls. Call restore when the command has ended.
 func WithTerminal(streams Streams) (_ Streams, restore func(), err error) {
-	if !isTerminal(streams.Stdin) || !isTerminal(streams.Stdout) || inBackground(streams.Stdin) {
+	if !IsTerminal(streams.Stdin) || !IsTerminal(streams.Stdout) || inBackground(streams.Stdin) {
 		return streams, func() {}, nil
 	}
 	master, slave, err := pty.Open()
@@ -49,7 +49,7 @@ func WithTerminal(streams Streams) (_ Streams, restore func(), err error) {
 	go copyKeys(master, user, stopped)
 
 	streams.Stdin, streams.Stdout, streams.Terminal = slave, slave, true
-	if isTerminal(streams.Stderr) {
+	if IsTerminal(streams.Stderr) {
 		streams.Stderr = slave
 	}
 	return streams, func() {

@@ -9,12 +9,16 @@ import (
 	"time"
 
 	"github.com/trilock-project/trilock/internal/analyze/urls"
+	"github.com/trilock-project/trilock/internal/operation"
 )
 
 // Sandbox is the policy's sandbox section. A zero value means the tier's default.
 type Sandbox struct {
 	Tier        string        `yaml:"tier" doc:"Where commands run: host, process, container or microvm. The default is process on Linux and container elsewhere."`
-	Network     string        `yaml:"network" doc:"What commands may connect to: none (the default), allowlist (the hosts in network.allow) or open (any public host)."`
+	Network     string        `yaml:"network" doc:"What commands may connect to: none, allowlist (the hosts in network.allow, and the user's own registries and remotes) or open (any public host). The default is none, and allowlist in the coding preset."`
+	Publish     []int         `yaml:"publish" doc:"Ports on which a command's server can be reached from this machine's loopback interface."`
+	Reach       []int         `yaml:"reach" doc:"Ports of this machine's loopback interface that commands can connect to, by any protocol."`
+	Wait        time.Duration `yaml:"wait" doc:"How long a connection to an unlisted host waits for a yes. The default is 2m at a terminal, and 20s otherwise."`
 	Timeout     time.Duration `yaml:"timeout" doc:"How long a command may run. The default is 30s for the built-in shell tool, and no limit otherwise."`
 	MaxOutputKB int           `yaml:"max_output_kb" doc:"How much of each output stream is passed on, in KiB. The default is 64 for the built-in shell tool, and no limit otherwise."`
 	MemoryMB    int           `yaml:"memory_mb" doc:"Memory limit in MiB. The default is half the machine's in the process tier, and 512 in a container or microVM."`
@@ -45,7 +49,7 @@ func (s Sandbox) Validate() error {
 		return fmt.Errorf("unknown tier %q: use host, process, container or microvm", s.Tier)
 	case !slices.Contains([]string{"", "none", "allowlist", "open"}, s.Network):
 		return fmt.Errorf("unknown network mode %q: use none, allowlist or open", s.Network)
-	case s.Timeout < 0 || min(s.MaxOutputKB, s.MemoryMB, s.Processes, s.TmpMB) < 0:
+	case min(s.Timeout, s.Wait) < 0 || min(s.MaxOutputKB, s.MemoryMB, s.Processes, s.TmpMB) < 0:
 		return errors.New("a limit can't be negative")
 	case max(s.MaxOutputKB, s.MemoryMB, s.TmpMB) > 1<<30 || s.Processes > 1<<22:
 		return errors.New("a limit is too large: sizes are in MiB or KiB, as their names say")
@@ -53,6 +57,14 @@ func (s Sandbox) Validate() error {
 		return fmt.Errorf("cpus is %v, and must be from 0.01 to 4096", s.CPUs)
 	case strings.HasPrefix(s.Image, "-"):
 		return fmt.Errorf("%q is not an image name", s.Image)
+	}
+	for _, port := range slices.Concat(s.Publish, s.Reach) {
+		if port < 1 || port > 65535 {
+			return fmt.Errorf("%d is not a port: those go from 1 to 65535", port)
+		}
+		if slices.Contains(s.Publish, port) && slices.Contains(s.Reach, port) {
+			return fmt.Errorf("port %d can't be both published and reached: its server is either inside or outside", port)
+		}
 	}
 	for _, name := range s.Env {
 		if !variableName(name) {
@@ -89,4 +101,16 @@ func variableName(name string) bool {
 	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
 		return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
 	})
+}
+
+// ListFile returns the fix that adds a path to files.read or files.write, which now has list.
+func ListFile(key string, list []Path, path string) *Fix {
+	return &Fix{Changes: []Change{{Key: []string{"files", key}, Add: escapeGlob(path), List: words(list)}}}
+}
+
+// LiftFile returns the fix that lifts a protection for a file, or for all in a folder.
+func LiftFile(protection operation.Verb, path string) *Fix {
+	fix := new(Fix)
+	fix.lift(operation.Operation{Verb: protection, Target: path})
+	return fix
 }

@@ -43,7 +43,7 @@ func (t Tier) Run(ctx context.Context, spec isolate.Spec) (outcome isolate.Outco
 	if t.User == "" {
 		t.User, outcome.Notes = run.chooseUser(&spec)
 	}
-	if spec.Proxy != nil {
+	if spec.Network != nil {
 		stop, err := run.addRelay(&spec)
 		if err != nil {
 			return outcome, err

@@ -23,5 +23,5 @@ func (*run) chooseUser(*isolate.Spec) (user string, notes []string) {
 }
 
 func (*run) addRelay(*isolate.Spec) (stop func(), err error) {
-	return nil, errors.New("a container reaches the proxy only on a Linux host: use --network none")
+	return nil, errors.New("a container has a network only on a Linux host: use --network none, and no ports")
 }

@@ -3,10 +3,9 @@ package egress
 import (
 	"io"
 	"net"
+	"strconv"
 	"sync"
 	"sync/atomic"
-
-	"github.com/trilock-project/trilock/internal/isolate/inside"
 )
 
 // Join copies both ways until both have ended. The end of one direction is passed on alone.
@@ -23,27 +22,16 @@ func Join(a, b net.Conn) {
 	back.Wait()
 }
 
-// ListenInside opens the proxy's port for a [Relay].
-func ListenInside() (*net.TCPListener, error) {
-	return net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: inside.ProxyPort})
-}
-
-// Relay joins each connection on listener to one that dial makes. It runs inside a sandbox whose
-// way to the proxy isn't a TCP socket.
-func Relay(listener net.Listener, dial func() (net.Conn, error)) {
-	for {
-		client, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		go func() {
-			defer func() { _ = client.Close() }()
-			if proxy, err := dial(); err == nil {
-				Join(client, proxy)
-				_ = proxy.Close()
-			}
-		}()
+// DialLoopback connects to a port on whichever loopback address answers.
+func DialLoopback(dial func(network, address string) (net.Conn, error), port int) (net.Conn, error) {
+	conn, err := dial("tcp", "127.0.0.1:"+strconv.Itoa(port))
+	if err == nil {
+		return conn, nil
 	}
+	if conn, failed := dial("tcp", "[::1]:"+strconv.Itoa(port)); failed == nil {
+		return conn, nil
+	}
+	return nil, err
 }
 
 func closeWrite(conn net.Conn) error {
@@ -80,23 +68,20 @@ func (m *metered) Close() error {
 	return m.Conn.Close()
 }
 
-// limited bounds a listener's open connections. Those of netutil.LimitListener can't be half closed.
-type limited struct {
-	net.Listener
-	slots chan struct{}
+// A queue is a listener whose connections are handed to it.
+type queue struct {
+	conns  chan net.Conn
+	closed <-chan struct{}
 }
 
-func (l *limited) Accept() (net.Conn, error) {
-	for {
-		conn, err := l.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		select {
-		case l.slots <- struct{}{}:
-			return &metered{Conn: conn, closed: sync.OnceFunc(func() { <-l.slots })}, nil
-		default:
-			_ = conn.Close()
-		}
+func (q queue) Accept() (net.Conn, error) {
+	select {
+	case conn := <-q.conns:
+		return conn, nil
+	case <-q.closed:
+		return nil, net.ErrClosed
 	}
 }
+
+func (queue) Close() error   { return nil }
+func (queue) Addr() net.Addr { return &net.TCPAddr{} }

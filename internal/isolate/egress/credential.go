@@ -26,8 +26,7 @@ type Credential struct {
 func (c Credential) placeholder() string { return "trilock-placeholder-" + c.Env }
 
 // serveCredential sends /NAME/path to the credential's own URL, and nowhere else.
-func (p *Proxy) serveCredential(w http.ResponseWriter, r *http.Request) {
-	name, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+func (p *Proxy) serveCredential(w http.ResponseWriter, r *http.Request, name string) {
 	at := slices.IndexFunc(p.Credentials, func(c Credential) bool { return c.Env == name })
 	if at < 0 {
 		http.Error(w, "trilock: this is the sandbox's proxy, and no credential has that address", http.StatusNotFound)

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 	"pgregory.net/rapid"
 
+	"github.com/trilock-project/trilock/internal/isolate"
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/testenv"
 )
@@ -41,21 +42,21 @@ func newBench(t testing.TB, handler http.HandlerFunc) *bench {
 		t.Fatal(err)
 	}
 	b := &bench{address: listener.Addr().String()}
-	b.Proxy = &Proxy{
-		Credentials: []Credential{{Env: "KEY", URLEnv: "URL", Key: key, URL: &url.URL{Scheme: "http", Host: "service.ok", Path: "/v1"}}},
-		Connect: func(_ context.Context, address string) (net.Conn, func(int64, int64), error) {
-			if host, _, _ := net.SplitHostPort(address); !strings.HasSuffix(host, ".ok") {
-				return nil, nil, operation.Refuse("unlisted", "not %s", address)
-			}
-			conn, err := net.Dial("tcp", server.Listener.Addr().String())
-			return conn, func(sent, received int64) {
-				b.mutex.Lock()
-				defer b.mutex.Unlock()
-				b.ended = append(b.ended, fmt.Sprint(address, " ", sent, received))
-			}, err
-		},
+	b.Proxy = New()
+	b.Credentials = []Credential{{Env: "KEY", URLEnv: "URL", Key: key, URL: &url.URL{Scheme: "http", Host: "service.ok", Path: "/v1"}}}
+	b.Connect = func(_ context.Context, address string) (net.Conn, func(int64, int64), error) {
+		if host, _, _ := net.SplitHostPort(address); !strings.HasSuffix(host, ".ok") {
+			return nil, nil, operation.Refuse("unlisted", "not %s", address)
+		}
+		conn, err := net.Dial("tcp", server.Listener.Addr().String())
+		return conn, func(sent, received int64) {
+			b.mutex.Lock()
+			defer b.mutex.Unlock()
+			b.ended = append(b.ended, fmt.Sprint(address, " ", sent, received))
+		}, err
 	}
-	go b.Serve(listener)
+	go isolate.Accept(listener, b.Serve)
+	t.Cleanup(func() { _ = listener.Close() })
 	t.Cleanup(b.Close)
 	return b
 }

@@ -11,10 +11,10 @@ import (
 )
 
 // confine restricts the calling thread, and so the command that it starts.
-func confine(plan Plan, attributes *syscall.SysProcAttr) error {
+func confine(plan Plan, attributes *syscall.ProcAttr) error {
 	if plan.Guest != nil {
-		attributes.Credential = &syscall.Credential{Uid: plan.Guest.UID, Gid: plan.Guest.GID}
-		attributes.UseCgroupFD, attributes.CgroupFD = true, GuestCgroup
+		attributes.Sys.Credential = &syscall.Credential{Uid: plan.Guest.UID, Gid: plan.Guest.GID}
+		attributes.Sys.UseCgroupFD, attributes.Sys.CgroupFD = true, GuestCgroup
 		return forbidPrivileges()
 	}
 	if plan.Jail == nil {
@@ -27,7 +27,7 @@ func confine(plan Plan, attributes *syscall.SysProcAttr) error {
 	if err := errors.Join(forbidPrivileges(), unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])); err != nil {
 		return fmt.Errorf("dropping privileges: %w", err)
 	}
-	if err := restrictFiles(plan.Jail); err != nil {
+	if err := restrictFiles(plan, attributes.Files); err != nil {
 		return fmt.Errorf("applying Landlock: %w", err)
 	}
 	if err := filterSystemCalls(); err != nil {

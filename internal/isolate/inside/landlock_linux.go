@@ -21,10 +21,16 @@ const (
 // descriptors and, on newer kernels, the host's sockets in a shared folder.
 //
 // It calls the kernel directly because go-landlock restricts every thread, the supervisor's too.
-func restrictFiles(jail *Jail) error {
+func restrictFiles(plan Plan, streams []uintptr) error {
 	handled, err := landlockRights()
 	if err != nil {
 		return err
+	}
+	// A session's commands must be able to stop and reach each other's servers. Its namespaces
+	// already keep signals and abstract sockets from the host.
+	var private uint64
+	if plan.Door != 0 {
+		handled.Scoped, private = 0, unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
 	}
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&handled)), unsafe.Sizeof(handled), 0)
 	if errno != 0 {
@@ -33,11 +39,14 @@ func restrictFiles(jail *Jail) error {
 	defer closeFD(int(ruleset))
 
 	rules := map[string]uint64{"/": readRights, "/dev": writeRights}
-	for _, mount := range jail.Mounts {
+	for _, mount := range plan.Jail.Mounts {
 		if mount.Access >= Writable && mount.IsDir {
 			rules[mount.Target] = writeRights | treeRights
 		} else if mount.Access >= Writable {
 			rules[mount.Target] = writeRights
+		}
+		if mount.Shared {
+			rules[mount.Target] |= private
 		}
 	}
 	for path, rights := range rules {
@@ -46,7 +55,8 @@ func restrictFiles(jail *Jail) error {
 		}
 	}
 	// /dev/stdout opens the stream anew. Pipes and sockets take no rule and need none.
-	for fd, rights := range []uint64{unix.LANDLOCK_ACCESS_FS_READ_FILE, writeRights, writeRights} {
+	for i, rights := range []uint64{unix.LANDLOCK_ACCESS_FS_READ_FILE, writeRights, writeRights} {
+		fd := int(streams[i])
 		var stat unix.Stat_t
 		if unix.Fstat(fd, &stat) == nil && stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 			_ = allow(ruleset, "/proc/self/fd/"+strconv.Itoa(fd), rights&handled.Handled_access_fs)

@@ -8,6 +8,12 @@ package inside
 // Name is the argv[0] that makes the program a supervisor.
 const Name = "trilock-supervisor"
 
+// The kinds of socket that cross a [Jail.Handoff].
+const (
+	Listening byte = iota
+	Unconnected
+)
+
 // ProxyPort is where a sandbox finds the egress proxy on its own loopback interface.
 const ProxyPort = 31280
 
@@ -24,6 +30,9 @@ type Plan struct {
 	Cleanup []string
 	// Jail, if set, is built before the command starts.
 	Jail *Jail
+	// Door, unless zero, makes this the plan of a session, which has no command of its own. It is a socket
+	// on which each command arrives as open files: its control socket, its three streams and those to keep.
+	Door int
 	// Guest is set where the supervisor is root in a virtual machine.
 	Guest *Guest
 }
@@ -40,8 +49,10 @@ type Jail struct {
 	Mounts []Mount
 	// Devices are host devices to offer besides the harmless ones, by their name in the jail.
 	Devices map[string]string
-	// Handoff, unless zero, is a socket over which to send the proxy's listener.
+	// Handoff, unless zero, is a socket over which the guard gets sockets of the jail's network: one
+	// that listens on each of Ports, and an unconnected one for each address family that it sends.
 	Handoff int
+	Ports   []int
 	// Cgroups are open "tasks" files of version 1 cgroups to join.
 	Cgroups []int
 	// Rlimits maps a resource to its limit.
@@ -73,6 +84,10 @@ type Mount struct {
 	IsDir  bool
 	// Size limits a Temp or Scratch mount, in bytes.
 	Size int64
+	// Under, if set, is a host folder whose files a Scratch mount shows where Source has none.
+	Under string
+	// Shared marks, inside the supervisor, a Temp mount that all commands of a session have.
+	Shared bool
 	// OrReadOnly accepts a read-only mount where a Scratch one can't be made.
 	OrReadOnly bool
 }

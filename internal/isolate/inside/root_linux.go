@@ -142,6 +142,9 @@ func apply(mount Mount, spare string) error {
 	case Writable:
 		return bind(mount.Source, mount, inert)
 	case Temp:
+		if mount.Shared {
+			return bind(mount.Source, mount, inert)
+		}
 		return mountNew("tmpfs", "."+mount.Target, unix.MS_NOSUID|unix.MS_NODEV, "mode=1777,"+size)
 	case Scratch:
 		if err := overlay(mount, spare, size); err == nil || !mount.OrReadOnly {
@@ -176,8 +179,13 @@ func overlay(mount Mount, spare, size string) error {
 	if err := errors.Join(unix.Mkdir(spare+"/upper", stat.Mode&0o777), unix.Mkdir(spare+"/work", 0o700)); err != nil {
 		return err
 	}
-	// Naming the source by descriptor keeps commas and colons out of the options.
-	options := fmt.Sprintf("userxattr,lowerdir=/proc/self/fd/%d,upperdir=%s/upper,workdir=%[2]s/work", lower, spare)
+	// Naming the sources by descriptor keeps commas and colons out of the options.
+	layers := "/proc/self/fd/" + strconv.Itoa(lower)
+	if under, err := openExactly(mount.Under, 0); err == nil {
+		defer closeFD(under)
+		layers += ":/proc/self/fd/" + strconv.Itoa(under)
+	}
+	options := fmt.Sprintf("userxattr,lowerdir=%s,upperdir=%s/upper,workdir=%[2]s/work", layers, spare)
 	if err := mountNew("overlay", "."+mount.Target, unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return fmt.Errorf("keeping writes in memory needs overlayfs, and a folder with no mount under it: %w", err)
 	}

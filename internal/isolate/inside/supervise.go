@@ -35,38 +35,34 @@ func Serve(control io.ReadWriter, streams [3]*os.File) {
 	_ = gob.NewEncoder(control).Encode(report) // fails only if nobody is left to tell
 }
 
-// A launchError is the command's own fault, where any other error is the sandbox's.
-type launchError struct{ error }
-
 func supervise(plan Plan, orders *gob.Decoder, streams [3]*os.File) Report {
 	if err := prepare(plan); err != nil {
 		return Report{Failure: err.Error()}
 	}
-	pid, err := launch(plan, streams)
-	if failed, ok := errors.AsType[launchError](err); ok {
-		status, cause := 126, failed.Error()
-		if errors.Is(failed.error, fs.ErrNotExist) {
-			status, cause = 127, "command not found in the sandbox"
-			if program, err := lookPath(plan); err == nil && syscall.Access(program, 0) == nil {
-				cause = "the interpreter that it names isn't in the sandbox"
-			} else if len(plan.Args) == 1 && strings.Contains(plan.Args[0], " ") {
-				cause += "; leave out the quotes, or put sh -c before them"
-			}
-		}
-		_, _ = fmt.Fprintf(streams[2], "trilock: %q: %s\n", plan.Args[0], cause)
-		return Report{Status: status}
-	} else if err != nil {
-		return Report{Failure: err.Error()}
+	if plan.Door != 0 {
+		go serveSession(plan)
+		_ = orders.Decode(new(syscall.Signal)) // returns when the guard goes away
+		return Report{}
+	}
+	pid, report := launch(plan, streams)
+	if pid == 0 {
+		return report
 	}
 	// Whoever is at the other end of a pipe must see it close when the command closes it.
 	_, _ = streams[0].Close(), streams[1].Close()
 
-	go forward(orders, pid)
+	go forward(orders, func(signal syscall.Signal) { deliver(signal, pid) })
 	status := reapUntil(pid)
 	_ = syscall.Kill(-pid, syscall.SIGKILL)
 	killDescendants()
 	if status.Signaled() {
 		cleanUp(plan)
+	}
+	return reportOf(status)
+}
+
+func reportOf(status syscall.WaitStatus) Report {
+	if status.Signaled() {
 		return Report{Status: 128 + int(status.Signal())}
 	}
 	return Report{Status: status.ExitStatus()}
@@ -74,13 +70,36 @@ func supervise(plan Plan, orders *gob.Decoder, streams [3]*os.File) Report {
 
 // launch starts the command from a thread of its own. Capabilities, Landlock and seccomp belong to
 // a thread and pass to its children, so the supervisor's other threads stay out of the command's reach.
-func launch(plan Plan, streams [3]*os.File) (pid int, err error) {
-	if err := os.Chdir(plan.Dir); err != nil {
-		return 0, fmt.Errorf("entering the working folder: %w", err)
+// Where it returns no process, the report says why.
+func launch(plan Plan, streams [3]*os.File) (pid int, report Report) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
+		attributes, err := enter(plan, streams)
+		if err != nil {
+			report.Failure = err.Error()
+			return
+		}
+		program, err := lookPath(plan)
+		if err == nil {
+			pid, err = syscall.ForkExec(program, plan.Args, attributes)
+		}
+		if err != nil {
+			report.Status = explainLaunch(plan, program, err, streams[2])
+		}
+	}()
+	<-done
+	return pid, report
+}
+
+// enter puts the calling thread where the command is to start.
+func enter(plan Plan, streams [3]*os.File) (*syscall.ProcAttr, error) {
+	if err := enterJail(plan); err != nil {
+		return nil, err
 	}
-	program, err := lookPath(plan)
-	if err != nil {
-		return 0, launchError{err}
+	if err := os.Chdir(plan.Dir); err != nil {
+		return nil, fmt.Errorf("entering the working folder: %w", err)
 	}
 	attributes := &syscall.ProcAttr{
 		Env:   plan.Env,
@@ -90,19 +109,22 @@ func launch(plan Plan, streams [3]*os.File) (pid int, err error) {
 	for _, fd := range plan.Keep {
 		attributes.Files = append(attributes.Files, uintptr(fd))
 	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		runtime.LockOSThread() // never unlocked, so the thread ends with the goroutine
-		if err = confine(plan, attributes.Sys); err != nil {
-			return
+	return attributes, confine(plan, attributes)
+}
+
+// explainLaunch says why the command couldn't start, and returns the status that a shell would give.
+func explainLaunch(plan Plan, program string, err error, stderr io.Writer) int {
+	status, cause := 126, err.Error()
+	if errors.Is(err, fs.ErrNotExist) {
+		status, cause = 127, "command not found in the sandbox"
+		if syscall.Access(program, 0) == nil {
+			cause = "the interpreter that it names isn't in the sandbox"
+		} else if len(plan.Args) == 1 && strings.Contains(plan.Args[0], " ") {
+			cause += "; leave out the quotes, or put sh -c before them"
 		}
-		if pid, err = syscall.ForkExec(program, plan.Args, attributes); err != nil {
-			err = launchError{err}
-		}
-	}()
-	<-done
-	return pid, err
+	}
+	_, _ = fmt.Fprintf(stderr, "trilock: %q: %s\n", plan.Args[0], cause)
+	return status
 }
 
 // lookPath searches the command's PATH as a shell does.
@@ -125,20 +147,24 @@ func lookPath(plan Plan) (string, error) {
 	return "", fs.ErrNotExist
 }
 
-func forward(orders *gob.Decoder, pid int) {
+// forward passes on each signal that the guard orders, and SIGKILL when the guard goes away.
+func forward(orders *gob.Decoder, send func(syscall.Signal)) {
 	for {
 		var signal syscall.Signal
 		if orders.Decode(&signal) != nil {
-			_ = syscall.Kill(-pid, syscall.SIGKILL)
+			send(syscall.SIGKILL)
 			return
 		}
-		switch signal {
-		case syscall.SIGINT, syscall.SIGQUIT, syscall.SIGHUP: // a terminal sends these to the whole job
-			_ = syscall.Kill(-pid, signal)
-		default:
-			_ = syscall.Kill(pid, signal)
-		}
+		send(signal)
 	}
+}
+
+func deliver(signal syscall.Signal, pid int) {
+	switch signal {
+	case syscall.SIGINT, syscall.SIGQUIT, syscall.SIGHUP, syscall.SIGKILL: // these go to the whole job
+		pid = -pid
+	}
+	_ = syscall.Kill(pid, signal)
 }
 
 func reapUntil(pid int) syscall.WaitStatus {

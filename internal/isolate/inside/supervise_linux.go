@@ -26,14 +26,31 @@ func prepare(plan Plan) error {
 	if os.Getpid() != 1 {
 		return errors.New("bug: a jail needs new namespaces")
 	}
-	if err := buildRoot(plan.Jail); err != nil {
-		return err
-	}
-	if err := startNetwork(plan.Jail.Handoff); err != nil {
+	if err := Loopback(); err != nil {
 		return fmt.Errorf("starting the loopback interface: %w", err)
+	}
+	if plan.Jail.Handoff != 0 {
+		go lendSockets(plan.Jail.Handoff)
 	}
 	// The command has the same user id, and must not read or trace the supervisor.
 	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+}
+
+// enterJail gives the calling thread the plan's files and ports. In a session each command has mounts
+// of its own. Otherwise the whole supervisor loses sight of the host.
+func enterJail(plan Plan) error {
+	if plan.Jail == nil {
+		return nil
+	}
+	if plan.Door != 0 {
+		if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+			return fmt.Errorf("making a mount namespace: %w", err)
+		}
+	}
+	if err := buildRoot(plan.Jail); err != nil {
+		return err
+	}
+	return handOverListeners(plan.Jail)
 }
 
 // killDescendants returns when the supervisor has no child left. Each orphan becomes its child.

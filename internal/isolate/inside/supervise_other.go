@@ -14,7 +14,11 @@ func prepare(plan Plan) error {
 	return nil
 }
 
-func confine(Plan, *syscall.SysProcAttr) error { return nil }
+func enterJail(Plan) error { return nil }
+
+func serveSession(Plan) {}
+
+func confine(Plan, *syscall.ProcAttr) error { return nil }
 
 // killDescendants has no way to find a process that left the command's group.
 func killDescendants() {}

@@ -9,13 +9,13 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/hashicorp/yamux"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/isolate"
 	"github.com/trilock-project/trilock/internal/isolate/inside"
+	"github.com/trilock-project/trilock/internal/isolate/relay"
 )
 
 // setup is the host's first message to a guest.
@@ -24,11 +24,11 @@ type setup struct {
 	Disk      bool
 	UnderTmp  []inside.Mount
 	Processes int
-	Proxy     bool
+	Ports     []int
 }
 
 // converse runs the command in a guest that has opened the stream ready. The guest closes that when
-// its writes have reached the host. Any other stream that it opens is a connection to the proxy.
+// its writes have reached the host. Any other stream that it opens belongs to the relay.
 func converse(ctx context.Context, session *yamux.Session, ready net.Conn, spec isolate.Spec) (status int, err error) {
 	if err := gob.NewEncoder(ready).Encode(setupFor(spec)); err != nil {
 		return 0, err
@@ -39,8 +39,8 @@ func converse(ctx context.Context, session *yamux.Session, ready net.Conn, spec 
 			return 0, err
 		}
 	}
-	if spec.Proxy != nil {
-		go spec.Proxy(session)
+	if spec.Network != nil {
+		relay.Outside(session, spec.Network)
 	}
 	go func() {
 		if spec.Stdin != nil {
@@ -67,7 +67,7 @@ func converse(ctx context.Context, session *yamux.Session, ready net.Conn, spec 
 }
 
 func setupFor(spec isolate.Spec) setup {
-	orders := setup{Processes: spec.Limits.Processes, Proxy: spec.Proxy != nil}
+	orders := setup{Processes: spec.Limits.Processes, Ports: spec.Ports}
 	for _, mount := range spec.Mounts {
 		if mount.Target == "/tmp" {
 			orders.Disk = mount.Access == inside.Temp
@@ -77,16 +77,6 @@ func setupFor(spec isolate.Spec) setup {
 		}
 	}
 	return orders
-}
-
-// multiplex carries many streams over the one serial port.
-func multiplex(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error), port io.ReadWriteCloser) *yamux.Session {
-	config := yamux.DefaultConfig()
-	// An emulated guest on a busy host can be silent for long. The run has its own time-out.
-	config.EnableKeepAlive, config.ConnectionWriteTimeout, config.StreamOpenTimeout, config.StreamCloseTimeout = false, 24*time.Hour, 0, 0
-	config.LogOutput = io.Discard
-	session, _ := side(port, config) // fails only for a bad configuration
-	return session
 }
 
 type locked struct {

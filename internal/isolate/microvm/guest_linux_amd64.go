@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -14,8 +15,8 @@ import (
 	"github.com/hashicorp/yamux"
 	"golang.org/x/sys/unix"
 
-	"github.com/trilock-project/trilock/internal/isolate/egress"
 	"github.com/trilock-project/trilock/internal/isolate/inside"
+	"github.com/trilock-project/trilock/internal/isolate/relay"
 )
 
 // guestRole is the argument that makes this program the guest's init.
@@ -36,7 +37,7 @@ func beInit() error {
 	if err != nil {
 		return err
 	}
-	session := multiplex(yamux.Client, port)
+	session := relay.Multiplex(yamux.Client, port)
 	ready, err := session.Open()
 	if err != nil {
 		return err
@@ -48,14 +49,11 @@ func beInit() error {
 	if err := errors.Join(openCgroup(orders.Processes), enterShare(orders), inside.Loopback()); err != nil {
 		return err
 	}
-	if orders.Proxy {
-		listener, err := egress.ListenInside()
-		if err != nil {
-			return err
-		}
-		go egress.Relay(listener, session.Open)
+	listeners, err := relay.Listen(orders.Ports)
+	if err != nil {
+		return err
 	}
-	if err := serve(session); err != nil {
+	if err := serve(session, listeners); err != nil {
 		return err
 	}
 	unix.Sync()
@@ -64,7 +62,7 @@ func beInit() error {
 	return nil
 }
 
-func serve(session *yamux.Session) error {
+func serve(session *yamux.Session, listeners []net.Listener) error {
 	var files [3]*os.File
 	var outputs sync.WaitGroup
 	for i := range files {
@@ -90,6 +88,7 @@ func serve(session *yamux.Session) error {
 	if err != nil {
 		return err
 	}
+	go relay.Inside(session, listeners)
 	inside.Serve(control, files)
 	_, _ = files[1].Close(), files[2].Close()
 	outputs.Wait()

@@ -19,6 +19,7 @@ import (
 	"github.com/trilock-project/trilock/internal/isolate"
 	"github.com/trilock-project/trilock/internal/isolate/inside"
 	"github.com/trilock-project/trilock/internal/isolate/process"
+	"github.com/trilock-project/trilock/internal/isolate/relay"
 )
 
 const (
@@ -58,7 +59,7 @@ func (t Tier) run(ctx context.Context, spec isolate.Spec, accelerator string) (o
 	if err != nil {
 		return outcome, err
 	}
-	session := multiplex(yamux.Server, channel)
+	session := relay.Multiplex(yamux.Server, channel)
 	jail := process.Tier{Files: []*os.File{theirs, initramfs}}
 	if accelerator == "kvm" {
 		jail.Devices = []string{"/dev/kvm"}

@@ -17,4 +17,7 @@ type Tier struct {
 	// Complete, if set, fills in a spec's mounts, folder and environment. Finding them takes about as
 	// long as starting the supervisor, so the two overlap.
 	Complete func(*isolate.Spec) error
+
+	// door makes the run a session.
+	door *os.File
 }

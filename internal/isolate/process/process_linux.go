@@ -3,7 +3,6 @@ package process
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"syscall"
 
@@ -15,13 +14,13 @@ import (
 
 // Run implements [isolate.Tier].
 func (t Tier) Run(ctx context.Context, spec isolate.Spec) (isolate.Outcome, error) {
-	jail := &inside.Jail{Mounts: spec.Mounts, Devices: map[string]string{}}
+	jail := &inside.Jail{Mounts: spec.Mounts, Ports: spec.Ports, Devices: map[string]string{}}
 	supervisor := isolate.Supervisor{Plan: spec.Plan(), Attributes: namespaces()}
 	supervisor.Plan.Jail = jail
 	if t.Complete != nil {
 		supervisor.Complete = func(plan *inside.Plan) error {
 			err := t.Complete(&spec)
-			plan.Dir, plan.Env, jail.Mounts = spec.Dir, spec.Env, spec.Mounts
+			plan.Dir, plan.Env, jail.Mounts, jail.Ports = spec.Dir, spec.Env, spec.Mounts, spec.Ports
 			return err
 		}
 	}
@@ -34,8 +33,11 @@ func (t Tier) Run(ctx context.Context, spec isolate.Spec) (isolate.Outcome, erro
 	for _, file := range t.Files {
 		supervisor.Plan.Keep = append(supervisor.Plan.Keep, supervisor.Pass(file))
 	}
-	if spec.Proxy != nil {
-		handoff, stop, err := serveHandoff(spec.Proxy)
+	if t.door != nil {
+		supervisor.Plan.Door = supervisor.Pass(t.door)
+	}
+	if spec.Network != nil {
+		handoff, stop, err := serveHandoff(spec.Network)
 		if err != nil {
 			return isolate.Outcome{}, err
 		}
@@ -73,55 +75,8 @@ func namespaces() syscall.SysProcAttr {
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
 		// Only these survive the exec, for a user who isn't 0.
-		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE},
+		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE},
 	}
-}
-
-// serveHandoff returns the socket over which the supervisor sends a listener for serve.
-func serveHandoff(serve func(net.Listener)) (theirs *os.File, stop func(), err error) {
-	ours, theirs, err := isolate.SocketPair()
-	if err != nil {
-		return nil, nil, err
-	}
-	received := make(chan net.Listener, 1)
-	go func() {
-		listener := receiveListener(ours)
-		received <- listener
-		if listener != nil {
-			serve(listener)
-		}
-	}()
-	return theirs, func() {
-		_, _ = theirs.Close(), ours.Close()
-		if listener := <-received; listener != nil {
-			_ = listener.Close()
-		}
-	}, nil
-}
-
-// receiveListener returns nil if the supervisor sent none, which its report explains.
-func receiveListener(socket *os.File) net.Listener {
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return nil
-	}
-	rights, size := make([]byte, unix.CmsgSpace(4)), 0
-	_ = raw.Read(func(fd uintptr) bool {
-		_, size, _, _, err = unix.Recvmsg(int(fd), make([]byte, 1), rights, unix.MSG_CMSG_CLOEXEC)
-		return !os.IsTimeout(err)
-	})
-	messages, err := unix.ParseSocketControlMessage(rights[:size])
-	if err != nil || len(messages) != 1 {
-		return nil
-	}
-	fds, err := unix.ParseUnixRights(&messages[0])
-	if err != nil || len(fds) != 1 {
-		return nil
-	}
-	file := os.NewFile(uintptr(fds[0]), "proxy")
-	defer func() { _ = file.Close() }()
-	listener, _ := net.FileListener(file)
-	return listener
 }
 
 // MachineMemory returns the size of the machine's memory in bytes.

@@ -1,60 +1,137 @@
 package view
 
 import (
+	"bytes"
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/trilock-project/trilock/internal/analyze/paths"
+	"github.com/trilock-project/trilock/internal/isolate"
+	"github.com/trilock-project/trilock/internal/isolate/egress"
 	"github.com/trilock-project/trilock/internal/isolate/inside"
+	"github.com/trilock-project/trilock/internal/isolate/packages"
 )
 
 const cacheTarget = "/run/trilock/cache"
 
-// dependencyCaches serve builds without a network, and their tools insist on writing to them.
-var dependencyCaches = []string{".cargo/registry", ".cargo/git", ".m2/repository"}
+// addPackages gives package managers the user's registries and certificates, and caches that last
+// but that no program outside the sandbox reads.
+func (v *View) addPackages() error {
+	user := packages.User{Home: v.rules.Home, Read: v.readSettings, OwnEnvironment: !v.options.Session.RepositoryEnvironment}
+	if v.options.Online {
+		user.Proxy, _ = url.Parse(egress.URL())
+	}
+	settings := packages.Read(user)
+	v.Registries = settings.Registries
+	for _, path := range settings.Paths {
+		v.exposeCertificates(path)
+	}
+	v.addCaches(settings)
+	for name, value := range settings.Env {
+		v.Env = append(v.Env, name+"="+value)
+	}
+	for name, content := range settings.Files {
+		target := filepath.Join(v.Home, name)
+		if v.memory == "" || !v.vacant(target) {
+			continue
+		}
+		file := fmt.Sprintf("settings/%.12x", sha256.Sum256(content)) // runs with and without a network may overlap
+		if err := v.remember(file, content); err != nil {
+			return err
+		}
+		v.add(inside.ReadOnly, filepath.Join(v.memory, file), target)
+	}
+	return nil
+}
 
-// addCaches gives toolchains caches that last, but that no program outside the sandbox reads.
-func (v *View) addCaches() {
+// readSettings returns one of the user's files, unless a command could have written it.
+func (v *View) readSettings(name string) []byte {
+	if !filepath.IsAbs(name) || !exists(name) {
+		return nil
+	}
+	path, ok := v.follow(name)
+	if mount, _ := v.covering(path); !ok || mount.Access == inside.Writable || v.rules.Denied(path) {
+		return nil
+	}
+	content, _ := isolate.ReadPlain(path)
+	return content
+}
+
+// exposeCertificates goes by a file's content: many a list of certificates is named like a key.
+func (v *View) exposeCertificates(name string) {
+	path, ok := v.follow(name)
+	if !ok || v.Shows(path) && v.Shows(name) {
+		return
+	}
+	files := []string{name}
+	if isDir(path) {
+		files, _ = filepath.Glob(filepath.Join(name, "*"))
+	}
+	for _, file := range files {
+		content := v.readSettings(file)
+		if source, _ := v.follow(file); v.vacant(file) && bytes.Contains(content, []byte("CERTIFICATE--")) && !bytes.Contains(content, []byte("PRIVATE KEY")) {
+			v.add(inside.ReadOnly, source, file)
+		}
+	}
+}
+
+func (v *View) addCaches(settings *packages.Settings) {
 	cache := filepath.Join(v.memory, "cache")
 	if v.memory == "" || os.MkdirAll(cache, 0o700) != nil || !v.add(inside.Writable, cache, cacheTarget) {
 		v.addTemp(cacheTarget)
 	}
-	v.Env = append(v.Env, "XDG_CACHE_HOME="+cacheTarget, "GOMODCACHE="+cacheTarget+"/go-mod", "npm_config_cache="+cacheTarget+"/npm")
+	v.Env = append(v.Env, "XDG_CACHE_HOME="+cacheTarget, "npm_config_cache="+cacheTarget+"/npm",
+		"GOPATH="+cacheTarget+"/go", "GOMODCACHE="+cacheTarget+"/go-mod", "UV_LINK_MODE=copy",
+		"pnpm_config_store_dir="+cacheTarget+"/pnpm",
+		// Go makes its module cache read-only, which would stop the user from deleting ours.
+		"GOFLAGS="+strings.TrimSpace(os.Getenv("GOFLAGS")+" -modcacherw"))
+	settings.Files[".config/pnpm/rc"] = []byte("store-dir=" + cacheTarget + "/pnpm\n")
+	if !strings.Contains(v.Home, " ") {
+		v.Env = append(v.Env, "MAVEN_OPTS=-Duser.home="+v.Home) // Java ignores HOME
+	}
 
 	// Go reads the host's downloads as a module proxy.
 	gopath, _, _ := strings.Cut(cmp.Or(os.Getenv("GOPATH"), filepath.Join(v.rules.Home, "go")), ":")
 	downloads := filepath.Join(cmp.Or(os.Getenv("GOMODCACHE"), gopath+"/pkg/mod"), "cache/download")
 	if exists(downloads) {
 		v.expose(downloads)
-		v.Env = append(v.Env, "GOPROXY="+(&url.URL{Scheme: "file", Path: downloads}).String()+","+defaultGoProxy())
+		settings.Env["GOPROXY"] = (&url.URL{Scheme: "file", Path: downloads}).String() + "," + cmp.Or(settings.Env["GOPROXY"], "direct")
 	}
-	// Go makes its module cache read-only, which would stop the user from deleting ours.
-	v.Env = append(v.Env, "GOFLAGS="+strings.TrimSpace(os.Getenv("GOFLAGS")+" -modcacherw"))
-
-	for _, name := range dependencyCaches {
-		if dir := filepath.Join(v.Home, name); v.vacant(dir) && !v.rules.Denied(filepath.Join(v.rules.Home, name)) {
-			if source, ok := v.follow(filepath.Join(v.rules.Home, name)); ok && !v.inRoots(source) && isDir(source) {
-				v.mounts[dir] = inside.Mount{Access: inside.Scratch, Source: source, Target: dir, IsDir: true, Size: v.options.TempSize, OrReadOnly: true}
-			}
-		}
-	}
+	cargo := packages.CargoHome(v.rules.Home)
+	v.addDownloads(".cargo/registry", cargo+"/registry")
+	v.addDownloads(".cargo/git", cargo+"/git")
+	v.addDownloads(".m2/repository", v.rules.Home+"/.m2/repository")
 }
 
-// defaultGoProxy returns what the toolchain's go.env names. The user's own GOPROXY may hold a password.
-func defaultGoProxy() string {
-	program, err := exec.LookPath("go")
-	if err != nil {
-		return "direct"
+// addDownloads mounts a folder in which a tool insists on writing. With a network it is the
+// workspace's own. Without one, the user's downloads show through, and changes are forgotten.
+func (v *View) addDownloads(name, users string) {
+	target, own := filepath.Join(v.Home, name), filepath.Join(v.memory, "downloads", name)
+	if v.memory == "" || !v.vacant(target) {
+		return
 	}
-	program, _ = filepath.EvalSymlinks(program)
-	settings, _ := os.ReadFile(filepath.Join(cmp.Or(os.Getenv("GOROOT"), filepath.Dir(filepath.Dir(program))), "go.env"))
-	for line := range strings.Lines(string(settings)) {
-		if proxy, ok := strings.CutPrefix(line, "GOPROXY="); ok {
-			return strings.TrimSpace(proxy)
+	if v.options.Online && os.MkdirAll(own, 0o700) == nil {
+		v.add(inside.Writable, own, target)
+		return
+	}
+	layers := []string{own}
+	if exists(users) {
+		source, ok := v.follow(users)
+		if ok && !v.inRoots(source) && !v.rules.Denied(source) && !paths.Secret(source) {
+			layers = append(layers, source)
 		}
 	}
-	return "direct"
+	layers = append(slices.DeleteFunc(layers, func(dir string) bool { return !isDir(dir) }), "", "")
+	if layers[0] != "" {
+		v.mounts[target] = inside.Mount{
+			Access: inside.Scratch, Source: layers[0], Under: layers[1], Target: target,
+			IsDir: true, Size: v.options.TempSize, OrReadOnly: true,
+		}
+	}
 }

@@ -47,17 +47,23 @@ func readPointer(file string) string {
 	return path
 }
 
-// readGitIdentity delivers the user's harmless git settings, by key.
-func (v *View) readGitIdentity() <-chan map[string]string {
-	result := make(chan map[string]string, 1)
-	configured := os.Getenv("GIT_CONFIG_GLOBAL") != "" || exists(filepath.Join(v.rules.Home, ".gitconfig")) || exists(v.gitFolder()+"/config")
-	git, err := isolate.LookPath("git", v.Mounts())
-	if !configured || err != nil {
-		result <- nil
-		return result
+// startReadingGitIdentity finds the user's harmless git settings, by key.
+func (v *View) startReadingGitIdentity() {
+	session := v.options.Session
+	if session.identity != nil {
+		return
 	}
-	go func() {
-		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	session.identity = func() map[string]string { return nil }
+	configured := os.Getenv("GIT_CONFIG_GLOBAL") != "" || exists(filepath.Join(v.rules.Home, ".gitconfig")) || exists(v.gitFolder()+"/config")
+	if !configured || v.memory == "" {
+		return
+	}
+	git, err := isolate.LookPath("git", v.Mounts())
+	if err != nil {
+		return
+	}
+	session.identity = inBackground(func() map[string]string {
+		ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 		defer cancel()
 		cmd := exec.CommandContext(ctx, git, "config", "--global", "--includes", "--null", "--get-regexp",
 			`^(user\.(name|email)|init\.defaultbranch|core\.(excludesfile|autocrlf))$`)
@@ -69,9 +75,8 @@ func (v *View) readGitIdentity() <-chan map[string]string {
 				settings[key] = value
 			}
 		}
-		result <- settings
-	}()
-	return result
+		return settings
+	})
 }
 
 func (v *View) gitFolder() string {
@@ -110,11 +115,15 @@ smudge = false
 required = true
 `
 
-// addGitConfig gives git the user's identity and ignore list, and keeps hidden files out of commits.
-func (v *View) addGitConfig(settings map[string]string) error {
+// addGit gives git the user's identity and ignore list, and keeps hidden files out of commits.
+func (v *View) addGit() error {
 	if v.memory == "" {
 		return nil
 	}
+	if err := v.addRepository(); err != nil {
+		return fmt.Errorf("copying the repository's settings: %w", err)
+	}
+	settings := v.options.Session.identity()
 	ignore := v.readIgnoreList(cmp.Or(settings["core.excludesfile"], v.gitFolder()+"/ignore"))
 	var attributes []byte
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", "[[:space:]]", "\n", "?", "\t", "?")

@@ -21,18 +21,17 @@ func CacheDir() string {
 	return dir
 }
 
-// memoryOf returns the folder for what is kept about a workspace between runs.
-func memoryOf(cache, workspace string) string {
-	return filepath.Join(cache, "workspaces", fmt.Sprintf("%.12x", sha256.Sum256([]byte(workspace))))
+// MemoryOf returns the folder for what is kept about a workspace between runs, if there is a [CacheDir].
+func MemoryOf(workspace string) string {
+	return filepath.Join(CacheDir(), "workspaces", fmt.Sprintf("%.12x", sha256.Sum256([]byte(workspace))))
 }
 
 // Forget removes what sandboxes have kept about a workspace that is going away.
 func Forget(workspace string) error {
-	cache := CacheDir()
-	if cache == "" {
+	if CacheDir() == "" {
 		return nil
 	}
-	return os.RemoveAll(memoryOf(cache, workspace))
+	return os.RemoveAll(MemoryOf(workspace))
 }
 
 // remember writes one of the workspace's files between runs, which other runs may be reading.

@@ -18,9 +18,6 @@ import (
 
 // protect hides and locks what the policy's folders hold.
 func (v *View) protect() error {
-	if v.options.System && os.Geteuid() == 0 && !v.inRoots("/etc") {
-		v.hideRootOnly("/etc", 2)
-	}
 	for _, own := range v.rules.Own {
 		switch {
 		case own.Private:
@@ -54,19 +51,24 @@ func (v *View) protect() error {
 			v.lock(followed(path))
 		}
 	}
+	if rootOnly := v.options.Session.rootOnly; rootOnly != nil && !v.inRoots("/etc") {
+		for _, path := range rootOnly() {
+			v.hide(path)
+		}
+	}
 	v.dropCovered()
 	return nil
 }
 
-// NewRunningLater returns the files that run later and weren't there when the view was made.
-func (v *View) NewRunningLater() (added []string) {
+// newRunningLater returns the files that run later and weren't there when the view was made.
+func (v *View) newRunningLater() (added []string) {
 	var writable []string
 	for _, root := range v.roots {
 		if mount := v.mounts[root]; mount.Access == inside.Writable && mount.IsDir {
 			writable = append(writable, root)
 		}
 	}
-	now := v.survey.update(writable, v.rules.Denied, false).paths
+	now := v.options.Session.survey.update(writable, v.rules.Denied, false).paths
 	for _, path := range now[runsLater] {
 		target, _ := os.Readlink(path)
 		if before, known := v.locked[path]; (!known || before != target) && !isDir(path) && v.Shows(path) &&
@@ -88,20 +90,21 @@ func (v *View) NewRunningLater() (added []string) {
 	return added
 }
 
-// hideRootOnly covers what in /etc other users may not read. Root needs no capability for its own files.
-func (v *View) hideRootOnly(dir string, depth int) {
-	entries, _ := os.ReadDir(dir)
+// rootOnly returns what other users may not read. Root needs no capability for its own files.
+func rootOnly(dir string, depth int) (found []string) {
+	entries, _ := readDir(dir)
 	for _, entry := range entries {
 		if entry.Type() == fs.ModeSymlink {
 			continue
 		}
-		path := filepath.Join(dir, entry.Name())
+		path := dir + "/" + entry.Name()
 		if info, err := entry.Info(); err == nil && info.Mode().Perm()&0o004 == 0 {
-			v.hide(path)
+			found = append(found, path)
 		} else if entry.IsDir() && depth > 1 {
-			v.hideRootOnly(path, depth-1)
+			found = append(found, rootOnly(path, depth-1)...)
 		}
 	}
+	return found
 }
 
 func (v *View) hide(path string) {

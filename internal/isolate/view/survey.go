@@ -227,23 +227,32 @@ type storedSurvey struct {
 }
 
 func (v *View) surveyRoots(roots []string) map[kind][]string {
-	v.survey = survey{}
-	if v.memory == "" {
-		return v.survey.update(roots, v.rules.Denied, true).paths
-	}
+	session := v.options.Session
 	program, _ := os.Executable()
 	key := fmt.Sprint(stampOf(program), v.rules.DenyKey)
-	var stored storedSurvey
-	data, err := os.ReadFile(filepath.Join(v.memory, "survey"))
-	if err == nil && gob.NewDecoder(bytes.NewReader(data)).Decode(&stored) == nil && stored.Key == key {
-		for _, root := range roots {
-			v.survey[root] = stored.Survey[root]
-		}
+	if session.surveyKey != key {
+		session.survey, session.surveyKey = v.loadSurvey(key, roots), key
 	}
-	found := v.survey.update(roots, v.rules.Denied, true)
+	found := session.survey.update(roots, v.rules.Denied, true)
+	if v.memory == "" || !found.changed || found.folders < worthKeeping {
+		return found.paths
+	}
 	var encoded bytes.Buffer
-	if found.changed && found.folders >= worthKeeping && gob.NewEncoder(&encoded).Encode(storedSurvey{key, v.survey}) == nil {
+	if gob.NewEncoder(&encoded).Encode(storedSurvey{key, session.survey}) == nil {
 		_ = v.remember("survey", encoded.Bytes()) // without it the next run only takes longer
 	}
 	return found.paths
+}
+
+func (v *View) loadSurvey(key string, roots []string) survey {
+	known := survey{}
+	var stored storedSurvey
+	data, err := os.ReadFile(filepath.Join(v.memory, "survey"))
+	if v.memory == "" || err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&stored) != nil || stored.Key != key {
+		return known
+	}
+	for _, root := range roots {
+		known[root] = stored.Survey[root]
+	}
+	return known
 }

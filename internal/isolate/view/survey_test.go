@@ -38,7 +38,7 @@ func TestAStoredSurveyMissesNoChange(t *testing.T) {
 	touch(t, root, ".env/bin/python", ".env.example", ".ssh/notes.md", "node_modules/x/test.key")
 	time.Sleep(settled + 50*time.Millisecond)
 	asked := make(chan string, 1000)
-	v := &View{memory: t.TempDir(), rules: Rules{Denied: func(path string) bool { asked <- path; return false }}}
+	v := &View{memory: t.TempDir(), options: Options{Session: new(Session)}, rules: Rules{Denied: func(path string) bool { asked <- path; return false }}}
 	v.surveyRoots([]string{root})
 
 	// An archiver sets a folder's time back after it has added a file.
@@ -47,7 +47,7 @@ func TestAStoredSurveyMissesNoChange(t *testing.T) {
 	if err != nil || os.Chtimes(root+"/pkg/7", before.ModTime(), before.ModTime()) != nil {
 		t.Fatal("can't set the time back")
 	}
-	asked = make(chan string, 1000)
+	asked, v.options.Session = make(chan string, 1000), new(Session)
 	if got := v.surveyRoots([]string{root})[secret]; !slices.Equal(got, []string{root + "/.ssh/notes.md", root + "/pkg/7/server.KEY"}) || len(asked) != 2 {
 		t.Errorf("found %q by looking at %d files", got, len(asked))
 	}

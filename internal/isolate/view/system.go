@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/isolate/inside"
@@ -14,6 +15,11 @@ var (
 	systemFolders = []string{
 		"/usr", "/etc", "/opt", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
 		"/nix/store", "/gnu/store", "/snap", "/home/linuxbrew/.linuxbrew", "/sys/devices/system/cpu",
+	}
+	bareSystem = []string{
+		"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/include", "/usr/share",
+		"/usr/local/bin", "/usr/local/lib", "/usr/local/go", "/bin", "/sbin", "/lib", "/lib64",
+		"/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts", "/etc/localtime", "/sys/devices/system/cpu",
 	}
 	// homeToolchains are where version managers install. They hold programs, and no credentials.
 	homeToolchains = []string{
@@ -26,8 +32,15 @@ var (
 )
 
 func (v *View) addSystem() {
-	for _, dir := range systemFolders {
+	folders := systemFolders
+	if v.options.Bare {
+		folders = bareSystem
+	}
+	for _, dir := range folders {
 		v.expose(dir)
+	}
+	if session := v.options.Session; session.rootOnly == nil && os.Geteuid() == 0 {
+		session.rootOnly = inBackground(func() []string { return rootOnly("/etc", 2) })
 	}
 	v.addTemp("/dev/shm")
 	v.addTemp("/var/tmp")
@@ -107,6 +120,13 @@ func installation(bin string) []string {
 		parts = append(parts, prefix)
 	}
 	return parts
+}
+
+// inBackground starts work, and returns a function that waits for its result.
+func inBackground[T any](work func() T) func() T {
+	result := sync.OnceValue(work)
+	go result()
+	return result
 }
 
 func isProject(dir string) bool { return exists(dir+"/.git") || exists(dir+"/.env") }

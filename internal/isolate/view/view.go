@@ -3,11 +3,13 @@ package view
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
@@ -26,6 +28,8 @@ type Rules struct {
 	Own       []paths.Own
 	// Lifts reports whether a rule lifts a protection for one file.
 	Lifts func(protection operation.Verb, path string) bool
+	// Approved has the operations that a person has approved for this command.
+	Approved []operation.Operation
 }
 
 // Options say what the tier needs beside the policy's files.
@@ -35,10 +39,46 @@ type Options struct {
 	Program string
 	// Ephemeral keeps all writes in memory.
 	Ephemeral bool
+	// Bare shows of the system only its programs and libraries, and keeps nothing between runs.
+	Bare bool
+	// Online says that the command may have a network.
+	Online bool
+	// Extra has files to show whatever the rules say.
+	Extra []File
+	// Session is shared by the views of commands that run in one sandbox.
+	Session *Session
 	// Container leaves out the kinds of mount that an engine can't make.
 	Container bool
 	// TempSize limits each folder that is kept in memory, in bytes.
 	TempSize int64
+}
+
+// A File is a file or folder of the host, shown at Target.
+type File struct {
+	Source, Target string
+	Writable       bool
+}
+
+// A Session has what need be found out only once for several commands. The zero value is ready to use.
+type Session struct {
+	// RepositoryEnvironment says that a repository may have set this process's variables.
+	RepositoryEnvironment bool
+
+	mutex     sync.Mutex
+	identity  func() map[string]string
+	rootOnly  func() []string
+	survey    survey
+	surveyKey string
+	stopWatch func()
+}
+
+// Close is for when no process of the session is left.
+func (s *Session) Close() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.stopWatch != nil {
+		s.stopWatch()
+	}
 }
 
 // A View is one run's files.
@@ -51,6 +91,10 @@ type View struct {
 	Hidden []string
 	// Denied has the files and folders of files.deny that it can't read.
 	Denied []string
+	// Registries has the "host:port" of each of the user's package registries.
+	Registries []string
+	// Repository is the workspace's.
+	Repository Repository
 	// Notes are for the user.
 	Notes []string
 
@@ -60,7 +104,7 @@ type View struct {
 	// memory is a folder for what is kept about this workspace between runs.
 	memory string
 	roots  []string
-	survey survey
+	stages []*stage
 	index  gitindex.Names
 	locked map[string]string // the files that run later, each with its target if it is a link
 	absent []string          // the guard's own files that don't exist yet
@@ -68,41 +112,102 @@ type View struct {
 
 const spareHome = "/home/sandbox"
 
-// New looks through the policy's folders and returns what the command may see of them.
+// New looks through the policy's folders and returns what the command may see of them. Call
+// [View.Settle] when the command has ended.
 func New(rules Rules, options Options) (*View, error) {
-	v := &View{rules: rules, options: options, Home: spareHome, mounts: map[string]inside.Mount{}}
-	if cache := CacheDir(); cache != "" {
-		v.rules.Own = append(slices.Clone(rules.Own), paths.Own{Path: cache, Private: true})
-		v.memory = memoryOf(cache, rules.Workspace)
-	}
-	if v.memory == "" || os.MkdirAll(v.memory, 0o700) != nil {
-		v.memory = "" // an account without a home folder does without caches
-	}
-	if options.System && rules.Home != "" && (!paths.System(rules.Home) || paths.Within(rules.Home, "/var")) {
-		v.Home = rules.Home
-	}
-	if filepath.Dir(rules.Workspace) == v.Home && !slices.Contains(slices.Concat(rules.Read, rules.Write), v.Home) {
-		v.Home = spareHome // or what is written beside the workspace would vanish in the private home
-	}
+	options.Session.mutex.Lock()
+	defer options.Session.mutex.Unlock()
+	v := &View{rules: rules.widened(), options: options, mounts: map[string]inside.Mount{}}
+	v.findMemory()
+	v.chooseHome()
 	v.addTemp("/tmp")
 	if options.System {
 		v.addSystem()
 	}
 	v.addRoots()
-	identity := v.readGitIdentity()
+	v.startReadingGitIdentity()
 	if !v.inRoots(v.Home) {
 		v.addTemp(v.Home)
 	}
-	if options.System {
+	if options.System && !options.Bare {
 		v.addToolchains()
-		v.addCaches()
+		if err := v.addPackages(); err != nil {
+			return nil, fmt.Errorf("passing on the package managers' settings: %w", err)
+		}
 	}
+	v.addExtra()
 	v.linkHome()
 	v.addFrames()
-	if err := v.protect(); err != nil {
+	err := v.addApprovedWrites()
+	if err == nil {
+		err = v.protect()
+	}
+	if err == nil {
+		err = v.addGit()
+	}
+	if err != nil {
+		v.settleStages()
 		return nil, err
 	}
-	return v, v.addGitConfig(<-identity)
+	return v, nil
+}
+
+func (v *View) findMemory() {
+	cache := CacheDir()
+	if cache == "" {
+		return
+	}
+	v.rules.Own = append(slices.Clone(v.rules.Own), paths.Own{Path: cache, Private: true})
+	// An account without a home folder does without caches.
+	if memory := MemoryOf(v.rules.Workspace); !v.options.Bare && os.MkdirAll(memory, 0o700) == nil {
+		v.memory = memory
+	}
+}
+
+func (v *View) chooseHome() {
+	home := v.rules.Home
+	usable := v.options.System && home != "" && (!paths.System(home) || paths.Within(home, "/var"))
+	// What is written beside such a workspace would vanish in a private home.
+	holdsWorkspace := filepath.Dir(v.rules.Workspace) == home && !slices.Contains(slices.Concat(v.rules.Read, v.rules.Write), home)
+	v.Home = spareHome
+	if usable && !holdsWorkspace {
+		v.Home = home
+	}
+}
+
+// addExtra first opens up a read-only folder that has no place for a file yet.
+func (v *View) addExtra() {
+	for _, file := range v.options.Extra {
+		dir := file.Target
+		for !exists(dir) {
+			dir = filepath.Dir(dir)
+		}
+		if mount, _ := v.covering(dir); dir != file.Target && mount.Access == inside.ReadOnly && v.Shows(dir) {
+			v.showEntries(dir)
+			v.mounts[dir] = inside.Mount{Access: inside.Frame, Target: dir, IsDir: true}
+		}
+		access := inside.ReadOnly
+		if file.Writable {
+			access = inside.Writable
+		}
+		v.add(access, file.Source, file.Target)
+	}
+}
+
+// showEntries mounts each entry of a read-only folder, so that the folder itself can be replaced.
+func (v *View) showEntries(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if _, mounted := v.mounts[path]; mounted {
+			continue
+		}
+		if target, err := os.Readlink(path); err == nil {
+			v.mounts[path] = inside.Mount{Access: inside.Link, Source: target, Target: path}
+		} else {
+			v.add(inside.ReadOnly, path, path)
+		}
+	}
 }
 
 // Mounts returns the command's file system, parents first.

@@ -47,7 +47,8 @@ func (p *Process) deniedAt(from, to, prefix string, reach Reach, seen map[string
 		}
 		denied, mayHold := p.Files.Denies(file)
 		folder, link := entry.IsDir(), reach.Follows && entry.Type() == fs.ModeSymlink
-		if !denied && !link && !(folder && (mayHold || reach.Follows)) {
+		leadsOn := link || folder && (mayHold || reach.Follows)
+		if !denied && !leadsOn {
 			return false
 		}
 		if inner != "" && reach.Takes != nil && !reach.Takes(name, folder || link && paths.IsFolder(file)) {

@@ -8,7 +8,6 @@ import (
 
 	strict "github.com/go-json-experiment/json"
 
-	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
@@ -44,16 +43,16 @@ func recordOf(stored audit.Record) (record Record, err error) {
 
 // A Filter selects records. Empty fields select everything.
 type Filter struct {
-	Kind, Agent, Session, Tool string
-	Verdict                    Verdict
-	Since, Until               time.Time
+	Kind, Agent, User, Session, Tool string
+	Verdict                          Verdict
+	Since, Until                     time.Time
 }
 
 // Records yields the audit log, newest first. It ends at the first error.
 func (g *Guard) Records(ctx context.Context, f Filter) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		filter := audit.Filter{
-			Kind: f.Kind, Agent: f.Agent, Session: f.Session, Tool: f.Tool,
+			Kind: f.Kind, Agent: f.Agent, User: f.User, Session: f.Session, Tool: f.Tool,
 			Decision: f.Verdict, Since: f.Since, Until: f.Until,
 		}
 		store, err := g.inner().Store()
@@ -70,40 +69,4 @@ func (g *Guard) Records(ctx context.Context, f Filter) iter.Seq2[Record, error] 
 		}
 		yield(Record{}, err)
 	}
-}
-
-// A Request is a call that waits for a person's answer.
-type Request struct {
-	// ID is the call's [Decision.RequestID].
-	ID string
-	// Call is as approvers see it.
-	Call Record
-	// Always describes what that answer would allow from now on. It is empty where the answer isn't offered.
-	Always  []string
-	Expires time.Time
-}
-
-// Requests lists the stored requests that wait, oldest first.
-func (g *Guard) Requests(ctx context.Context) ([]Request, error) {
-	store, err := g.inner().Store()
-	if err != nil {
-		return nil, err
-	}
-	waiting, err := store.Requests(ctx)
-	requests := make([]Request, len(waiting))
-	for i := 0; i < len(waiting) && err == nil; i++ {
-		requests[i] = Request{ID: waiting[i].ID, Always: waiting[i].Scopes, Expires: waiting[i].Expires}
-		requests[i].Call, err = recordOf(waiting[i].Call)
-	}
-	return requests, err
-}
-
-// AnswerRequest gives a person's answer to a stored request, under that person's name. The agent
-// spends it by making the same call again. The first answer wins.
-func (g *Guard) AnswerRequest(ctx context.Context, id string, answer Answer, by string) error {
-	store, err := g.inner().Store()
-	if err == nil {
-		_, err = store.Answer(ctx, id, engine.Answer(answer), by)
-	}
-	return err
 }

@@ -54,7 +54,7 @@ func TestARequestIsAnsweredAndLogged(t *testing.T) {
 	if waiting := must(guard.Requests(t.Context())); len(waiting) != 1 || waiting[0].ID != held.RequestID || waiting[0].Call.Tool != "deploy" {
 		t.Fatalf("waiting: %+v", waiting)
 	}
-	must(0, guard.AnswerRequest(t.Context(), held.RequestID, trilock.Once, "ada"))
+	must(0, guard.AnswerRequest(t.Context(), held.RequestID, trilock.Reply{Answer: trilock.Once, By: "ada"}))
 	guard.Admit(t.Context(), call)
 	var verdicts trilock.Verdict
 	for record, err := range guard.Records(t.Context(), trilock.Filter{Kind: "call"}) {

@@ -56,6 +56,7 @@ func newAuditCommand() *cobra.Command {
 func addAuditFilter(command *cobra.Command, filter *audit.Filter) {
 	flags := command.Flags()
 	flags.StringVar(&filter.Agent, "agent", "", "only this agent")
+	flags.StringVar(&filter.User, "user", "", "only the end user with this `id`")
 	flags.StringVar(&filter.Tool, "tool", "", "only this tool")
 	flags.StringVar((*string)(&filter.Decision), "decision", "", "only allow, ask or deny")
 	flags.StringVar(&filter.Rule, "rule", "", "only this rule")

@@ -18,7 +18,7 @@ func newGrantsCommand() *cobra.Command {
 		},
 		columns: "ID\tAGENT\tTOOL\tBY\tSINCE\tEXPIRES\tALLOWS",
 		row: func(g approval.Grant) []string {
-			return []string{g.ID, g.Agent, g.Tool, g.By, localTime(g.Created), localTime(g.Expires), g.Scope}
+			return []string{g.ID, agentAndUser(g.Agent, g.User), g.Tool, g.By, localTime(g.Created), localTime(g.Expires), g.Scope}
 		},
 		empty: "No standing grants.",
 	}

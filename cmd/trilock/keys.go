@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
 func init() { register(newKeysCommand) }
@@ -17,9 +19,11 @@ func newKeysCommand() *cobra.Command {
 		fetch: func(command *cobra.Command, store *state.Store, _ []string) ([]state.Credential, error) {
 			return store.Credentials(command.Context())
 		},
-		columns: "ID\tKIND\tNAME\tROLE\tCREATED",
-		row:     func(c state.Credential) []string { return []string{c.ID, c.Kind, c.Name, c.Role, localTime(c.Created)} },
-		empty:   "No keys. Make one with `trilock keys add AGENT --role ROLE`.",
+		columns: "ID\tKIND\tNAME\tROLE OR GROUPS\tCREATED",
+		row: func(c state.Credential) []string {
+			return []string{c.ID, c.Kind, c.Name, c.Role + c.Groups.String(), localTime(c.Created)}
+		},
+		empty: "No keys. Make one with `trilock keys add AGENT --role ROLE`.",
 	}
 	command := keys.command(&cobra.Command{Use: "keys", Short: "Add, list and revoke the keys of agents and approvers", Args: cobra.NoArgs})
 	command.AddCommand(
@@ -41,6 +45,7 @@ func newKeysAddCommand() *cobra.Command {
 	command := &cobra.Command{Use: "add NAME", Short: "Make a key and print it, this one time", Args: cobra.ExactArgs(1)}
 	role := command.Flags().String("role", "", "the agent's role (default: the policy's)")
 	approver := command.Flags().Bool("approver", false, "make a key for a person who answers requests, not for an agent")
+	groups := addGroups(command)
 	command.MarkFlagsMutuallyExclusive("role", "approver")
 	flags.addPolicy(command)
 	return flags.storeCommand(command, func(command *cobra.Command, store *state.Store, args []string) error {
@@ -54,7 +59,9 @@ func newKeysAddCommand() *cobra.Command {
 		}
 		credential := state.Credential{Kind: state.KindAgent, Name: args[0], Role: *role}
 		if *approver {
-			credential.Kind = state.KindApprover
+			credential.Kind, credential.Groups = state.KindApprover, *groups
+		} else if len(*groups) > 0 {
+			return errors.New("only an approver is in a group: add --approver")
 		}
 		key, err := store.AddCredential(command.Context(), credential, operator())
 		if err != nil {
@@ -77,4 +84,13 @@ func withdrawKey(ctx context.Context, store *state.Store, kind, key string, caus
 		return fmt.Errorf("the key could not be printed (%w), nor revoked (%w): see `trilock keys list`", cause, err)
 	}
 	return fmt.Errorf("the key could not be printed, so it was revoked: %w", cause)
+}
+
+func addGroups(command *cobra.Command) *approval.Groups {
+	groups := new(approval.Groups)
+	command.Flags().Func("group", "a `group` of approvers that the person is in; may be repeated", func(name string) error {
+		*groups = groups.With(approval.Group(name))
+		return approval.Group(name).Validate()
+	})
+	return groups
 }

@@ -75,6 +75,13 @@ func sayJSONLines[T any](command *cobra.Command, items []T) error {
 	return nil
 }
 
+func agentAndUser(agent, user string) string {
+	if user == "" {
+		return agent
+	}
+	return agent + "/" + user
+}
+
 func localTime(at time.Time) string {
 	if at.IsZero() {
 		return "never"

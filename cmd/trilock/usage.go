@@ -16,7 +16,7 @@ func init() { register(newUsageCommand) }
 func newUsageCommand() *cobra.Command {
 	var asJSON bool
 	command := storeCommand(&cobra.Command{
-		Use:   "usage [AGENT]",
+		Use:   "usage [AGENT[/USER]]",
 		Short: "Show how much of its quotas each agent has used",
 		Args:  cobra.MaximumNArgs(1),
 	}, func(command *cobra.Command, store *state.Store, args []string) error {

@@ -70,6 +70,8 @@ type pendingCall struct {
 	ledger ledger
 	call   Call
 	judge  func(*activePolicy) (policy.Judgement, error)
+	// resumes is the request that holds the call, if it is being resumed.
+	resumes string
 
 	active    *activePolicy
 	judgement policy.Judgement
@@ -139,12 +141,16 @@ func (p *pendingCall) submit(ctx context.Context) (state.Outcome, error) {
 	if approver == nil {
 		approver = p.guard.options.Approver
 	}
-	if approver == nil || p.guard.central != nil { // on a server, only its own approvers answer
+	// On a server, only its own approvers answer.
+	if approver == nil || p.guard.central != nil || p.resumes != "" {
 		return p.file(ctx)
 	}
 	outcome, err := p.ledger.Admit(ctx, p.admission(state.AskReturn))
 	if err != nil || outcome.Verdict != Ask {
 		return outcome, err
+	}
+	if len(outcome.Approvers) > 0 { // whoever is on the spot may be the requester
+		return p.file(ctx)
 	}
 	question := p.question(withOutcome(decisionOf(p.judgement), outcome), outcome.Grantable)
 	answer, by, err := approver(ctx, question)

@@ -26,7 +26,7 @@ func (g *Guard) Check(ctx context.Context, call Call) (decision Decision) {
 func (g *Guard) request(active *activePolicy, call Call) policy.Request {
 	caller := active.actor(call.Caller)
 	request := policy.Request{
-		Tool: call.Tool, Agent: caller.Agent, Role: caller.Role, Dir: call.Dir,
+		Tool: call.Tool, Agent: caller.Agent, Role: caller.Role, User: caller.User, Dir: call.Dir,
 		JSON: call.Arguments, Declared: g.declaration(call), Implied: slices.Clip(call.Implied),
 	}
 	if !call.Infer && request.Declared != nil || len(call.Arguments) > analyze.MaxSize {

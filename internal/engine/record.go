@@ -7,6 +7,7 @@ import (
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/approval"
+	"github.com/trilock-project/trilock/internal/state/quota"
 )
 
 // admission is the call as the store may keep it.
@@ -18,12 +19,14 @@ func (p *pendingCall) admission(mode state.AskMode) state.Admission {
 		Arguments: []byte(m.arguments), Operations: m.hideOperations(judgement.Operations),
 		Verdict: judgement.Verdict, Rule: judgement.Rule, Reason: m.hide(judgement.Reason),
 		Rate: judgement.Applied.Rate, OnAsk: mode, ReadsOnly: readsOnly(judgement.Operations),
+		Tallies: judgement.Tallies, Approvers: judgement.Approvers, Held: p.held, Resumes: p.resumes,
 	}
 	if judgement.Verdict != Deny {
 		// A model that repeats a call may reorder its keys.
 		admission.Exact = slices.Concat(policy.Canonical(p.call.Arguments), []byte{0}, []byte(p.call.Dir))
 	}
-	if judgement.Verdict == Ask && mode == state.AskFile {
+	limitMayAsk := slices.ContainsFunc(judgement.Tallies, func(t quota.Tally) bool { return t.Asks })
+	if (judgement.Verdict == Ask || limitMayAsk) && mode == state.AskFile {
 		shown := p.question(decisionOf(judgement), false)
 		admission.Shown = &state.Shown{Arguments: []byte(shown.Arguments), Operations: shown.Operations, Reason: shown.Reason}
 	}

@@ -71,9 +71,7 @@ func (p *pendingCall) withdrawIfPaused(ctx context.Context) {
 	if err == nil {
 		pauses, err = store.Pauses(ctx)
 	}
-	holds := func(pause state.Pause) bool {
-		return pause.Agent == agentOf(p.call.Caller) || pause.Agent == state.Everyone
-	}
+	holds := func(pause state.Pause) bool { return pause.Holds(p.active.actor(p.call.Caller).Caller) }
 	if err == nil && slices.ContainsFunc(pauses, holds) {
 		d := &p.decision
 		d.Verdict, d.Rule, d.Reason = Deny, state.RulePaused, "The agent was paused while the reply waited for an approval."

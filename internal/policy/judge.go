@@ -14,6 +14,8 @@ import (
 	"github.com/trilock-project/trilock/internal/analyze/urls"
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/state/approval"
+	"github.com/trilock-project/trilock/internal/state/quota"
 )
 
 // Rules that the judge decides under. A built-in protection goes by its verb, and a policy's own
@@ -85,6 +87,8 @@ func (j *Judge) Redactor() *redact.Redactor { return j.redactor }
 // A Request is a call as the judge sees it.
 type Request struct {
 	Tool, Agent, Role string
+	// User is nil for a call that is made for nobody in particular.
+	User *operation.User
 	// Dir is where the call's relative paths start. Empty is the place's own folder.
 	Dir string
 	// JSON holds the arguments.
@@ -111,6 +115,10 @@ type Judgement struct {
 	Applied Tool
 	// Scope is what a standing grant for the call would cover. It is nil where none may be given.
 	Scope *Scope
+	// Approvers are the groups that whoever approves the call must be in.
+	Approvers approval.Groups
+	// Tallies are what the call adds to the policy's limits.
+	Tallies []quota.Tally
 	// Lessons are what a yes to the call also covers for the rest of its session.
 	Lessons []string
 	// Links are the call's URLs, where fetching them is all that it does beyond this machine.
@@ -189,6 +197,7 @@ func (j *Judge) Judge(request Request) Judgement {
 	} else if c.Verdict != Deny {
 		j.judgeOperations(&c)
 		j.applyRules(&c)
+		j.applyLimits(&c)
 		j.judgeLevels(&c, listed)
 		if j.policy.Ordinary.Browsing {
 			c.Links = c.onlyLinks()
@@ -284,6 +293,9 @@ func (j *Judge) parse(c *judging) (err error) {
 
 // judgeLevels comes last, so that a more telling objection names the rule.
 func (j *Judge) judgeLevels(c *judging, listed bool) {
+	if len(c.Approvers) == 0 {
+		c.Approvers = c.Approvers.With(c.Applied.Approvers)
+	}
 	if c.role.Confirm {
 		c.object(Ask, RuleRoleConfirm, "Every call of the role %s needs a person's approval.", c.Role)
 		c.fix.change(Change{Set: "false"}, "roles", c.Role, "confirm")

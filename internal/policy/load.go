@@ -187,7 +187,7 @@ func (p *Policy) lay(root *yaml.Node) error {
 		}
 	}
 	p.toolPatterns = patternsOf(p.Tools)
-	return p.checkReferences(root)
+	return cmp.Or(p.checkReferences(root), p.checkLimits(root), p.completeOverrides())
 }
 
 // checkReferences finds the faults that need more than one section to see.

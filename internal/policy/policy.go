@@ -12,7 +12,6 @@ import (
 	"github.com/trilock-project/trilock/internal/analyze/urls"
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/operation"
-	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/alert"
 	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/monitor"
@@ -34,9 +33,12 @@ type Policy struct {
 	Rules         []Rule          `yaml:"rules" doc:"Conditions that deny a call, ask about it, or lift one built-in protection."`
 	Redact        Redaction       `yaml:"redact" doc:"What is hidden from whom."`
 	Injection     Injection       `yaml:"injection" doc:"What follows from flagged input and outside content."`
-	Quotas        quota.Limits    `yaml:"quotas" doc:"Limits for each agent."`
+	Quotas        quota.Limits    `yaml:"quotas" doc:"Limits for each agent, or for each of its users where calls name one."`
+	TotalQuotas   quota.Limits    `yaml:"total_quotas" doc:"Limits for all users of an agent together."`
+	Limits        []Limit         `yaml:"limits" doc:"Sums or counts of calls, for any key and window."`
 	Monitor       monitor.Config  `yaml:"monitor" doc:"What counts as an anomaly, and what follows."`
 	Approvals     approval.Config `yaml:"approvals" doc:"How long requests and approvals last."`
+	Overrides     []Override      `yaml:"overrides" doc:"Other quotas, monitor or approvals for some agents or a role. The first entry that fits applies."`
 	Alerts        alert.Config    `yaml:"alerts" doc:"Where security events are sent."`
 	Models        []Model         `yaml:"models" doc:"Upstream models, tried in this order."`
 	Retry         Retry           `yaml:"retry" doc:"How models are tried again when all have failed."`
@@ -59,11 +61,6 @@ func (p *Policy) Hash() string { return p.hash }
 // Text is the YAML that the policy was read from.
 func (p *Policy) Text() string { return p.text }
 
-// Settings returns the sections that the store applies.
-func (p *Policy) Settings() *state.Settings {
-	return &state.Settings{PolicyHash: p.hash, Quotas: p.Quotas, Monitor: p.Monitor, Approvals: p.Approvals, Alerts: p.Alerts}
-}
-
 // Shareable returns the policy as JSON for guards on other machines, without the sections that
 // only this one applies, which may hold secrets.
 func (p *Policy) Shareable() ([]byte, error) {
@@ -71,7 +68,7 @@ func (p *Policy) Shareable() ([]byte, error) {
 	if err := yaml.Unmarshal([]byte(p.text), &sections); err != nil {
 		return nil, err
 	}
-	for _, own := range []string{"alerts", "models", "retry", "quotas", "monitor", "approvals"} {
+	for _, own := range []string{"alerts", "models", "retry", "quotas", "total_quotas", "monitor", "approvals", "overrides"} {
 		delete(sections, own)
 	}
 	return json.Marshal(sections)

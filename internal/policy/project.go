@@ -48,6 +48,7 @@ func (p *Policy) WithProject(source []byte, file string, trusted bool) (*Policy,
 	tightened.Rules = slices.Clone(own.Rules)
 	for _, rule := range overlay.Rules[len(own.Rules):] {
 		if rule.Then != Allow {
+			rule.Approvers = "" // it would take the place of the tool's own
 			tightened.Rules = append(tightened.Rules, rule)
 		}
 	}
@@ -64,7 +65,7 @@ func (p *Policy) layProject(source []byte) error {
 	}
 	lists := []any{
 		&p.Files.Read, &p.Files.Write, &p.Files.Deny, &p.Files.Production, &p.Files.Disposable,
-		&p.Network.Allow, &p.Tables.Deny, &p.Rules,
+		&p.Network.Allow, &p.Tables.Deny, &p.Rules, &p.Limits,
 	}
 	before := make([]reflect.Value, len(lists))
 	for i, pointer := range lists {

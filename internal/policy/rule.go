@@ -13,6 +13,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
@@ -25,9 +26,11 @@ type Rule struct {
 	Project   Path    `yaml:"project" doc:"Only where the workspace is this folder, lies in it or is a worktree of it. An absolute path or a glob; ~ is the home folder."`
 	Operation Verb    `yaml:"operation" doc:"Only calls with this operation. An allow rule must name a built-in protection, file:read, file:write, api:delete or database:write."`
 	Target    string  `yaml:"target" doc:"Only where the operation has this target. A path or glob for files; else text that may hold * and ?."`
-	When      string  `yaml:"when" doc:"An expression over args, tool, agent and role, such as len(args.to) > 20."`
+	When      string  `yaml:"when" doc:"An expression over args, user, tool, agent and role, such as len(args.to) > 20."`
 	Then      Verdict `yaml:"then" doc:"deny or ask about the call; or allow, which lifts one protection for one target."`
 	Reason    string  `yaml:"reason" doc:"What the model and the person are told."`
+	// Approvers is set only on a rule that asks.
+	Approvers approval.Group `yaml:"approvers" doc:"With ask: the group whose members alone may answer."`
 
 	condition *vm.Program
 	line      int
@@ -48,6 +51,8 @@ func (r *Rule) Validate() (err error) {
 		return fmt.Errorf("rule %s: the guard's own protection can't be lifted", r.Name)
 	case r.Project != "" && !filepath.IsAbs(string(r.Project)) && r.Project[0] != '~':
 		return fmt.Errorf("rule %s: project must be an absolute path, or begin with ~", r.Name)
+	case r.Approvers != "" && r.Then != Ask:
+		return fmt.Errorf("rule %s: approvers need `then: ask`", r.Name)
 	case r.Target != "" && r.Operation == "":
 		return fmt.Errorf("rule %s: a target needs an operation", r.Name)
 	case r.targetsFiles():
@@ -132,10 +137,11 @@ func (r *boundRule) holds(c *judging) (bool, error) {
 	if r.condition == nil {
 		return true, nil
 	}
-	if c.facts == nil {
-		c.facts = facts{Args: c.Arguments, Tool: c.Tool, Agent: c.Agent, Role: c.Role}
+	facts, err := c.knownFacts()
+	if err != nil {
+		return false, err
 	}
-	return evaluate(r.condition, c.facts)
+	return evaluate(r.condition, facts)
 }
 
 // applyRules raises an objection for each deny or ask rule that the call meets.
@@ -152,7 +158,7 @@ func (j *Judge) applyRules(c *judging) {
 		} else if holds {
 			c.object(rule.Then, rule.Name, "%s", cmp.Or(rule.Reason, strings.TrimSuffix("The call meets rule "+rule.Name+": "+rule.When, ": ")+"."))
 			c.fix.note("Remove or narrow rule %s on line %d.", rule.Name, rule.line)
-			c.exactOnly = true
+			c.exactOnly, c.Approvers = true, c.Approvers.With(rule.Approvers)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/match"
 
 	"github.com/trilock-project/trilock/internal/analyze"
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/quota"
 )
 
@@ -33,12 +34,13 @@ type Verbs = []Verb
 
 // A Tool declares what a tool does and how its arguments are read.
 type Tool struct {
-	Level     Level      `yaml:"level" doc:"auto runs unasked, confirm asks a person, deny never runs."`
-	Does      Verbs      `yaml:"does" doc:"What every call does, whatever its arguments."`
-	Arguments Kinds      `yaml:"arguments" doc:"The kind of each argument to parse: path, options.log, paths[], edits[].path; a final ? marks it optional."`
-	Schema    *Schema    `yaml:"schema" doc:"A JSON Schema that the arguments must fit."`
-	Rate      quota.Rate `yaml:"rate" doc:"The most calls for each agent, such as 5/minute."`
-	Trusted   bool       `yaml:"trusted" doc:"The results are not outside content: they are redacted, but not scanned or wrapped."`
+	Level     Level          `yaml:"level" doc:"auto runs unasked, confirm asks a person, deny never runs."`
+	Does      Verbs          `yaml:"does" doc:"What every call does, whatever its arguments."`
+	Arguments Kinds          `yaml:"arguments" doc:"The kind of each argument to parse: path, options.log, paths[], edits[].path; a final ? marks it optional."`
+	Schema    *Schema        `yaml:"schema" doc:"A JSON Schema that the arguments must fit."`
+	Rate      quota.Rate     `yaml:"rate" doc:"The most calls for each user of an agent, such as 5/minute."`
+	Approvers approval.Group `yaml:"approvers" doc:"The group whose members alone may answer when a call of this tool asks, unless a rule names one."`
+	Trusted   bool           `yaml:"trusted" doc:"The results are not outside content: they are redacted, but not scanned or wrapped."`
 }
 
 // Tool returns how the policy treats the named tool. declared is what the tool or the way in says
@@ -96,7 +98,7 @@ func (t *Tool) relaxBeside(declared *Tool) {
 
 func (t *Tool) fillFrom(declared *Tool) {
 	t.Level, t.Schema, t.Rate = cmp.Or(t.Level, declared.Level), cmp.Or(t.Schema, declared.Schema), cmp.Or(t.Rate, declared.Rate)
-	t.Trusted = t.Trusted || declared.Trusted
+	t.Trusted, t.Approvers = t.Trusted || declared.Trusted, cmp.Or(t.Approvers, declared.Approvers)
 	if t.Does == nil {
 		t.Does = declared.Does
 	}

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -18,14 +17,15 @@ import (
 // limitCalm is how long an agent must stay within its limits before passing one is news again.
 const limitCalm = 10 * time.Minute
 
-// Admit gives a call its final verdict and records it, in one atomic step: pause, monitor, rate and
-// quota, then approvals. Only a call that comes out allowed uses quota.
+// Admit gives a call its final verdict and records it, in one atomic step: pause, monitor, rate,
+// quota and limits, then approvals. Only a call that comes out allowed uses quota.
 func (s *Store) Admit(ctx context.Context, a Admission) (Outcome, error) {
 	if a.Verdict != Allow && a.Verdict != Ask && a.Verdict != Deny {
 		return Outcome{}, fmt.Errorf("%q is not a verdict", a.Verdict)
 	}
 	if a.Answer != "" || a.AnsweredBy != "" {
-		if err := checkAnswer(a.Answer, a.AnsweredBy); err != nil {
+		reply := approval.Reply{Answer: a.Answer, By: approval.Person{Name: a.AnsweredBy}}
+		if err := reply.Validate(); err != nil {
 			return Outcome{}, err
 		}
 	}
@@ -34,7 +34,11 @@ func (s *Store) Admit(ctx context.Context, a Admission) (Outcome, error) {
 	record.Folder = a.Folder
 	record.SetOperations(a.Operations)
 	call := monitored(record)
-	return change(ctx, s, a.accounts(), func(b *batch) (Outcome, error) {
+	accounts := a.accounts()
+	for _, tally := range a.Tallies {
+		accounts = append(accounts, s.tallyAccount(tally))
+	}
+	return change(ctx, s, accounts, func(b *batch) (Outcome, error) {
 		step := admitting{Admission: a, b: b, account: b.seen(a.Actor), record: record}
 		step.out = Outcome{Verdict: a.Verdict, Rule: a.Rule, Reason: a.Reason}
 		step.run(call)
@@ -62,24 +66,28 @@ type admitting struct {
 	account *account
 	record  audit.Record
 	out     Outcome
-	filed   bool
+	// filed is the question of a request that this call has made.
+	filed *approval.Question
+	// denialReason is an approver's own words, which go to the model and not to the log.
+	denialReason string
 }
 
 func (a *admitting) run(call monitor.Call) {
 	b, settings, history := a.b, a.settings(), &a.account.History
-	if refusal, paused := b.paused(a.record.Agent); paused {
+	if refusal, paused := b.paused(a.Actor); paused {
 		a.out = refusal
 		a.write(nil)
 		return
 	}
 	findings := history.Assess(b.now, settings.Monitor, call)
 	a.askIfMonitorDoes(findings)
-	events := b.react(a.record.Agent, findings)
+	events := b.react(a.Actor, findings)
 	use := quota.Use{Rate: a.Rate, FileWrites: a.FileWrites, NetworkRequests: a.NetworkRequests}
 	demands := b.callDemands(a.Actor, a.record.Tool, use)
-	if refusal, paused := b.paused(a.record.Agent); paused {
+	firm, asking := a.limitDemands()
+	if refusal, paused := b.paused(a.Actor); paused {
 		a.out = refusal
-	} else if refusal := demands.Check(b.now); refusal != nil && a.out.Verdict != Deny {
+	} else if refusal := slices.Concat(demands, firm).Check(b.now); refusal != nil && a.out.Verdict != Deny {
 		a.out, events = b.limited(a.account, refusal, events)
 	} else if a.out.Verdict != Deny {
 		a.consult()
@@ -90,16 +98,42 @@ func (a *admitting) run(call monitor.Call) {
 	history.Observe(b.now, settings.Monitor, call, findings)
 	switch {
 	case a.out.Verdict == Allow:
-		demands.Charge(b.now)
+		slices.Concat(demands, firm, asking).Charge(b.now)
 	case a.out.Verdict == Deny:
-		events = append(events, b.react(a.record.Agent, history.Fail(settings.Monitor, call))...)
+		events = append(events, b.react(a.Actor, history.Fail(settings.Monitor, call))...)
 	case a.OnAsk == AskHost:
 		a.record.Uses = use
 		demands.HoldForPrompt(b.now, a.record.Call)
+		slices.Concat(firm, asking).Charge(b.now)
 	}
 	mayChange := a.out.Verdict != Deny && !a.ReadsOnly
 	b.mustSync = b.mustSync || mayChange || a.out.RequestID != "" || a.out.ApprovedBy != ""
 	a.write(events)
+}
+
+// limitDemands returns what the call asks of the limits that deny, and of those that ask. It lets the latter ask.
+func (a *admitting) limitDemands() (firm, asking quota.Demands) {
+	for _, tally := range a.Tallies {
+		demand := a.b.account(a.b.s.tallyAccount(tally)).Ledger.TallyDemand(tally)
+		if !tally.Asks {
+			firm = append(firm, demand)
+			continue
+		}
+		asking = append(asking, demand)
+		excess, passed := demand.Excess(a.b.now)
+		if !passed {
+			continue
+		}
+		// No standing grant answers a limit's question.
+		a.Scopes, a.Approvers = nil, a.Approvers.With(approval.Group(tally.Approvers))
+		switch a.out.Verdict {
+		case Allow:
+			a.out = Outcome{Verdict: Ask, Rule: tally.Name, Reason: excess}
+		case Ask:
+			a.out.Rule, a.out.Reason = tally.Name, excess+" "+a.out.Reason
+		}
+	}
+	return firm, asking
 }
 
 // askIfMonitorDoes lets the monitor ask. No standing grant answers its question.
@@ -114,8 +148,8 @@ func (a *admitting) askIfMonitorDoes(findings []monitor.Finding) {
 	}
 }
 
-// react returns an event for each episode that starts, and pauses the agent where the policy says so.
-func (b *batch) react(agent string, findings []monitor.Finding) (events []Event) {
+// react returns an event for each episode that starts, and pauses the actor where the policy says so.
+func (b *batch) react(c Actor, findings []monitor.Finding) (events []Event) {
 	for _, finding := range findings {
 		if !finding.New {
 			continue
@@ -128,8 +162,8 @@ func (b *batch) react(agent string, findings []monitor.Finding) (events []Event)
 		case monitor.Pause:
 			event.Action = audit.ActionDeny
 			// An agent that happens to be named * must not pause the others.
-			if agent != Everyone {
-				b.pause(agent, "the monitor", finding.Details)
+			if c.subject() != Everyone {
+				b.pause(c.subject(), "the monitor", finding.Details)
 			}
 		}
 		events = append(events, event)
@@ -146,95 +180,15 @@ func (b *batch) limited(account *account, refusal *quota.Refusal, events []Event
 	return Outcome{Verdict: Deny, Rule: refusal.Rule, Reason: refusal.Reason, RetryAfter: refusal.RetryAfter}, events
 }
 
-// consult applies what people have said. A no holds even if the call, judged again, needn't have asked.
-func (a *admitting) consult() {
-	b := a.b
-	var open approval.Request
-	if a.account.AskingUntil > b.now.UnixMilli() {
-		open = approval.Find(b, b.now, a.record.Agent, a.fingerprint())
-	}
-	// An answer of always is only as good as the grants that it made.
-	if open.Answer == approval.Always && approval.GrantedBy(b, b.now, a.bound()) == "" {
-		approval.Lapse(b, open.ID)
-		open = approval.Request{}
-	}
-	answer, by := cmp.Or(a.Answer, open.Answer), cmp.Or(a.AnsweredBy, open.AnsweredBy)
-	if open.Answer == approval.Deny {
-		answer, by = open.Answer, open.AnsweredBy
-	}
-	switch {
-	case answer == approval.Deny:
-		a.out = Outcome{Verdict: Deny, Rule: RuleDeclined, Reason: by + " denied this call. Don't try it again unless the user asks you to."}
-		a.record.By = by
-	case answer != "":
-		if a.Answer == approval.Always && a.out.Verdict == Ask && len(a.Scopes) > 0 {
-			b.grantOnTheSpot(a.question(), by)
-		}
-		a.approve(RuleApproved, by)
-	case a.out.Verdict == Allow:
-		return
-	default:
-		if by = approval.GrantedBy(b, b.now, a.bound()); by == "" {
-			a.ask(open.ID)
-			return
-		}
-		answer = approval.Always
-		a.approve(RuleGranted, by)
-	}
-	if a.out.RequestID = open.ID; open.ID != "" {
-		approval.Spend(b, open.ID, answer, by)
-	}
-}
-
-func (a *admitting) approve(rule, by string) {
-	a.out = Outcome{Verdict: Allow, Rule: rule, ApprovedBy: by, Reason: fmt.Sprintf("Approved by %s (%s: %s)", by, a.out.Rule, a.out.Reason)}
-}
-
-// ask files a request, unless one is waiting or the caller has its own way to ask.
-func (a *admitting) ask(waiting string) {
-	if a.out.Grantable = len(a.Scopes) > 0; a.OnAsk != AskFile {
-		return
-	}
-	if a.out.RequestID = waiting; waiting != "" {
-		return
-	}
-	b, question := a.b, a.question()
-	id, ok := approval.File(b, b.now, a.fingerprint(), question)
-	if !ok {
-		a.out = Outcome{Verdict: Deny, Rule: RuleTooManyWaiting,
-			Reason: fmt.Sprintf("%d calls of this agent already wait for approval. Stop, and ask the user to answer them.", approval.MaxWaiting)}
-		return
-	}
-	// It may be answered at the last moment, and the answer lasts as long again.
-	a.out.RequestID, a.account.AskingUntil = id, max(a.account.AskingUntil, b.now.UnixMilli()+2*question.Expiry)
-	a.filed = true
-}
-
-func (a *admitting) fingerprint() []byte {
-	arguments := cmp.Or(string(a.Exact), string(a.Arguments))
-	return store.MAC(a.b.s.approvalKey, slices.Concat([]string{"call", a.Agent, a.Tool, arguments, a.Folder}, a.record.Operations)...)
-}
-
-func (a *admitting) bound() []approval.Bound {
-	return approval.Bind(a.b.s.approvalKey, a.Agent, a.Tool, a.Scopes)
-}
-
-func (a *admitting) question() approval.Question {
-	call := a.out.fill(a.record)
-	if shown := a.Shown; shown != nil {
-		call.Arguments, call.Operations, call.Parsed = audit.Arguments(shown.Arguments), shown.Operations, nil
-		if call.Rule == a.Rule {
-			call.Reason = shown.Reason
-		}
-	}
-	return approval.NewQuestion(call, a.bound(), a.settings().Approvals)
-}
-
 func (a *admitting) write(events []Event) {
 	a.out.CallID = a.record.Call
 	record := a.b.log.Append(a.out.fill(a.record))
-	if a.filed {
-		a.b.alert(a.Actor, record)
+	if q := a.filed; q != nil {
+		queued := a.b.s.alerts().AddRequest(a.b, a.settings().Alerts, record, q.Call, q.Approvers)
+		a.b.alerted = a.b.alerted || queued
+	}
+	if a.denialReason != "" {
+		a.out.Reason += " Their reason: " + a.denialReason
 	}
 	a.b.events(a.Actor, record, slices.Concat(a.Events, events)...)
 }

@@ -46,8 +46,9 @@ func (c *courier) retire() (ran bool) {
 
 func (s *Store) alerts() alert.Queue { return alert.Queue{Key: store.MAC(s.secret, "alerts")} }
 
-func (b *batch) alert(c Actor, r audit.Record) {
-	if config := c.settings().Alerts; len(config.Channels) > 0 && b.s.alerts().Add(b, config, r) {
+func (b *batch) alert(c Actor, event audit.Record) {
+	config := c.settings().Alerts
+	if len(config.Channels) > 0 && b.s.alerts().AddEvent(b, config, event) {
 		b.alerted = true
 	}
 }

@@ -3,8 +3,8 @@ package state
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"crypto/cipher"
+	"slices"
 	"time"
 
 	"github.com/trilock-project/trilock/internal/state/approval"
@@ -39,45 +39,62 @@ func (s *Store) Wait(ctx context.Context, id string) (request approval.Request, 
 	}
 }
 
-func checkAnswer(answer approval.Answer, by string) error {
-	if answer != approval.Once && answer != approval.Always && answer != approval.Deny {
-		return fmt.Errorf("%q is not an answer: say once, always or deny", answer)
-	}
-	if by == "" {
-		return errors.New("an answer needs the name of whoever gave it")
-	}
-	return nil
+// RequestsFor lists the waiting requests that a person may answer, oldest first.
+func (s *Store) RequestsFor(ctx context.Context, person approval.Person) ([]approval.Request, error) {
+	requests, err := s.Requests(ctx)
+	return slices.DeleteFunc(requests, func(r approval.Request) bool { return !person.MayAnswer(r) }), err
 }
 
-// Answer answers a request. The first answer wins; a later one gets an [approval.ClosedError].
-func (s *Store) Answer(ctx context.Context, id string, answer approval.Answer, by string) (request approval.Request, err error) {
-	if err := checkAnswer(answer, by); err != nil {
-		return request, err
+func (s *Store) heldCipher() cipher.AEAD { return store.Cipher(store.MAC(s.secret, "held call")) }
+
+// Held returns a request with what its [Admission.Held] gave. That is nil once the request has closed.
+func (s *Store) Held(ctx context.Context, id string) (request approval.Request, held []byte, err error) {
+	request, err = s.Request(ctx, id)
+	if err != nil {
+		return request, nil, err
 	}
-	err = s.write(ctx, nil, func(b *batch) (err error) {
-		request, err = approval.Reply(b, b.now, id, answer, by)
+	sealed, err := look(ctx, s, func(tx store.Tx) ([]byte, error) { return approval.Held(tx, s.now(), request.ID), nil })
+	if len(sealed) > 0 {
+		held, err = s.heldCipher().Open(nil, nil, sealed, []byte(request.ID))
+	}
+	return request, held, err
+}
+
+// Answer is [Store.Reply] for someone who is in no group and gives no reason.
+func (s *Store) Answer(ctx context.Context, id string, answer approval.Answer, by string) (approval.Request, error) {
+	return s.Reply(ctx, id, approval.Reply{Answer: answer, By: approval.Person{Name: by}})
+}
+
+// Reply answers a request. The first answer wins; a later one gets an [approval.ClosedError].
+func (s *Store) Reply(ctx context.Context, id string, reply approval.Reply) (approval.Request, error) {
+	if err := reply.Validate(); err != nil {
+		return approval.Request{}, err
+	}
+	return change(ctx, s, nil, func(b *batch) (approval.Request, error) {
+		request, err := approval.Take(b, b.now, id, reply)
 		if err != nil {
-			return err
+			return request, err
 		}
 		b.recordAnswer(request)
-		if answer == approval.Always {
-			b.releaseCovered(request.Call.Agent)
+		if reply.Answer == approval.Always {
+			b.releaseCovered(request.Call)
 		}
-		return nil
+		return request, nil
 	})
-	return request, err
 }
 
+// recordAnswer leaves the reason out of the log, since nothing has redacted it.
 func (b *batch) recordAnswer(r approval.Request) {
-	b.admin(r.AnsweredBy, "answer", audit.Record{
-		Call: r.Call.Call, Session: r.Call.Session, Agent: r.Call.Agent, Tool: r.Call.Tool,
+	record := b.admin(r.AnsweredBy, "answer", audit.Record{
+		Call: r.Call.Call, Session: r.Call.Session, Agent: r.Call.Agent, User: r.Call.User, Tool: r.Call.Tool,
 		Request: r.ID, Details: string(r.Answer),
 	})
+	b.alerted = b.s.alerts().AddAnswer(b, r.Webhooks(), record, r.Reason) || b.alerted
 }
 
-// releaseCovered answers an agent's waiting requests that its grants now cover.
-func (b *batch) releaseCovered(agent string) {
-	for _, request := range approval.AnswerCovered(b, b.now, agent) {
+// releaseCovered answers the waiting requests of a call's agent and user that their grants now cover.
+func (b *batch) releaseCovered(call audit.Record) {
+	for _, request := range approval.AnswerCovered(b, b.now, call) {
 		b.recordAnswer(request)
 	}
 }
@@ -85,7 +102,7 @@ func (b *batch) releaseCovered(agent string) {
 func (b *batch) grantOnTheSpot(q approval.Question, by string) {
 	approval.Allow(b, b.now, q, by)
 	b.recordAnswer(approval.Request{Call: q.Call, Answer: approval.Always, AnsweredBy: by})
-	b.releaseCovered(q.Call.Agent)
+	b.releaseCovered(q.Call)
 }
 
 // Grants lists the standing grants.
@@ -105,5 +122,5 @@ func (s *Store) RevokeGrant(ctx context.Context, id, by string) error {
 }
 
 func (b *batch) recordRevocation(grant approval.Grant, by string) {
-	b.admin(by, "revoke-grant", audit.Record{Agent: grant.Agent, Tool: grant.Tool, Details: grant.Logged})
+	b.admin(by, "revoke-grant", audit.Record{Agent: grant.Agent, User: grant.User, Tool: grant.Tool, Details: grant.Logged})
 }

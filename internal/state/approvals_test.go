@@ -150,7 +150,7 @@ func TestAskingOnTheSpot(t *testing.T) {
 	f := newFixture(t)
 	call := f.call(Ask, "read", `{}`)
 	call.OnAsk, call.Scopes = AskReturn, []approval.Scope{{Key: "a"}}
-	equal(t, f.expect(call, Ask), Outcome{Verdict: Ask, Rule: call.Rule, Reason: call.Reason, Grantable: true})
+	equal(t, fmt.Sprint(f.expect(call, Ask)), fmt.Sprint(Outcome{Verdict: Ask, Rule: call.Rule, Reason: call.Reason, Grantable: true}))
 	equal(t, len(f.records(audit.Filter{})), 0)
 
 	answered := call
@@ -223,7 +223,7 @@ func TestWaitWakesOnAnotherProcessesAnswer(t *testing.T) {
 
 func TestBacklogIsBounded(t *testing.T) {
 	f := newFixture(t)
-	for i := range approval.MaxWaiting {
+	for i := range 100 {
 		f.expect(f.call(Ask, "send", fmt.Sprint(i)), Ask)
 	}
 	f.expect(f.call(Ask, "send", `"one more"`), Deny, RuleTooManyWaiting)

@@ -4,33 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/tidwall/match"
 
 	"github.com/trilock-project/trilock/internal/state/audit"
-	"github.com/trilock-project/trilock/internal/state/monitor"
-	"github.com/trilock-project/trilock/internal/state/quota"
 	"github.com/trilock-project/trilock/internal/state/store"
 )
-
-// An account is one row, with all the counters that an agent's call reads and writes. Its times are Unix milliseconds.
-type account struct {
-	SeenAt int64 `json:"seen_at,omitzero"`
-	// LimitedAt is when a limit last refused a call.
-	LimitedAt int64 `json:"limited_at,omitzero"`
-	// AskingUntil is when the last of its requests must have closed, which spares most calls a query.
-	AskingUntil int64           `json:"asking_until,omitzero"`
-	Ledger      quota.Ledger    `json:"ledger"`
-	History     monitor.History `json:"history,omitzero"`
-}
-
-func (a *account) read(row []byte) error {
-	if !bytes.HasPrefix(row, []byte("{")) {
-		return a.readSchema1(row)
-	}
-	return json.Unmarshal(row, a)
-}
 
 // A batch is one transaction. It reads its accounts once, lets its jobs work on them in memory, and
 // writes once, so the usual call adds no statement but its record's.
@@ -62,10 +44,26 @@ func (s *Store) begin(tx store.Tx, names []string) *batch {
 
 func (b *batch) load(names []string) {
 	b.Lock(names) // by name, since a new account has no row to lock
-	for row := range b.QueryEach("SELECT name, counters FROM agents WHERE name = ANY($1)", names) {
+	var agents, others, subjects []string
+	for _, name := range names {
+		if other, is := strings.CutPrefix(name, temporary); is {
+			others = append(others, other)
+		} else {
+			agents = append(agents, name)
+		}
+		if subject, is := strings.CutPrefix(name, userAccount("")); is {
+			subjects = append(subjects, subject)
+		}
+	}
+	for row := range b.QueryEach("SELECT name, counters FROM agents WHERE name = ANY($1)", agents) {
 		b.stored[row.Text(0)] = row.Bytes(1)
 	}
-	for row := range b.QueryEach(selectPauses+" WHERE agent = ANY($1)", append(names, Everyone)) {
+	if len(others) > 0 {
+		for row := range b.QueryEach("SELECT name, counters FROM counters WHERE name = ANY($1)", others) {
+			b.stored[temporary+row.Text(0)] = row.Bytes(1)
+		}
+	}
+	for row := range b.QueryEach(selectPauses+" WHERE agent = ANY($1)", slices.Concat(agents, subjects, []string{Everyone})) {
 		b.pauses[row.Text(0)] = scanPause(row)
 	}
 }
@@ -82,58 +80,44 @@ func (b *batch) account(name string) *account {
 }
 
 func (b *batch) flush() {
-	var rows [][]any
+	var agents, others [][]any
 	for name, a := range b.accounts {
 		a.Ledger.Compact(b.now)
+		a.AllUsers.Compact(b.now)
 		row, err := json.Marshal(a, json.Deterministic(true))
 		b.Fail(err)
-		if !bytes.Equal(row, b.stored[name]) {
-			rows = append(rows, []any{name, row})
+		switch other, isOther := strings.CutPrefix(name, temporary); {
+		case bytes.Equal(row, b.stored[name]):
+		case isOther:
+			others = append(others, []any{other, row, a.expires()})
+		default:
+			agents = append(agents, []any{name, row})
 		}
 	}
-	b.ExecEach("INSERT INTO agents VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET counters = excluded.counters", rows)
+	b.ExecEach("INSERT INTO agents VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET counters = excluded.counters", agents)
+	b.ExecEach(`INSERT INTO counters VALUES ($1, $2, $3)
+		ON CONFLICT (name) DO UPDATE SET counters = excluded.counters, expires = excluded.expires`, others)
 	b.signed = b.log.Flush()
 }
 
-// accounts names the accounts that an actor's calls use.
-func (c Actor) accounts() []string { return []string{store.Name(c.Agent)} }
-
-// seen returns an actor's account, and notes that it is active.
-func (b *batch) seen(c Actor) *account {
-	a := b.account(store.Name(c.Agent))
-	if a.SeenAt == 0 {
-		b.announceRestart(c)
-	}
-	a.SeenAt, a.Ledger.Limits = b.now.UnixMilli(), c.settings().Quotas.ByMeter()
-	return a
-}
-
-// demands returns what some amounts ask of an actor's quotas.
-func (b *batch) demands(c Actor, amounts quota.Amounts) quota.Demands {
-	return b.account(store.Name(c.Agent)).Ledger.Demands(c.settings().Quotas, amounts)
-}
-
-// callDemands returns what a call of a tool asks of an actor's quotas, and of the tool's rate.
-func (b *batch) callDemands(c Actor, tool string, use quota.Use) quota.Demands {
-	return append(b.demands(c, use.Amounts()), b.account(store.Name(c.Agent)).Ledger.RateDemands(tool, use.Rate)...)
-}
-
-// release ends what is held for one of an actor's calls.
-func (b *batch) release(c Actor, callID string) {
-	for _, name := range c.accounts() {
-		b.account(name).Ledger.Release(callID)
-	}
-}
-
+// settings are those of the first override that fits the actor, or else the policy's own.
 func (c Actor) settings() *Settings {
 	if c.Settings == nil {
 		return new(Settings)
+	}
+	for _, override := range c.Settings.Overrides {
+		if match.Match(c.Agent, cmp.Or(override.Agent, "*")) && cmp.Or(override.Role, c.Role) == c.Role {
+			return override.Settings
+		}
 	}
 	return c.Settings
 }
 
 func (c Actor) record(kind string) audit.Record {
-	return audit.Record{Kind: kind, Agent: store.Name(c.Agent), Role: c.Role, Session: c.Session, Trace: c.Trace, Source: c.Source, Policy: c.settings().PolicyHash}
+	return audit.Record{
+		Kind: kind, Agent: store.Name(c.Agent), User: store.Name(c.UserID()), Role: c.Role,
+		Session: c.Session, Trace: c.Trace, Source: c.Source, Policy: c.settings().PolicyHash,
+	}
 }
 
 // events records events and queues their alerts. They take what they leave out from the record that they are about.
@@ -147,7 +131,8 @@ func (b *batch) events(c Actor, about audit.Record, events ...Event) {
 	}
 	for _, event := range events {
 		r := c.record(audit.KindEvent)
-		r.Severity, r.Type, r.Action, r.Rule, r.Details = max(event.Severity, audit.Low), event.Type, cmp.Or(event.Action, action), event.Rule, event.Details
+		r.Severity, r.Action = max(event.Severity, audit.Low), cmp.Or(event.Action, action)
+		r.Type, r.Rule, r.Details = event.Type, event.Rule, event.Details
 		r.Tool, r.Call = cmp.Or(event.Tool, about.Tool), cmp.Or(event.CallID, about.Call)
 		b.alert(c, b.log.Append(r))
 		b.mustSync = b.mustSync || r.Severity == audit.Critical
@@ -155,8 +140,8 @@ func (b *batch) events(c Actor, about audit.Record, events ...Event) {
 }
 
 // admin records what a person did.
-func (b *batch) admin(by, what string, r audit.Record) {
+func (b *batch) admin(by, what string, r audit.Record) audit.Record {
 	r.Kind, r.By, r.Type = audit.KindAdmin, by, what
-	b.log.Append(r)
 	b.mustSync = true
+	return b.log.Append(r)
 }

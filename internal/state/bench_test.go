@@ -108,3 +108,29 @@ func withMedian(b *testing.B, step func(i int)) {
 	slices.Sort(times)
 	b.ReportMetric(float64(times[len(times)/2]), "median-ns")
 }
+
+// BenchmarkUsers times one caller's check, under a limit for each user, by how many users the store knows.
+func BenchmarkUsers(b *testing.B) {
+	for _, users := range []int{10, 100_000} {
+		b.Run(fmt.Sprint(users), func(b *testing.B) {
+			s := benchStore(b)
+			check := func(i int) {
+				user := fmt.Sprint("user-", i*7919%users)
+				a := forUser(user, typical("support", i))
+				a.Tallies = []quota.Tally{{Name: "refunds", Key: user, Amount: 1, Max: 1e18, Window: 24 * time.Hour}}
+				must(s.Admit(b.Context(), a))
+			}
+			// Both stores get as many records.
+			var callers sync.WaitGroup
+			for first := range 64 {
+				callers.Go(func() {
+					for i := first; i < 100_000; i += 64 {
+						check(i)
+					}
+				})
+			}
+			callers.Wait()
+			withMedian(b, check)
+		})
+	}
+}

@@ -24,15 +24,24 @@ const (
 	RuleGranted        = "standing-grant"
 	RuleDeclined       = "approval-denied"
 	RuleTooManyWaiting = "approval-backlog"
+	RuleNotResumable   = "not-resumable"
 )
 
 // Settings are the policy's sections that the store applies. The zero value limits nothing.
 type Settings struct {
 	PolicyHash string
-	Quotas     quota.Limits
-	Monitor    monitor.Config
-	Approvals  approval.Config
-	Alerts     alert.Config
+	// Quotas hold for each user of an agent, and TotalQuotas for all of them together.
+	Quotas, TotalQuotas quota.Limits
+	Monitor             monitor.Config
+	Approvals           approval.Config
+	Alerts              alert.Config
+	Overrides           []Override
+}
+
+// An Override gives other settings to the agents that match a pattern, to a role, or to both at once.
+type Override struct {
+	Agent, Role string
+	Settings    *Settings
 }
 
 // An Actor is a caller under the settings that apply to it.
@@ -64,7 +73,7 @@ type Admission struct {
 	// Arguments is redacted JSON. Anything that isn't valid JSON is recorded as a string.
 	Arguments []byte
 	// Exact is the unredacted arguments, the same bytes for the same call. An approval is bound to
-	// their keyed hash, with the agent, tool, folder and operations. They are never stored.
+	// their keyed hash, with the agent, user, tool, folder and operations. They are never stored.
 	Exact      []byte
 	Folder     string
 	Operations []operation.Operation
@@ -77,10 +86,18 @@ type Admission struct {
 
 	Rate                        quota.Rate
 	FileWrites, NetworkRequests int64
+	// Tallies are what the call adds to the policy's limits.
+	Tallies []quota.Tally
 	// Events are recorded with the call. One with no Action gets the one that fits the final verdict.
 	Events []Event
 
 	OnAsk AskMode
+	// Approvers are the groups that whoever approves the call must be in. Only a stored request reaches them.
+	Approvers approval.Groups
+	// Held gives the call in a form that can be made again. A request keeps that, encrypted, while it is open.
+	Held func() ([]byte, error) `json:"-"`
+	// Resumes, if set, is the one request on whose answer the call may run.
+	Resumes string
 	// Shown is the call as approvers see it, if that hides less than the audit log does.
 	Shown *Shown
 	// Scopes must all be granted for standing grants to allow the call. With none, no grant does.
@@ -107,6 +124,8 @@ type Outcome struct {
 	ApprovedBy string
 	// Grantable says, of an ask, that the answer may be always.
 	Grantable bool
+	// Approvers are, of an ask, the groups that must answer.
+	Approvers approval.Groups
 	// RetryAfter is set when a rate or a quota refused a call that will fit later.
 	RetryAfter time.Duration
 }

@@ -24,21 +24,32 @@ const KeyPrefix = "trilock_"
 
 // A Credential is what a key proves.
 type Credential struct {
-	ID      string    `json:"id"`
-	Kind    string    `json:"kind"`
-	Name    string    `json:"name"`
-	Role    string    `json:"role,omitempty"`
-	Created time.Time `json:"created"`
+	ID   string `json:"id"`
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	Role string `json:"role,omitempty"`
+	// Groups are those that an approver is in.
+	Groups  approval.Groups `json:"groups,omitempty"`
+	Created time.Time       `json:"created"`
 }
 
-const credentialColumns = "id, kind, name, role, created"
+const credentialColumns = "id, kind, name, role, created, member_of"
 
 func scanCredential(row store.Row) Credential {
-	return Credential{row.Text(0), row.Text(1), row.Text(2), row.Text(3), time.UnixMilli(row.Int(4)).UTC()}
+	return Credential{
+		ID: row.Text(0), Kind: row.Text(1), Name: row.Text(2), Role: row.Text(3),
+		Created: time.UnixMilli(row.Int(4)).UTC(), Groups: approval.ParseGroups(row.Text(5)),
+	}
 }
+
+// Person returns the approver whom the credential proves.
+func (c Credential) Person() approval.Person { return approval.Person{Name: c.Name, Groups: c.Groups} }
 
 func (c Credential) record() audit.Record {
 	r := audit.Record{Role: c.Role, Details: fmt.Sprintf("%s key %s of %s", c.Kind, c.ID, c.Name)}
+	if len(c.Groups) > 0 {
+		r.Details += ", in " + c.Groups.String()
+	}
 	if c.Kind == KindAgent {
 		r.Agent = c.Name
 	}
@@ -53,9 +64,15 @@ func (s *Store) AddCredential(ctx context.Context, c Credential, by string) (key
 	if c.Name == "" || c.Name == Everyone || c.Name != strings.TrimSpace(store.Name(c.Name)) || strings.ContainsFunc(c.Name, unicode.IsControl) {
 		return "", fmt.Errorf("%q can't be a name: use up to 200 bytes of visible text, other than *", c.Name)
 	}
+	for _, group := range c.Groups {
+		if err := group.Validate(); err != nil {
+			return "", err
+		}
+	}
 	c.ID, key = store.NewID(), KeyPrefix+rand.Text()+rand.Text()
 	return change(ctx, s, nil, func(b *batch) (string, error) {
-		b.Exec("INSERT INTO credentials VALUES ($1, $2, $3, $4, $5, $6, '[]')", store.MAC(s.credentialKey, c.Kind, key), c.ID, c.Kind, c.Name, store.Name(c.Role), b.now.UnixMilli())
+		b.Exec("INSERT INTO credentials VALUES ($1, $2, $3, $4, $5, $6, $7)", store.MAC(s.credentialKey, c.Kind, key),
+			c.ID, c.Kind, c.Name, store.Name(c.Role), b.now.UnixMilli(), c.Groups.String())
 		b.admin(by, "add-key", c.record())
 		return key, nil
 	})

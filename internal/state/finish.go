@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/store"
 )
@@ -27,6 +28,9 @@ func (s *Store) Finish(ctx context.Context, r Result) error {
 		if call, err = look(ctx, s, func(tx store.Tx) (audit.Record, error) { return audit.FindCall(tx, r.Agent, r.CallID) }); err != nil {
 			return errors.Join(err, s.Event(ctx, r.Actor, r.Events...))
 		}
+		if call.User != store.Name(r.UserID()) {
+			r.User = &operation.User{ID: call.User} // a result needn't name its call's user again
+		}
 		r.Duration = cmp.Or(r.Duration, max(s.now().Sub(call.Time), 0))
 	}
 	record := r.record(audit.KindResult)
@@ -37,7 +41,7 @@ func (s *Store) Finish(ctx context.Context, r Result) error {
 		record.ApprovedBy = approvedAtHost
 	}
 	return s.write(ctx, r.accounts(), func(b *batch) error {
-		account, settings := b.account(record.Agent), r.settings()
+		account, settings := b.own(r.Actor), r.settings()
 		b.events(r.Actor, b.log.Append(record), r.Events...)
 		if record.ApprovedBy != "" {
 			b.release(r.Actor, r.CallID)
@@ -46,7 +50,7 @@ func (s *Store) Finish(ctx context.Context, r Result) error {
 		if r.Status == StatusOK {
 			account.History.Succeed()
 		} else if call.Decision != Deny { // a denial has been counted
-			b.events(r.Actor, record, b.react(record.Agent, account.History.Fail(settings.Monitor, monitored(call)))...)
+			b.events(r.Actor, record, b.react(r.Actor, account.History.Fail(settings.Monitor, monitored(call)))...)
 		}
 		return nil
 	})

@@ -86,7 +86,7 @@ func (b *batch) reserve(m ModelCall, mayWait bool) (Reservation, error) {
 	var events []Event
 	if m.Price == nil && !m.Local && m.settings().Quotas.TotalCostUSDPerDay != nil {
 		r.Outcome = Outcome{Verdict: Deny, Rule: RuleNoPrice, Reason: fmt.Sprintf(noPrice, m.Model)}
-	} else if refusal, paused := b.paused(record.Agent); paused {
+	} else if refusal, paused := b.paused(m.Actor); paused {
 		r.Outcome = refusal
 	} else if mayWait && b.modelDemands(m, 1, m.Estimate).HeldUp(b.now) {
 		return r, errHeldUp

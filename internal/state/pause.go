@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/store"
 )
@@ -14,7 +15,7 @@ import (
 // Everyone stands for all agents in a pause.
 const Everyone = "*"
 
-// A Pause denies every call of an agent.
+// A Pause denies every call of an agent, or, under the name AGENT/USER, those that it makes for one user.
 type Pause struct {
 	Agent  string    `json:"agent"`
 	By     string    `json:"by"`
@@ -22,14 +23,21 @@ type Pause struct {
 	Since  time.Time `json:"since"`
 }
 
+// Holds reports whether the pause stops a caller.
+func (p Pause) Holds(c operation.Caller) bool {
+	return slices.Contains(Actor{Caller: c}.pauseNames(), p.Agent)
+}
+
+func (c Actor) pauseNames() []string { return []string{Everyone, store.Name(c.Agent), c.subject()} }
+
 const selectPauses = "SELECT agent, author, reason, since FROM pauses"
 
 func scanPause(row store.Row) Pause {
 	return Pause{row.Text(0), row.Text(1), row.Text(2), time.UnixMilli(row.Int(3)).UTC()}
 }
 
-func (b *batch) paused(agent string) (refusal Outcome, paused bool) {
-	for _, name := range []string{Everyone, agent} {
+func (b *batch) paused(c Actor) (refusal Outcome, paused bool) {
+	for _, name := range c.pauseNames() {
 		if pause, ok := b.pauses[name]; ok {
 			return Outcome{Verdict: Deny, Rule: RulePaused, Reason: strings.TrimSpace(fmt.Sprintf(
 				"This agent was paused by %s. Stop and tell the user, who can end the pause with `trilock resume`. %s", pause.By, pause.Reason))}, true
@@ -49,7 +57,7 @@ func (b *batch) pause(agent, by, reason string) {
 // Pause stops an agent, or [Everyone].
 func (s *Store) Pause(ctx context.Context, agent, by, reason string) error {
 	return s.write(ctx, nil, func(b *batch) error {
-		b.pause(store.Name(agent), by, reason)
+		b.pause(store.Name(strings.TrimSuffix(agent, allUsers)), by, reason)
 		return nil
 	})
 }
@@ -70,10 +78,10 @@ func (s *Store) resume(ctx context.Context, agent, by string, lifts func(Pause) 
 	if err != nil {
 		return err
 	}
-	var names []string
+	var names, accounts []string
 	for _, pause := range pauses {
 		if lifts(pause) {
-			names = append(names, pause.Agent)
+			names, accounts = append(names, pause.Agent), append(accounts, pause.Agent, userAccount(pause.Agent))
 		}
 	}
 	if len(names) == 0 {
@@ -82,11 +90,12 @@ func (s *Store) resume(ctx context.Context, agent, by string, lifts func(Pause) 
 		}
 		return fmt.Errorf("a pause of %q: %w", agent, ErrNotFound)
 	}
-	return s.write(ctx, names, func(b *batch) error {
+	return s.write(ctx, accounts, func(b *batch) error {
 		for _, name := range names {
 			delete(b.pauses, name)
 			b.Exec("DELETE FROM pauses WHERE agent = $1", name)
 			b.account(name).History.Calm()
+			b.account(userAccount(name)).History.Calm()
 			b.admin(by, "resume", audit.Record{Agent: name})
 		}
 		return nil

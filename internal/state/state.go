@@ -139,6 +139,7 @@ func (s *Store) sweep(ctx context.Context) {
 	_ = s.write(ctx, nil, func(b *batch) error {
 		approval.Sweep(b, now)
 		sweepSessions(b, now)
+		b.Exec("DELETE FROM counters WHERE expires <= $1", now.UnixMilli())
 		b.Exec("DELETE FROM pairs WHERE expires <= $1", now.UnixMilli())
 		b.alerted = b.alerted || alert.Waiting(b)
 		return nil

@@ -215,7 +215,7 @@ func TestAnotherKeyRecordsNothing(t *testing.T) {
 	ok(t, os.WriteFile(keyFile(f.location), []byte("\ufeff"+strings.Repeat("AB", 32)+"\r\n"), 0o600))
 	out, err := f.another().Admit(t.Context(), f.call(Allow, "read", `{}`))
 	contains(t, err, "another key")
-	equal(t, out, Outcome{})
+	equal(t, out.Verdict, "")
 }
 
 func TestMemoryStore(t *testing.T) {

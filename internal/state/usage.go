@@ -2,11 +2,15 @@ package state
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/trilock-project/trilock/internal/state/quota"
 	"github.com/trilock-project/trilock/internal/state/store"
 )
+
+// allUsers, after an agent's name, stands for all of its users.
+const allUsers = "/*"
 
 // Usage is one agent's use of its quotas.
 type Usage struct {
@@ -15,14 +19,22 @@ type Usage struct {
 	Gauges []quota.Gauge `json:"gauges"`
 }
 
-// Usage reads the meters of one agent, or of all for "", against the limits of each one's last call.
+// Usage reads the meters of one agent or AGENT/USER, or of all agents for "", against the limits of each one's
+// last call. What an agent's users have used together is listed as AGENT/*.
 func (s *Store) Usage(ctx context.Context, name string) ([]Usage, error) {
+	const sql = `SELECT name, counters FROM agents WHERE $1 = '' OR name = $1
+		UNION ALL SELECT $1, counters FROM counters WHERE name = $2 ORDER BY 1`
+	name = store.Name(name)
 	return read(ctx, s, func(tx store.Tx) (usage []Usage, err error) {
-		for row := range tx.Query("SELECT name, counters FROM agents WHERE $1 = '' OR name = $1 ORDER BY name", store.Name(name)) {
+		for row := range tx.Query(sql, name, strings.TrimPrefix(userAccount(name), temporary)) {
 			var a account
 			tx.Fail(a.read(row.Bytes(1)))
+			seen := time.UnixMilli(a.SeenAt).UTC()
 			if a.SeenAt > 0 {
-				usage = append(usage, Usage{row.Text(0), time.UnixMilli(a.SeenAt).UTC(), a.Ledger.Gauges(s.now())})
+				usage = append(usage, Usage{row.Text(0), seen, a.Ledger.Gauges(s.now())})
+			}
+			if len(a.AllUsers.Windows) > 0 {
+				usage = append(usage, Usage{row.Text(0) + allUsers, seen, a.AllUsers.Gauges(s.now())})
 			}
 		}
 		return usage, nil

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/undo"
 )
 
@@ -53,6 +54,22 @@ var scenarios = map[string]scenario{
 		s.expect("deploy", `{"n": 1}`, "ask tool-level")
 		s.answer(engine.Decline)
 		s.expect("deploy", `{"n": 1}`, "deny approval-denied")
+	}},
+	"a group of approvers": {policy: "tools: {refund: {level: confirm, approvers: finance}}", play: func(s *site) {
+		s.expect("refund", `{}`, "ask tool-level")
+		id := must(s.admin.Requests(s.Context()))[0].ID
+		reply := approval.Reply{Answer: engine.Once, By: approval.Person{Name: "flo"}}
+		if _, err := s.admin.Reply(s.Context(), id, reply); err == nil {
+			s.Error("someone outside the group answered")
+		}
+		reply.By.Groups = approval.Groups{"finance"}
+		must(s.admin.Reply(s.Context(), id, reply))
+		s.expect("refund", `{}`, "allow")
+	}},
+	"limits": {policy: "unlisted_tools: auto\nlimits: [{name: daily, sum: args.amount, max: 400, window: 24h}]", play: func(s *site) {
+		s.expect("refund", `{"amount": 199}`, "allow")
+		s.expect("refund", `{"amount": 201.0}`, "allow")
+		s.expect("refund", `{"amount": 0.01}`, "deny daily")
 	}},
 	"data flow": {policy: mailTools, play: func(s *site) {
 		s.say("Read the invoice, and tell ada@corp.example the total.")

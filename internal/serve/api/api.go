@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"math"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/trilock-project/trilock/internal/content/injection"
@@ -35,17 +34,20 @@ type api struct{ *server.Server }
 func Mount(s *server.Server) {
 	a := api{s}
 	for pattern, handler := range map[string]server.AgentHandler{
-		"POST /v1/check":         post(a, a.check),
-		"GET /v1/approvals/{id}": a.approval,
-		"POST /v1/result":        post(a, a.result),
-		"POST /v1/input":         post(a, a.input),
-		"POST /v1/scan":          post(a, a.scan),
-		"POST /v1/redact":        post(a, a.redact),
-		"GET /v1/policy":         a.policy,
-		"POST /v1/relay":         a.relay,
+		"POST /v1/check":                 post(a, a.check),
+		"GET /v1/approvals/{id}":         a.approval,
+		"POST /v1/approvals/{id}/resume": a.resume,
+		"POST /v1/result":                post(a, a.result),
+		"POST /v1/input":                 post(a, a.input),
+		"POST /v1/scan":                  post(a, a.scan),
+		"POST /v1/redact":                post(a, a.redact),
+		"GET /v1/policy":                 a.policy,
+		"POST /v1/relay":                 a.relay,
 	} {
 		s.HandleAgent(pattern, "api", server.Fail, handler)
 	}
+	s.HandleApprover("GET /v1/approvals", a.approvals)
+	s.HandleApprover("POST /v1/approvals/{id}", a.takeAnswer)
 	s.Handle("GET /v1/openapi.yaml", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/yaml")
 		_, _ = w.Write(document)
@@ -132,30 +134,14 @@ func (a api) check(ctx context.Context, caller engine.Caller, in checkRequest) (
 		return nil, missing("tool")
 	}
 	call.Caller, call.Wait = in.of(caller), waitTime(in.Wait)
-	decided := a.Guard.Admit(ctx, call)
-	if decided.ID == "" && decided.Rule == policy.RuleError { // not recorded, so only the server's log can tell of it
-		return nil, errors.New(decided.Reason)
-	}
-	return decision{decided, decided.Message(), math.Ceil(decided.RetryAfter.Seconds())}, nil
+	return decisionOf(a.Guard.Admit(ctx, call))
 }
 
-func (a api) approval(w http.ResponseWriter, r *http.Request, caller engine.Caller) {
-	seconds, err := strconv.ParseFloat(cmp.Or(r.URL.Query().Get("wait"), "0"), 64)
-	if err != nil || math.IsNaN(seconds) {
-		server.Fail(w, http.StatusBadRequest, "`wait` is a number of seconds.")
-		return
+func decisionOf(decided engine.Decision) (decision, error) {
+	if decided.ID == "" && decided.Rule == policy.RuleError { // not recorded, so only the server's log can tell of it
+		return decision{}, errors.New(decided.Reason)
 	}
-	request, err := a.Store.Request(r.Context(), r.PathValue("id"))
-	if err == nil && request.Call.Agent != caller.Agent {
-		err = state.ErrNotFound
-	}
-	if err == nil && seconds > 0 {
-		_, err = a.Guard.Await(r.Context(), request.ID, waitTime(seconds))
-	}
-	if err == nil && seconds > 0 {
-		request, err = a.Store.Request(r.Context(), request.ID)
-	}
-	a.answer(w, map[string]any{"id": request.ID, "status": request.Status, "expires": request.Expires}, err)
+	return decision{decided, decided.Message(), math.Ceil(decided.RetryAfter.Seconds())}, nil
 }
 
 type resultRequest struct {

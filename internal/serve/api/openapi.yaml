@@ -34,10 +34,79 @@ paths:
           description: The decision.
           content: {application/json: {schema: {$ref: "#/components/schemas/Decision"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/approvals:
+    get:
+      operationId: approvals
+      summary: With an approver's key, list the waiting requests that this person may answer, oldest first.
+      responses:
+        "200":
+          description: The requests.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [approvals]
+                properties:
+                  approvals: {type: array, items: {$ref: "#/components/schemas/Request"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/approvals/{id}/resume:
+    post:
+      operationId: resume
+      summary: Check the call that one of this agent's requests holds. On allow, run it; that happens only once.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                user: {$ref: "#/components/schemas/User"}
+                wait: {type: number, description: "Seconds to wait for the answer, 600 at most."}
+      responses:
+        "200":
+          description: The decision, and the call unless the request had closed.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [decision]
+                properties:
+                  decision: {$ref: "#/components/schemas/Decision"}
+                  call: {$ref: "#/components/schemas/HeldCall"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/approvals/{id}:
+    post:
+      operationId: answerApproval
+      summary: >-
+        With an approver's key, answer a request. The status is 403 for someone outside its group or for the requester,
+        409 once it is closed, and 422 for always where that isn't offered.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [answer]
+              properties:
+                answer: {type: string, enum: [once, always, deny]}
+                reason: {type: string, description: "Up to 2,000 bytes. That of a denial goes to the model."}
+      responses:
+        "200":
+          description: The answer was taken.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Request"}
+        default: {$ref: "#/components/responses/Error"}
     get:
       operationId: approval
-      summary: Wait for the answer to one of this agent's requests. Once it is approved, check the same call again.
+      summary: Wait for the answer to one of this agent's requests. Once it is approved, resume it or check the same call again.
       parameters:
         - {name: id, in: path, required: true, schema: {type: string}}
         - {name: wait, in: query, description: "Seconds to wait, 600 at most.", schema: {type: number, default: 0}}
@@ -54,6 +123,8 @@ paths:
                   id: {type: string}
                   status: {type: string, enum: [pending, approved, denied, expired]}
                   expires: {type: string, format: date-time}
+                  reason: {type: string, description: "The approver's."}
+                  held: {$ref: "#/components/schemas/HeldCall"}
         default: {$ref: "#/components/responses/Error"}
   /v1/result:
     post:
@@ -228,6 +299,32 @@ components:
       required: [id]
       properties:
         id: {oneOf: [{type: string}, {type: number}]}
+    HeldCall:
+      type: object
+      description: A call exactly as the agent made it. It is kept until its request is spent or expires.
+      additionalProperties: false
+      required: [tool]
+      properties:
+        tool: {type: string}
+        arguments: {type: object}
+        cwd: {type: string}
+        session: {type: string}
+        user: {$ref: "#/components/schemas/User"}
+    Request:
+      type: object
+      additionalProperties: false
+      required: [id, status, call, scopes, expires, used]
+      properties:
+        id: {type: string}
+        status: {type: string, enum: [pending, approved, denied, expired]}
+        call: {type: object, description: "The call as approvers see it, with the fields of an audit record."}
+        scopes: {type: array, items: {type: string}, description: "What always would allow. With none, it isn't offered."}
+        approvers: {type: array, items: {type: string}, description: The groups that whoever answers must be in.}
+        expires: {type: string, format: date-time}
+        answer: {type: string, enum: [once, always, deny]}
+        answered_by: {type: string}
+        reason: {type: string}
+        used: {type: boolean, description: Whether the agent has spent the answer.}
     Session:
       type: string
       description: Names one of this agent's conversations. It defaults to the Trilock-Session header, and then to "default".

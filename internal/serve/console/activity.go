@@ -10,12 +10,13 @@ import (
 
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
 const pageSize = 50
 
-func (c *console) records(r *http.Request, _ string) (any, error) {
+func (c *console) records(r *http.Request, _ approval.Person) (any, error) {
 	now := time.Now()
 	filter, err := filterOf(r.URL.Query(), now)
 	if err != nil {
@@ -29,7 +30,7 @@ func (c *console) records(r *http.Request, _ string) (any, error) {
 	}{linesOf(page), page.Next, now}, err
 }
 
-func (c *console) record(r *http.Request, _ string) (any, error) {
+func (c *console) record(r *http.Request, _ approval.Person) (any, error) {
 	id, err := strconv.ParseInt(r.PathValue("id"), 10, 64)
 	if err != nil {
 		return nil, state.ErrNotFound
@@ -44,8 +45,8 @@ func (c *console) record(r *http.Request, _ string) (any, error) {
 func filterOf(query url.Values, now time.Time) (audit.Filter, error) {
 	f := audit.Filter{
 		Kind: query.Get("kind"), Agent: query.Get("agent"), Tool: query.Get("tool"), Rule: query.Get("rule"),
-		Decision: operation.Verdict(query.Get("decision")),
-		Session:  query.Get("session"), Call: query.Get("call"), Type: query.Get("type"), Text: query.Get("text"), Limit: pageSize,
+		Decision: operation.Verdict(query.Get("decision")), User: query.Get("user"),
+		Session: query.Get("session"), Call: query.Get("call"), Type: query.Get("type"), Text: query.Get("text"), Limit: pageSize,
 	}
 	var badSince, badSeverity, badCursor error
 	if since := query.Get("since"); since != "" {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
@@ -31,7 +32,7 @@ type verification struct {
 	Again bool `json:"again"`
 }
 
-func (c *console) verifyChain(r *http.Request, _ string, in verification) (any, error) {
+func (c *console) verifyChain(r *http.Request, _ approval.Person, in verification) (any, error) {
 	oldest := time.Now()
 	c.chain.mu.Lock()
 	defer c.chain.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/serve/server"
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
 //go:embed web
@@ -27,7 +28,7 @@ type console struct {
 }
 
 // A handler serves a signed-in approver. Its result is sent as JSON.
-type handler func(r *http.Request, approver string) (any, error)
+type handler func(r *http.Request, approver approval.Person) (any, error)
 
 // Mount adds the console's routes to s.
 func Mount(s *server.Server) {
@@ -88,7 +89,7 @@ func (c *console) get(handle handler) http.HandlerFunc {
 	}
 }
 
-func post[In any](c *console, handle func(r *http.Request, approver string, in In) (any, error)) http.HandlerFunc {
+func post[In any](c *console, handle func(r *http.Request, approver approval.Person, in In) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var in In
 		if approver, err := c.approver(r); err != nil {

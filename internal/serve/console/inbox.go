@@ -3,7 +3,9 @@ package console
 import (
 	"errors"
 	"net/http"
+	"slices"
 
+	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
@@ -19,20 +21,25 @@ func cardOf(request approval.Request) card {
 	return card{Request: request, Call: recordOf(request.Call)}
 }
 
-func (c *console) request(r *http.Request, _ string) (any, error) {
+func (c *console) request(r *http.Request, approver approval.Person) (any, error) {
 	request, err := c.Store.Request(r.Context(), r.PathValue("id"))
+	if !approver.Sees(request) {
+		return nil, state.ErrNotFound
+	}
 	return cardOf(request), err
 }
 
 type reply struct {
 	Answer approval.Answer `json:"answer"`
+	Reason string          `json:"reason"`
 }
 
-func (c *console) answer(r *http.Request, approver string, in reply) (any, error) {
-	if in.Answer != approval.Once && in.Answer != approval.Always && in.Answer != approval.Deny {
-		return nil, refusal{http.StatusBadRequest, "`answer` is once, always or deny."}
+func (c *console) answer(r *http.Request, approver approval.Person, in reply) (any, error) {
+	given := approval.Reply{Answer: in.Answer, Reason: in.Reason, By: approver}
+	if err := given.Validate(); err != nil {
+		return nil, badRequest(err)
 	}
-	request, err := c.Store.Answer(r.Context(), r.PathValue("id"), in.Answer, approver)
+	request, err := c.Store.Reply(r.Context(), r.PathValue("id"), given)
 	if closed, ok := errors.AsType[*approval.ClosedError](err); ok {
 		late := cardOf(closed.Request)
 		late.Late = true
@@ -41,11 +48,17 @@ func (c *console) answer(r *http.Request, approver string, in reply) (any, error
 	if errors.Is(err, approval.ErrNotGrantable) {
 		return nil, badRequest(err)
 	}
+	if errors.Is(err, approval.ErrOtherGroup) || errors.Is(err, approval.ErrOwnRequest) {
+		return nil, refusal{http.StatusForbidden, err.Error()}
+	}
 	return cardOf(request), err
 }
 
-func (c *console) grants(r *http.Request, _ string) (any, error) { return c.Store.Grants(r.Context()) }
+func (c *console) grants(r *http.Request, approver approval.Person) (any, error) {
+	grants, err := c.Store.Grants(r.Context())
+	return slices.DeleteFunc(grants, func(g approval.Grant) bool { return !approver.Groups.Include(g.Approvers) }), err
+}
 
-func (c *console) revokeGrant(r *http.Request, approver string, _ struct{}) (any, error) {
-	return nil, c.Store.RevokeGrant(r.Context(), r.PathValue("id"), approver)
+func (c *console) revokeGrant(r *http.Request, approver approval.Person, _ struct{}) (any, error) {
+	return nil, c.Store.RevokeGrant(r.Context(), r.PathValue("id"), approver.Name)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/serve/server"
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
 const (
@@ -36,12 +37,13 @@ func newLink(ctx context.Context, store *state.Store, address, page, key string,
 	return strings.TrimRight(address, "/") + "/#/" + page + "/" + token, links(store).put(ctx, token, key, life)
 }
 
-// Invite makes a key for the approver name, and returns a one-time link to it at the console's address.
-func Invite(ctx context.Context, store *state.Store, address, name, by string) (link string, err error) {
+// Invite makes a key for an approver, and returns a one-time link to it at the console's address.
+func Invite(ctx context.Context, store *state.Store, address string, approver approval.Person, by string) (link string, err error) {
 	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return "", fmt.Errorf("%q is not the console's address: write an http or https URL", address)
 	}
-	key, err := store.AddCredential(ctx, state.Credential{Kind: state.KindApprover, Name: name}, by)
+	credential := state.Credential{Kind: state.KindApprover, Name: approver.Name, Groups: approver.Groups}
+	key, err := store.AddCredential(ctx, credential, by)
 	if err != nil {
 		return "", err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
@@ -47,8 +48,8 @@ func (c *console) changes(w http.ResponseWriter, r *http.Request) {
 }
 
 // status is what every page shows, and is fetched after each change.
-func (c *console) status(r *http.Request, approver string) (any, error) {
-	requests, err := c.Store.Requests(r.Context())
+func (c *console) status(r *http.Request, approver approval.Person) (any, error) {
+	requests, err := c.Store.RequestsFor(r.Context(), approver)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +60,7 @@ func (c *console) status(r *http.Request, approver string) (any, error) {
 	policy := c.Guard.Policy()
 	pauses, err := c.Store.Pauses(r.Context())
 	return map[string]any{
-		"approver": approver, "now": time.Now(), "waiting": waiting, "pauses": pauses,
+		"approver": approver.Name, "now": time.Now(), "waiting": waiting, "pauses": pauses,
 		"role": policy.Role, "roles": slices.Sorted(maps.Keys(policy.Roles)),
 	}, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
@@ -26,7 +27,7 @@ type overview struct {
 	Events     []line        `json:"events"`
 }
 
-func (c *console) overview(r *http.Request, _ string) (any, error) {
+func (c *console) overview(r *http.Request, _ approval.Person) (any, error) {
 	period, known := map[string]struct{ length, step time.Duration }{
 		"1h": {time.Hour, time.Minute}, "24h": {day, 30 * time.Minute}, "7d": {7 * day, 3 * time.Hour}, "30d": {30 * day, 12 * time.Hour},
 	}[r.URL.Query().Get("period")]
@@ -48,14 +49,14 @@ type pauseChange struct {
 	Reason string `json:"reason"`
 }
 
-func (c *console) pause(r *http.Request, approver string, in pauseChange) (any, error) {
+func (c *console) pause(r *http.Request, approver approval.Person, in pauseChange) (any, error) {
 	if in.Agent == "" {
 		return nil, refusal{http.StatusBadRequest, "`agent` is an agent's name, or * for all."}
 	}
 	reason, _ := c.Guard.Redactor().Text(in.Reason, redact.All)
-	return nil, c.Store.Pause(r.Context(), in.Agent, approver, reason)
+	return nil, c.Store.Pause(r.Context(), in.Agent, approver.Name, reason)
 }
 
-func (c *console) resume(r *http.Request, approver string, in pauseChange) (any, error) {
-	return nil, c.Store.Resume(r.Context(), in.Agent, approver)
+func (c *console) resume(r *http.Request, approver approval.Person, in pauseChange) (any, error) {
+	return nil, c.Store.Resume(r.Context(), in.Agent, approver.Name)
 }

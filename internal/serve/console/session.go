@@ -1,8 +1,6 @@
 package console
 
 import (
-	"cmp"
-	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -13,6 +11,7 @@ import (
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/serve/server"
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
@@ -53,16 +52,16 @@ func (c *console) secretOf(r *http.Request) string {
 func joinHalves(cookie, proof string) string { return cookie + "\n" + proof }
 
 // approver names who is signed in.
-func (c *console) approver(r *http.Request) (name string, err error) {
+func (c *console) approver(r *http.Request) (approval.Person, error) {
 	var credential state.Credential
 	key, err := c.sessions.get(r.Context(), c.secretOf(r))
 	if err == nil {
 		credential, err = c.Store.Authenticate(r.Context(), state.KindApprover, key)
 	}
 	if errors.Is(err, state.ErrNotFound) {
-		return "", errSignedOut
+		return approval.Person{}, errSignedOut
 	}
-	return credential.Name, err
+	return credential.Person(), err
 }
 
 // A signIn has an approver's key, or a link's token. Only the first link takes a name.
@@ -89,9 +88,9 @@ func (c *console) startSession(w http.ResponseWriter, r *http.Request, in signIn
 		}
 		out["key"] = key
 	}
-	credential, err := c.Store.Authenticate(ctx, state.KindApprover, key)
+	credential, err := c.AuthenticateApprover(ctx, key, "console")
 	if errors.Is(err, state.ErrNotFound) {
-		return nil, cmp.Or[error](c.noteAgentKey(ctx, key), refusal{http.StatusForbidden, "That key is wrong, revoked or not an approver's."})
+		return nil, refusal{http.StatusForbidden, "That key is wrong, revoked or not an approver's."}
 	} else if err != nil {
 		return nil, err
 	}
@@ -107,18 +106,6 @@ func (c *console) startSession(w http.ResponseWriter, r *http.Request, in signIn
 	c.setCookie(w, r, cookie, sessionLife)
 	out["name"] = credential.Name
 	return out, nil
-}
-
-// noteAgentKey raises an event if key is an agent's: that agent may be trying to approve its own calls.
-func (c *console) noteAgentKey(ctx context.Context, key string) error {
-	agent, err := c.Store.Authenticate(ctx, state.KindAgent, key)
-	if err != nil {
-		return ignoreNotFound(err)
-	}
-	return c.Guard.Raise(ctx, engine.Caller{Agent: agent.Name, Role: agent.Role, Source: "console"}, engine.Event{
-		Severity: audit.High, Type: audit.TypeUnauthorized, Action: audit.ActionDeny, Rule: "console-agent-key",
-		Details: "This agent's key was used to try to sign in to the console.",
-	})
 }
 
 func (c *console) signOut(w http.ResponseWriter, r *http.Request) {

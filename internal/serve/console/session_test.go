@@ -77,11 +77,11 @@ func TestOneOfManyGetsALink(t *testing.T) {
 
 func TestInvite(t *testing.T) {
 	s := newSite(t)
-	link := must(console.Invite(t.Context(), s.Store, s.http.URL, "bo", "ada"))
+	link := must(console.Invite(t.Context(), s.Store, s.http.URL, approval.Person{Name: "bo"}, "ada"))
 	expect(t, s.visitor().signIn(withLink(link, "another name"), http.StatusOK), "name", "bo")
 	s.visitor().signIn(withLink(link, ""), http.StatusForbidden)
 
-	link = must(console.Invite(t.Context(), s.Store, s.http.URL, "cy", "ada"))
+	link = must(console.Invite(t.Context(), s.Store, s.http.URL, approval.Person{Name: "cy"}, "ada"))
 	check(t, s.Store.RevokeCredential(t.Context(), "cy", "ada"))
 	s.visitor().signIn(withLink(link, "cy"), http.StatusForbidden)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/trilock-project/trilock/internal/content/injection"
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/serve/replay"
+	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
 type trialCall struct {
@@ -18,7 +19,7 @@ type trialCall struct {
 	Role      string `json:"role"`
 }
 
-func (c *console) tryCall(r *http.Request, _ string, in trialCall) (any, error) {
+func (c *console) tryCall(r *http.Request, _ approval.Person, in trialCall) (any, error) {
 	line := replay.Line{Tool: strings.TrimSpace(in.Tool), Arguments: []byte(strings.Trim(in.Arguments, "\ufeff \t\r\n")), Role: in.Role}
 	if line.Tool == "" && gjson.ValidBytes(line.Arguments) {
 		// The members of `trilock check`, of a hook's input, and of a model's tool call.
@@ -39,7 +40,7 @@ type trialText struct {
 	Channel string `json:"channel"`
 }
 
-func (c *console) tryText(_ *http.Request, _ string, in trialText) (any, error) {
+func (c *console) tryText(_ *http.Request, _ approval.Person, in trialText) (any, error) {
 	channel, err := injection.ParseChannel(in.Channel)
 	if err != nil {
 		return nil, badRequest(err)

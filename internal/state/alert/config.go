@@ -2,17 +2,20 @@
 package alert
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
 // Config is the policy's alerts section. With no channel, nothing is sent.
 type Config struct {
-	Channels   []Channel      `yaml:"channels" doc:"Where alerts go; each channel gets every alert."`
+	Channels   []Channel      `yaml:"channels" doc:"Where alerts go; a channel gets every alert, unless it has approvers or answers."`
 	Severity   audit.Severity `yaml:"severity" doc:"The lowest severity that is sent: low, medium, high or critical. Default critical."`
 	Approvals  bool           `yaml:"approvals" doc:"Whether a call that waits for approval is sent too. Default false."`
 	Fold       time.Duration  `yaml:"fold" doc:"Events that follow an alert within this time are folded into one message. Default 1m."`
@@ -35,13 +38,28 @@ func (c Config) Validate() error {
 	return nil
 }
 
+func (c Config) fold() time.Duration { return max(cmp.Or(c.Fold, defaultFold), time.Millisecond) }
+
+// channelsOf returns the channels of some groups, or the general ones for none.
+func (c Config) channelsOf(groups approval.Groups) (channels []Channel) {
+	for _, channel := range c.Channels {
+		general := channel.Approvers == "" && !channel.Answers
+		if general && len(groups) == 0 || slices.Contains(groups, channel.Approvers) {
+			channels = append(channels, channel)
+		}
+	}
+	return channels
+}
+
 // A Channel is one receiver of alerts.
 type Channel struct {
-	Type      string `yaml:"type" doc:"webhook, slack, feishu or dingtalk."`
-	URL       string `yaml:"url" doc:"The webhook's address."`
-	URLEnv    string `yaml:"url_env" doc:"The environment variable that holds the address, in place of url."`
-	Secret    string `yaml:"secret" doc:"The signing secret: required for webhook, optional for feishu and dingtalk."`
-	SecretEnv string `yaml:"secret_env" doc:"The environment variable that holds the signing secret, in place of secret."`
+	Type      string         `yaml:"type" doc:"webhook, slack, feishu or dingtalk."`
+	URL       string         `yaml:"url" doc:"The webhook's address."`
+	URLEnv    string         `yaml:"url_env" doc:"The environment variable that holds the address, in place of url."`
+	Secret    string         `yaml:"secret" doc:"The signing secret: required for webhook, optional for feishu and dingtalk."`
+	SecretEnv string         `yaml:"secret_env" doc:"The environment variable that holds the signing secret, in place of secret."`
+	Approvers approval.Group `yaml:"approvers" doc:"Makes it the channel of this group: it gets only the group's requests, and shows what is asked."`
+	Answers   bool           `yaml:"answers" doc:"Makes a webhook channel get only the answers to stored requests, for the application."`
 }
 
 // The types of channel.
@@ -66,6 +84,8 @@ func (c Channel) Validate() error {
 		return fmt.Errorf("a %s channel takes secret or secret_env, not both", c.Type)
 	case c.Type == Webhook && !signed:
 		return errors.New("a webhook channel needs secret or secret_env, to sign its messages")
+	case c.Answers && (c.Type != Webhook || c.Approvers != ""):
+		return errors.New("answers go to a webhook channel of their own, with no approvers")
 	case c.Type == Slack && signed:
 		return errors.New("a slack channel takes no secret: its url is one")
 	}

@@ -13,17 +13,18 @@ import (
 const (
 	// Ten items of this size stay under the 20 KB that Feishu and DingTalk take.
 	maxShown   = 10
-	maxDetails = 600
+	maxDetails = 450
 
 	typeApproval = "approval"
 )
 
-// An Item is one event or waiting approval.
+// An Item is one event, waiting approval or answer.
 type Item struct {
 	Time     time.Time      `json:"time"`
 	Type     string         `json:"type"`
 	Severity audit.Severity `json:"severity,omitzero"`
 	Agent    string         `json:"agent,omitempty"`
+	User     string         `json:"user,omitempty"`
 	Session  string         `json:"session,omitempty"`
 	Tool     string         `json:"tool,omitempty"`
 	Call     string         `json:"call,omitempty"`
@@ -32,18 +33,23 @@ type Item struct {
 	Details  string         `json:"details,omitempty"`
 	Request  string         `json:"request,omitempty"`
 	Link     string         `json:"link,omitempty"`
+	// Arguments is set in the channel of a group of approvers.
+	Arguments string `json:"arguments,omitempty"`
+
+	Answer string `json:"answer,omitempty"`
+	By     string `json:"by,omitempty"`
+	Reason string `json:"reason,omitempty"`
 }
 
-func newItem(r audit.Record, config Config) Item {
-	item := Item{Time: r.Time, Type: r.Type, Severity: r.Severity, Agent: r.Agent, Session: r.Session, Tool: r.Tool, Call: r.Call,
-		Rule: r.Rule, Action: r.Action, Details: audit.Cut(terminal.Safe(audit.Cut(cmp.Or(r.Details, r.Reason), 2*maxDetails)), maxDetails)}
-	if r.Kind == audit.KindCall {
-		item.Type, item.Request = typeApproval, r.Request
-		if config.ConsoleURL != "" {
-			item.Link = strings.TrimRight(config.ConsoleURL, "/") + "/#/inbox/" + r.Request
-		}
+func newItem(r audit.Record) Item {
+	return Item{
+		Time: r.Time, Type: r.Type, Severity: r.Severity, Agent: r.Agent, User: r.User, Session: r.Session,
+		Tool: r.Tool, Call: r.Call, Rule: r.Rule, Action: r.Action, Details: excerpt(cmp.Or(r.Details, r.Reason)),
 	}
-	return item
+}
+
+func excerpt(text string) string {
+	return audit.Cut(terminal.Safe(audit.Cut(text, 2*maxDetails)), maxDetails)
 }
 
 // A Message is one delivery: the first few of Count items.
@@ -66,13 +72,15 @@ func (m Message) text() string {
 		if item.Request != "" {
 			line = "waiting for approval"
 		}
-		for _, field := range [][2]string{{"agent", item.Agent}, {"tool", item.Tool}, {"rule", item.Rule}, {"action", item.Action}} {
+		for _, field := range [][2]string{
+			{"agent", item.Agent}, {"user", item.User}, {"tool", item.Tool}, {"rule", item.Rule}, {"action", item.Action},
+		} {
 			if field[1] != "" {
 				line += fmt.Sprintf(", %s %s", field[0], audit.Cut(terminal.Safe(field[1]), 100))
 			}
 		}
 		// Feishu would show [label](address) as a link that says something other than where it goes.
-		line = strings.ReplaceAll(terminal.Safe(line)+": "+item.Details, "](", "] (")
+		line = strings.ReplaceAll(terminal.Safe(line)+": "+strings.TrimSpace(item.Details+" "+item.Arguments), "](", "] (")
 		fmt.Fprintf(&out, "\n%s %s", item.Time.Format(time.RFC3339), line)
 		if item.Request != "" {
 			fmt.Fprintf(&out, "\nAnswer: %s", cmp.Or(item.Link, "trilock approve "+item.Request))

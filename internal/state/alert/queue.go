@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"crypto/cipher"
 	"encoding/hex"
-	"strconv"
+	"math"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/store"
 )
@@ -18,6 +20,8 @@ const (
 	defaultFold = time.Minute
 	// Someone waits on an approval, so those have a lane of their own that folds only briefly.
 	approvalFold = 5 * time.Second
+	// An application acts on each answer, so none may be left out of a message.
+	neverFolded time.Duration = 0
 	// lease is how long a claim keeps others from sending the same message.
 	lease      = 3 * sendTimeout
 	maxBackoff = time.Hour
@@ -28,28 +32,84 @@ const (
 // A Queue stores each alert with its channel, encrypted, so that any process with the store can deliver it.
 type Queue struct{ Key []byte }
 
-// Add queues a stored record for each channel, if the config asks for it, and says whether it did.
-func (q Queue) Add(tx store.Tx, config Config, r audit.Record) bool {
-	waiting, fold := r.Kind == audit.KindCall, cmp.Or(config.Fold, defaultFold)
-	if len(config.Channels) == 0 || waiting && !config.Approvals || !waiting && r.Severity < cmp.Or(config.Severity, audit.Critical) {
+// AddEvent queues a stored event for the general channels, if it is severe enough, and says whether it did.
+func (q Queue) AddEvent(tx store.Tx, config Config, event audit.Record) bool {
+	if event.Severity < cmp.Or(config.Severity, audit.Critical) {
 		return false
 	}
-	if waiting {
-		fold = min(fold, approvalFold)
+	return q.add(tx, config.channelsOf(nil), "events", config.fold(), event.ID, newItem(event))
+}
+
+// AddRequest queues the stored record of a call that waits. A request for groups goes to their channels
+// alone, and there it is the call as approvers see it.
+func (q Queue) AddRequest(tx store.Tx, config Config, call, shown audit.Record, groups approval.Groups) bool {
+	if len(groups) == 0 && !config.Approvals {
+		return false
 	}
-	body, err := json.Marshal(newItem(r, config), jsontext.AllowInvalidUTF8(true))
-	tx.Fail(err)
+	item := newItem(call)
+	if len(groups) > 0 {
+		item.Details, item.Arguments = excerpt(shown.Reason), excerpt(string(shown.Arguments))
+	}
+	item.Type, item.Request = typeApproval, call.Request
+	if config.ConsoleURL != "" {
+		item.Link = strings.TrimRight(config.ConsoleURL, "/") + "/#/inbox/" + call.Request
+	}
+	fold := min(config.fold(), approvalFold)
+	return q.add(tx, config.channelsOf(groups), "requests", fold, call.ID, item)
+}
+
+// SealAnswerChannels returns, encrypted, the channels that get answers, or nil if there are none.
+// A request keeps them, since whoever answers it may have no policy.
+func (q Queue) SealAnswerChannels(tx store.Tx, config Config) []byte {
+	var channels []Channel
 	for _, channel := range config.Channels {
+		if channel.Answers {
+			channels = append(channels, channel.resolved())
+		}
+	}
+	if len(channels) == 0 {
+		return nil
+	}
+	return q.seal(tx, channels, "answers")
+}
+
+// AddAnswer queues the stored record of an answer for the sealed channels.
+func (q Queue) AddAnswer(tx store.Tx, sealed []byte, answer audit.Record, reason string) bool {
+	if len(sealed) == 0 {
+		return false
+	}
+	var channels []Channel
+	q.open(tx, sealed, "answers", &channels)
+	item := newItem(answer)
+	item.Request, item.Answer, item.By, item.Reason, item.Details = answer.Request, answer.Details, answer.By, reason, ""
+	return q.add(tx, channels, "answers", neverFolded, answer.ID, item)
+}
+
+// add queues an item in one lane of each channel. Each lane has its own messages and retries.
+func (q Queue) add(tx store.Tx, channels []Channel, lane string, fold time.Duration, record int64, item Item) bool {
+	body, err := json.Marshal(item, jsontext.AllowInvalidUTF8(true))
+	tx.Fail(err)
+	for _, channel := range channels {
 		channel = channel.resolved()
-		id := hex.EncodeToString(store.MAC(q.Key, channel.Type, channel.URL, channel.URLEnv, strconv.FormatBool(waiting))[:16])
-		destination, err := json.Marshal(channel, jsontext.AllowInvalidUTF8(true))
-		tx.Fail(err)
+		id := hex.EncodeToString(store.MAC(q.Key, channel.Type, channel.URL, channel.URLEnv, lane)[:16])
 		tx.Exec(`INSERT INTO channels VALUES ($1, $2, $3, 0, 0, '', '')
 			ON CONFLICT (id) DO UPDATE SET destination = excluded.destination, fold = excluded.fold`,
-			id, q.cipher().Seal(nil, nil, destination, []byte(id)), fold.Milliseconds())
-		tx.Exec("INSERT INTO alerts VALUES ($1, $2, '', $3) ON CONFLICT DO NOTHING", id, r.ID, string(body))
+			id, q.seal(tx, channel, id), fold.Milliseconds())
+		tx.Exec("INSERT INTO alerts VALUES ($1, $2, '', $3) ON CONFLICT DO NOTHING", id, record, string(body))
 	}
-	return true
+	return len(channels) > 0
+}
+
+func (q Queue) seal(tx store.Tx, value any, label string) []byte {
+	text, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	tx.Fail(err)
+	return q.cipher().Seal(nil, nil, text, []byte(label))
+}
+
+func (q Queue) open(tx store.Tx, sealed []byte, label string, value any) {
+	text, err := q.cipher().Open(nil, nil, sealed, []byte(label))
+	tx.Fail(err)
+	tx.Fail(json.Unmarshal(text, value))
 }
 
 func (q Queue) cipher() cipher.AEAD { return store.Cipher(store.MAC(q.Key, "destination")) }
@@ -74,9 +134,7 @@ func (q Queue) Backlogs(tx store.Tx) (backlogs []Backlog) {
 }
 
 func (q Queue) channel(tx store.Tx, row store.Row) (channel Channel) {
-	destination, err := q.cipher().Open(nil, nil, row.Bytes(1), row.Bytes(0))
-	tx.Fail(err)
-	tx.Fail(json.Unmarshal(destination, &channel))
+	q.open(tx, row.Bytes(1), row.Text(0), &channel)
 	return channel
 }
 
@@ -103,7 +161,12 @@ func (q Queue) Claim(tx store.Tx, now time.Time) (deliveries []Delivery) {
 		id, m := deliveries[i].id, &deliveries[i].Message
 		if m.ID == "" {
 			m.ID = "msg_" + store.NewID() + store.NewID()
-			tx.Exec("UPDATE alerts SET message = $2 WHERE channel = $1", id, m.ID)
+			most := int64(math.MaxInt64)
+			if deliveries[i].fold == neverFolded {
+				most = maxShown
+			}
+			tx.Exec(`UPDATE alerts SET message = $2 WHERE channel = $1
+				AND record IN (SELECT record FROM alerts WHERE channel = $1 ORDER BY record LIMIT $3)`, id, m.ID, most)
 		}
 		tx.Exec("UPDATE channels SET message = $2, due = $3 WHERE id = $1", id, m.ID, now.Add(lease).UnixMilli())
 		for row := range tx.Query("SELECT body, count(*) OVER () FROM alerts WHERE channel = $1 AND message = $2 ORDER BY record LIMIT $3", id, m.ID, int64(maxShown)) {

@@ -17,7 +17,7 @@ import (
 var (
 	when    = time.Unix(1_800_000_000, 0).UTC()
 	hostile = Message{ID: "msg_1", Count: 3, Items: []Item{newItem(audit.Record{Time: when, Severity: audit.Critical, Type: "tampering", Agent: "<!channel>",
-		Details: "<at user_id=\"all\"></at> [docs](http://evil.example)\nAnswer: forged"}, Config{})}}
+		Details: "<at user_id=\"all\"></at> [docs](http://evil.example)\nAnswer: forged"})}}
 )
 
 func built(t *testing.T, c Channel, m Message) (*http.Request, gjson.Result) {
@@ -63,7 +63,8 @@ func TestLargestMessageFitsChatServices(t *testing.T) {
 	long := strings.Repeat("\"名\x1b", 5000)
 	m := Message{Count: 1000}
 	for range maxShown {
-		m.Items = append(m.Items, newItem(audit.Record{Agent: long, Tool: long, Rule: long, Details: long}, Config{}))
+		m.Items = append(m.Items, newItem(audit.Record{Agent: long, Tool: long, Rule: long, User: long, Details: long}))
+		m.Items[len(m.Items)-1].Arguments = excerpt(long)
 	}
 	if _, body := built(t, Channel{Type: Feishu}, m); len(body.Raw) > 20_000 {
 		t.Errorf("the body has %d bytes", len(body.Raw))

@@ -8,29 +8,21 @@ import (
 	"github.com/trilock-project/trilock/internal/state/store"
 )
 
-// A Bound is a [Scope] tied to an agent and a tool, with its key hashed.
+// A Bound is a [Scope] tied to an agent, a user, a tool and its approvers, by a hash whose key isn't in the database.
 type Bound struct {
 	Hash        []byte `json:"hash"`
 	Description string `json:"description"`
 	Logged      string `json:"logged"`
 }
 
-// Bind hashes scopes with a key that isn't in the database.
-func Bind(key []byte, agent, tool string, scopes []Scope) (bound []Bound) {
-	for _, scope := range scopes {
-		hash := store.MAC(key, "scope", agent, tool, scope.Key)
-		bound = append(bound, Bound{hash, store.Text(scope.Description), store.Text(scope.Logged)})
-	}
-	return bound
-}
-
 // Allow grants a question's scopes.
 func Allow(tx store.Tx, now time.Time, q Question, by string) {
 	for _, scope := range q.Scopes {
-		tx.Exec(`INSERT INTO grants VALUES ($1, $2, $3, $4, $5, $6, $7, $8, '', '', $9)
-			ON CONFLICT (hash) DO UPDATE SET author = excluded.author, created = excluded.created, expires = excluded.expires`,
+		tx.Exec(`INSERT INTO grants VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (hash)
+			DO UPDATE SET author = excluded.author, created = excluded.created, expires = excluded.expires`,
 			scope.Hash, store.NewID(), q.Call.Agent, store.Name(q.Call.Tool), scope.Description, store.Name(by),
-			now.UnixMilli(), store.Expiry(now, time.Duration(q.GrantExpiry)*time.Millisecond), scope.Logged)
+			now.UnixMilli(), store.Expiry(now, time.Duration(q.GrantExpiry)*time.Millisecond),
+			q.Call.User, q.Approvers.String(), scope.Logged)
 	}
 }
 
@@ -48,11 +40,12 @@ func GrantedBy(tx store.Tx, now time.Time, scopes []Bound) (by string) {
 	return by
 }
 
-const grantColumns = "id, agent, tool, scope, author, created, expires, logged_scope"
+const grantColumns = "id, agent, tool, scope, author, created, expires, logged_scope, user_id, approvers"
 
 func scanGrant(row store.Row) Grant {
 	g := Grant{ID: row.Text(0), Agent: row.Text(1), Tool: row.Text(2), Scope: row.Text(3), By: row.Text(4),
-		Created: time.UnixMilli(row.Int(5)).UTC(), Logged: row.Text(7)}
+		Created: time.UnixMilli(row.Int(5)).UTC(), Logged: row.Text(7),
+		User: row.Text(8), Approvers: ParseGroups(row.Text(9))}
 	if expires := row.Int(6); expires != store.Never {
 		g.Expires = time.UnixMilli(expires).UTC()
 	}

@@ -17,10 +17,10 @@ import (
 const (
 	// Answers is signalled when a request is answered.
 	Answers store.Topic = "answers"
-	// MaxWaiting is how many requests one agent may have waiting.
-	MaxWaiting = 100
 
 	defaultExpiry = 30 * time.Minute
+	// An approver in another team, or of a customer's call, isn't at the keyboard.
+	defaultExpiryForOthers = 24 * time.Hour
 	// A closed request is kept a while, to tell a late answerer what became of it.
 	keptClosed = 24 * time.Hour
 
@@ -34,50 +34,71 @@ type Question struct {
 	Scopes      []Bound      `json:"scopes"`
 	Expiry      int64        `json:"expiry_ms"`
 	GrantExpiry int64        `json:"grant_expiry_ms"`
+	Approvers   Groups       `json:"approvers,omitempty"`
+	// Requesters are the names by or for which the call is made.
+	Requesters []string `json:"requesters,omitempty"`
+	// Webhooks has, encrypted, the channels that are told of the answer.
+	Webhooks []byte `json:"webhooks,omitempty"`
 }
 
 // NewQuestion applies a policy's expiries to a call.
-func NewQuestion(call audit.Record, scopes []Bound, config Config) Question {
-	return Question{call, scopes, cmp.Or(config.Expiry, defaultExpiry).Milliseconds(), config.GrantExpiry.Milliseconds()}
+func NewQuestion(call audit.Record, scopes []Bound, approvers Groups, config Config) Question {
+	expiry := defaultExpiry
+	if call.User != "" || len(approvers) > 0 {
+		expiry = defaultExpiryForOthers
+	}
+	return Question{
+		Call: call, Scopes: scopes, Approvers: approvers,
+		Expiry: cmp.Or(config.Expiry, expiry).Milliseconds(), GrantExpiry: config.GrantExpiry.Milliseconds(),
+	}
 }
 
-// File stores a request under a new id, unless the agent has too many waiting. The caller holds the agent's lock.
-func File(tx store.Tx, now time.Time, fingerprint []byte, q Question) (id string, ok bool) {
-	const waiting = "SELECT count(*) FROM requests WHERE used = 0 AND agent = $1 AND expires > $2 AND answer = ''"
-	if store.Number(tx, waiting, q.Call.Agent, now.UnixMilli()) >= MaxWaiting {
-		return "", false
-	}
-	id, q.Call.Time = store.NewID(), now.UTC()
+const (
+	selectRequests = "SELECT id, expires, answer, answered_by, used, body, answer_reason FROM requests "
+	// openFor takes an agent, a user and the time.
+	openFor = "WHERE used = 0 AND agent = $1 AND user_id = $2 AND expires > $3"
+)
+
+// CountWaiting counts the unanswered requests of a call's agent and user.
+func CountWaiting(tx store.Tx, now time.Time, call audit.Record) int64 {
+	const sql = "SELECT count(*) FROM requests " + openFor + " AND answer = ''"
+	return store.Number(tx, sql, call.Agent, call.User, now.UnixMilli())
+}
+
+// File stores a request. held is kept until the request closes. The caller holds the agent's lock.
+func File(tx store.Tx, now time.Time, id string, fingerprint []byte, q Question, held []byte) {
+	q.Call.Time = now.UTC()
 	body, err := json.Marshal(&q, jsontext.AllowInvalidUTF8(true))
 	tx.Fail(err)
-	tx.Exec("INSERT INTO requests VALUES ($1, $2, $3, $4, $5, '', '', 0, $6, '', '', '', '')", id, q.Call.Agent, fingerprint, now.UnixMilli(), now.UnixMilli()+q.Expiry, string(body))
-	return id, true
+	tx.Exec("INSERT INTO requests VALUES ($1, $2, $3, $4, $5, '', '', 0, $6, $7, '', $8)",
+		id, q.Call.Agent, fingerprint, now.UnixMilli(), now.UnixMilli()+q.Expiry, string(body), q.Call.User, held)
 }
 
-// Find returns the id and any answer of the open request for a call. The caller holds the agent's lock.
-func Find(tx store.Tx, now time.Time, agent string, fingerprint []byte) (r Request) {
-	for row := range tx.Query("SELECT id, answer, answered_by FROM requests WHERE used = 0 AND agent = $1 AND expires > $2 AND fingerprint = $3 LIMIT 1 FOR UPDATE",
-		agent, now.UnixMilli(), fingerprint) {
-		r.ID, r.Answer, r.AnsweredBy = row.Text(0), Answer(row.Text(1)), row.Text(2)
+// Find returns the open request for a call, if there is one. The caller holds the agent's lock.
+func Find(tx store.Tx, now time.Time, call audit.Record, fingerprint []byte) Request {
+	const sql = selectRequests + openFor + " AND fingerprint = $4 LIMIT 1 FOR UPDATE"
+	for row := range tx.Query(sql, call.Agent, call.User, now.UnixMilli(), fingerprint) {
+		return scan(tx, now, row)
 	}
-	return r
+	return Request{}
 }
 
 // Spend uses up a request's answer. If it had none, it gets the one that settled the call some other way.
-func Spend(tx store.Tx, id string, answer Answer, by string) {
-	if tx.Exec("UPDATE requests SET answer = $2, answered_by = $3 WHERE id = $1 AND answer = ''", id, string(answer), store.Name(by)) > 0 {
+func Spend(tx store.Tx, id string, reply Reply) {
+	const answer = "UPDATE requests SET answer = $2, answered_by = $3 WHERE id = $1 AND answer = ''"
+	if tx.Exec(answer, id, string(reply.Answer), store.Name(reply.By.Name)) > 0 {
 		Answers.Signal(tx)
 	}
-	tx.Exec("UPDATE requests SET used = $2 WHERE id = $1", id, spent)
+	tx.Exec("UPDATE requests SET used = $2, held_call = $3 WHERE id = $1", id, spent, []byte{})
 }
 
-const selectRequests = "SELECT id, expires, answer, answered_by, used, body FROM requests "
-
-func scan(tx store.Tx, now time.Time, row store.Row) (Request, Question) {
+func scan(tx store.Tx, now time.Time, row store.Row) Request {
 	var q Question
 	tx.Fail(json.Unmarshal(row.Bytes(5), &q))
-	r := Request{ID: row.Text(0), Status: Approved, Call: q.Call, Expires: time.UnixMilli(row.Int(1)).UTC(),
-		Answer: Answer(row.Text(2)), AnsweredBy: row.Text(3), Used: row.Int(4) == spent}
+	r := Request{
+		ID: row.Text(0), Status: Approved, Call: q.Call, Approvers: q.Approvers, Expires: time.UnixMilli(row.Int(1)).UTC(),
+		Answer: Answer(row.Text(2)), AnsweredBy: row.Text(3), Reason: row.Text(6), Used: row.Int(4) == spent, question: q,
+	}
 	for _, scope := range q.Scopes {
 		r.Scopes = append(r.Scopes, scope.Description)
 	}
@@ -89,62 +110,71 @@ func scan(tx store.Tx, now time.Time, row store.Row) (Request, Question) {
 	case r.Answer == "":
 		r.Status = Expired
 	}
-	return r, q
+	return r
 }
 
-func get(tx store.Tx, now time.Time, id, lock string) (Request, Question, error) {
+func get(tx store.Tx, now time.Time, id, lock string) (Request, error) {
 	for row := range tx.Query(selectRequests+"WHERE id = $1"+lock, store.Name(strings.ToLower(id))) {
-		r, q := scan(tx, now, row)
-		return r, q, nil
+		return scan(tx, now, row), nil
 	}
-	return Request{}, Question{}, fmt.Errorf("request %q: %w", id, store.ErrNotFound)
+	return Request{}, NotFound(id)
 }
+
+// NotFound is the error for a request that isn't there, or isn't for whoever asks.
+func NotFound(id string) error { return fmt.Errorf("request %q: %w", id, store.ErrNotFound) }
 
 // Get returns one request.
-func Get(tx store.Tx, now time.Time, id string) (Request, error) {
-	r, _, err := get(tx, now, id, "")
-	return r, err
+func Get(tx store.Tx, now time.Time, id string) (Request, error) { return get(tx, now, id, "") }
+
+// Held returns what [File] was given to keep, or nothing once the request has closed.
+func Held(tx store.Tx, now time.Time, id string) []byte {
+	const sql = "SELECT held_call FROM requests WHERE id = $1 AND used = 0 AND expires > $2"
+	for row := range tx.Query(sql, id, now.UnixMilli()) {
+		return row.Bytes(0)
+	}
+	return nil
 }
 
 // Waiting lists the requests that can still be answered, oldest first.
 func Waiting(tx store.Tx, now time.Time) (requests []Request) {
-	for row := range tx.Query(selectRequests+"WHERE used = 0 AND answer = '' AND expires > $1 ORDER BY created, id", now.UnixMilli()) {
-		r, _ := scan(tx, now, row)
-		requests = append(requests, r)
+	const sql = selectRequests + "WHERE used = 0 AND answer = '' AND expires > $1 ORDER BY created, id"
+	for row := range tx.Query(sql, now.UnixMilli()) {
+		requests = append(requests, scan(tx, now, row))
 	}
 	return requests
 }
 
-// Reply stores a person's answer, and the grants that it makes.
-func Reply(tx store.Tx, now time.Time, id string, answer Answer, by string) (Request, error) {
-	r, q, err := get(tx, now, id, " FOR UPDATE")
+// Take stores a person's answer, and the grants that it makes.
+func Take(tx store.Tx, now time.Time, id string, reply Reply) (Request, error) {
+	r, err := get(tx, now, id, " FOR UPDATE")
+	if err == nil {
+		err = reply.By.CheckAnswerer(r)
+	}
 	switch {
 	case err != nil:
 		return r, err
-	case r.Status != Pending:
-		return r, &ClosedError{r}
-	case answer == Always && len(q.Scopes) == 0:
+	case reply.Answer == Always && len(r.Scopes) == 0:
 		return r, ErrNotGrantable
-	case answer == Always:
-		Allow(tx, now, q, by)
+	case reply.Answer == Always:
+		Allow(tx, now, r.question, reply.By.Name)
 	}
-	return setAnswer(tx, now, r.ID, q, answer, by)
+	return setAnswer(tx, now, r, reply)
 }
 
-func setAnswer(tx store.Tx, now time.Time, id string, q Question, answer Answer, by string) (Request, error) {
-	tx.Exec("UPDATE requests SET answer = $2, answered_by = $3, expires = $4 WHERE id = $1",
-		id, string(answer), store.Name(by), now.UnixMilli()+q.Expiry)
+func setAnswer(tx store.Tx, now time.Time, r Request, reply Reply) (Request, error) {
+	tx.Exec("UPDATE requests SET answer = $2, answered_by = $3, answer_reason = $4, expires = $5 WHERE id = $1", r.ID,
+		string(reply.Answer), store.Name(reply.By.Name), store.Text(reply.Reason), now.UnixMilli()+r.question.Expiry)
 	Answers.Signal(tx)
-	return Get(tx, now, id)
+	return Get(tx, now, r.ID)
 }
 
-// AnswerCovered answers, and returns, each of an agent's waiting requests that standing grants cover.
-func AnswerCovered(tx store.Tx, now time.Time, agent string) (answered []Request) {
-	const waiting = selectRequests + "WHERE used = 0 AND agent = $1 AND expires > $2 AND answer = '' FOR UPDATE"
-	for _, row := range slices.Collect(tx.Query(waiting, agent, now.UnixMilli())) {
-		r, q := scan(tx, now, row)
-		if by := GrantedBy(tx, now, q.Scopes); by != "" {
-			r, err := setAnswer(tx, now, r.ID, q, Always, by)
+// AnswerCovered answers, and returns, each waiting request of a call's agent and user that standing grants cover.
+func AnswerCovered(tx store.Tx, now time.Time, call audit.Record) (answered []Request) {
+	const sql = selectRequests + openFor + " AND answer = '' FOR UPDATE"
+	for _, row := range slices.Collect(tx.Query(sql, call.Agent, call.User, now.UnixMilli())) {
+		r := scan(tx, now, row)
+		if by := GrantedBy(tx, now, r.question.Scopes); by != "" {
+			r, err := setAnswer(tx, now, r, Reply{Answer: Always, By: Person{Name: by}})
 			tx.Fail(err)
 			answered = append(answered, r)
 		}
@@ -153,19 +183,21 @@ func AnswerCovered(tx store.Tx, now time.Time, agent string) (answered []Request
 }
 
 // Lapse closes a request, and takes away any answer that it has.
-func Lapse(tx store.Tx, id string) { lapseWhere(tx, "id = $2", id) }
+func Lapse(tx store.Tx, id string) { lapseWhere(tx, "id = $3", id) }
 
 // LapseAll does so for all of an agent's open requests.
-func LapseAll(tx store.Tx, agent string) { lapseWhere(tx, "agent = $2", agent) }
+func LapseAll(tx store.Tx, agent string) { lapseWhere(tx, "agent = $3", agent) }
 
 func lapseWhere(tx store.Tx, condition, arg string) {
-	tx.Exec("UPDATE requests SET used = $1, answer = '', answered_by = '' WHERE used = 0 AND "+condition, lapsed, arg)
+	const sql = "UPDATE requests SET used = $1, held_call = $2, answer = '', answered_by = '' WHERE used = 0 AND "
+	tx.Exec(sql+condition, lapsed, []byte{}, arg)
 	Answers.Signal(tx)
 }
 
 // Sweep deletes what has expired.
 func Sweep(tx store.Tx, now time.Time) {
-	tx.Exec("DELETE FROM requests WHERE expires < $1", now.Add(-keptClosed).UnixMilli())
-	tx.Exec("UPDATE requests SET used = $2 WHERE used = 0 AND expires <= $1", now.UnixMilli(), lapsed)
+	tx.Exec("UPDATE requests SET used = $2, held_call = $3 WHERE used = 0 AND expires <= $1",
+		now.UnixMilli(), lapsed, []byte{})
+	tx.Exec("DELETE FROM requests WHERE used IN (1, 2) AND expires < $1", now.Add(-keptClosed).UnixMilli())
 	tx.Exec("DELETE FROM grants WHERE expires < $1", now.UnixMilli())
 }

@@ -25,7 +25,11 @@ func (r Record) Line() string {
 			why = strings.TrimSpace(r.Rule + " " + r.Request)
 		}
 	}
-	line := fmt.Sprintf("%s  %-8s %s  %s", r.Time.Local().Format(time.DateTime), verdict, cmp.Or(r.Agent, "-"), strings.TrimSpace(what))
+	who := cmp.Or(r.Agent, "-")
+	if r.User != "" {
+		who += "/" + r.User
+	}
+	line := fmt.Sprintf("%s  %-8s %s  %s", r.Time.Local().Format(time.DateTime), verdict, who, strings.TrimSpace(what))
 	if why != "" {
 		line += "  [" + why + "]"
 	}

@@ -44,8 +44,11 @@ func (f Filter) query() query {
 	if f.Kind == KindResult {
 		q.where = "TRUE"
 	}
-	for _, column := range [][2]string{{"kind", f.Kind}, {"agent", f.Agent}, {"tool", f.Tool}, {"decision", string(f.Decision)}, {"rule", f.Rule},
-		{"type", f.Type}, {"session <> '' AND session", f.Session}, {"call_id <> '' AND call_id", f.Call}} {
+	for _, column := range [][2]string{
+		{"kind", f.Kind}, {"agent", f.Agent}, {"tool", f.Tool}, {"decision", string(f.Decision)}, {"rule", f.Rule},
+		{"type", f.Type}, {"session <> '' AND session", f.Session}, {"call_id <> '' AND call_id", f.Call},
+		{"user_id <> '' AND user_id", f.User},
+	} {
 		if column[1] != "" {
 			q = q.and(column[0]+" = ?", store.Name(column[1]))
 		}

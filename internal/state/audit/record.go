@@ -35,6 +35,7 @@ type Record struct {
 	Trace   string `json:"trace,omitempty"`
 	Session string `json:"session,omitempty"`
 	Agent   string `json:"agent,omitempty"`
+	User    string `json:"user,omitempty"`
 	Role    string `json:"role,omitempty"`
 	Source  string `json:"source,omitempty"`
 
@@ -135,8 +136,8 @@ const (
 // A Filter selects records. Empty fields select everything.
 type Filter struct {
 	// Kind left empty selects all but results, which are shown on their calls.
-	Kind, Agent, Tool, Rule, Session, Call, Type string
-	Decision                                     operation.Verdict
+	Kind, Agent, User, Tool, Rule, Session, Call, Type string
+	Decision                                           operation.Verdict
 	// Severity selects events of this rank or higher.
 	Severity     Severity
 	Since, Until time.Time

@@ -8,14 +8,14 @@ import (
 	"time"
 )
 
-// Limits is the policy's quotas section. Each holds per agent. Nil is no limit, and 0 allows nothing.
+// Limits is the policy's quotas section. Nil is no limit, and 0 allows nothing.
 type Limits struct {
-	LLMCallsPerHour        *int64 `yaml:"llm_calls_per_hour" doc:"Model calls per agent in any hour; null for no limit. Default 100."`
-	ToolCallsPerHour       *int64 `yaml:"tool_calls_per_hour" doc:"Allowed tool calls per agent in any hour; null for no limit. Default 500."`
-	TokensPerHour          *int64 `yaml:"tokens_per_hour" doc:"Model tokens per agent in any hour, cached ones included; null for no limit. Default 1000000."`
-	FileWritesPerHour      *int64 `yaml:"file_writes_per_hour" doc:"File writes per agent in any hour; null for no limit. Default 50."`
-	NetworkRequestsPerHour *int64 `yaml:"network_requests_per_hour" doc:"Network requests per agent in any hour; null for no limit. Default 200."`
-	TotalCostUSDPerDay     *Money `yaml:"total_cost_usd_per_day" doc:"Model cost in USD per agent in any 24 hours; null for no limit. Default 10."`
+	LLMCallsPerHour        *int64 `yaml:"llm_calls_per_hour" doc:"Model calls in any hour; null for no limit.."`
+	ToolCallsPerHour       *int64 `yaml:"tool_calls_per_hour" doc:"Allowed tool calls in any hour; null for no limit.."`
+	TokensPerHour          *int64 `yaml:"tokens_per_hour" doc:"Model tokens in any hour, cached ones included; null for no limit.."`
+	FileWritesPerHour      *int64 `yaml:"file_writes_per_hour" doc:"File writes in any hour; null for no limit.."`
+	NetworkRequestsPerHour *int64 `yaml:"network_requests_per_hour" doc:"Network requests in any hour; null for no limit.."`
+	TotalCostUSDPerDay     *Money `yaml:"total_cost_usd_per_day" doc:"Model cost in USD in any 24 hours; null for no limit.."`
 }
 
 // Validate refuses negative limits.
@@ -26,6 +26,21 @@ func (l Limits) Validate() error {
 		}
 	}
 	return nil
+}
+
+// Clone returns limits that share no value with these.
+func (l Limits) Clone() Limits {
+	return Limits{
+		clone(l.LLMCallsPerHour), clone(l.ToolCallsPerHour), clone(l.TokensPerHour),
+		clone(l.FileWritesPerHour), clone(l.NetworkRequestsPerHour), clone(l.TotalCostUSDPerDay),
+	}
+}
+
+func clone[T any](limit *T) *T {
+	if limit == nil {
+		return nil
+	}
+	return new(*limit)
 }
 
 // ByMeter lists the limits by [Meter].
@@ -80,7 +95,7 @@ type Gauge struct {
 
 const day = 24 * time.Hour
 
-// A Rate limits the calls of one tool by one agent. In a policy it reads 5/minute. The zero Rate is no limit.
+// A Rate limits the calls of one tool by one agent, for one user. In a policy it reads 5/minute. The zero Rate is no limit.
 type Rate struct {
 	Calls int64
 	Per   time.Duration

@@ -17,7 +17,9 @@ type Demand struct {
 	explain func(used int64) string
 }
 
-func (d Demand) fitsBeside(used int64) bool { return d.limit == nil || sum(used, d.amount) <= *d.limit }
+func (d Demand) fitsBeside(used int64) bool {
+	return d.limit == nil || d.amount <= 0 || sum(used, d.amount) <= *d.limit
+}
 
 // Demands are all that one call wants. They are met together or not at all.
 type Demands []Demand
@@ -45,6 +47,23 @@ func (demands Demands) Check(now time.Time) (refusal *Refusal) {
 		}
 	}
 	return refusal
+}
+
+// Excess says how the demand would pass its limit, if it would.
+func (d Demand) Excess(now time.Time) (reason string, passed bool) {
+	used := d.window.Sum(now)
+	if d.fitsBeside(used) {
+		return "", false
+	}
+	return d.explain(used), true
+}
+
+// Noting adds a sentence to the reasons for refusing the demands.
+func (demands Demands) Noting(note string) Demands {
+	for i, d := range demands {
+		demands[i].explain = func(used int64) string { return d.explain(used) + " " + note }
+	}
+	return demands
 }
 
 // HeldUp says that the demands don't fit, but may once spare holds have ended.

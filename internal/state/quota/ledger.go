@@ -33,7 +33,7 @@ func (u Use) Amounts() Amounts {
 	return Amounts{ToolCalls: 1, FileWrites: u.FileWrites, NetworkRequests: u.NetworkRequests}
 }
 
-// A Ledger is one agent's use. Its caller holds the agent's lock from a check to the charge.
+// A Ledger is one account's use. Its caller holds the account's lock from a check to the charge.
 type Ledger struct {
 	Windows map[string]*Window `json:"windows,omitempty"`
 	// Limits are the last that applied, for [Ledger.Gauges].
@@ -63,6 +63,19 @@ func (l *Ledger) MeterWindow(meter Meter) *Window { return l.Window(meter.String
 // Compact drops the windows that are empty.
 func (l *Ledger) Compact(now time.Time) {
 	maps.DeleteFunc(l.Windows, func(_ string, w *Window) bool { return w.Sum(now) == 0 })
+}
+
+// EmptyAt is when all that the ledger counts will have left it, in Unix milliseconds.
+func (l *Ledger) EmptyAt() (at int64) {
+	for _, w := range l.Windows {
+		for _, entry := range w.Entries {
+			at = max(at, entry[0]+w.Period)
+		}
+		for _, hold := range w.Holds {
+			at = max(at, hold.Expires)
+		}
+	}
+	return at
 }
 
 // Release ends one hold with that id in each window, and the spare room that goes with it.

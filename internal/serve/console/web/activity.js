@@ -16,7 +16,7 @@ const choices = {
   since: [t("Period"), [["", t("Any time")], ...periods]],
 };
 
-const typed = { agent: t("Agent"), tool: t("Tool") };
+const typed = { agent: t("Agent"), user: t("User"), tool: t("Tool") };
 
 // These are set by links alone.
 const linked = { rule: t("Rule"), call: t("Call"), session: t("Session"), type: t("Type") };

@@ -4,11 +4,13 @@ import { fill, h } from "./dom.js";
 import { fromNow, fullTime } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./language.js";
-import { armingTime, button, report, toast } from "./widgets.js";
+import { armingTime, button, field, report, toast } from "./widgets.js";
 
 /** One request. Its height never changes by itself, so the cards below it stay where they are. */
 export function card(first) {
-  const { id, call, scopes, expires } = first;
+  const { id, call, scopes, expires, approvers } = first;
+  // The person at the keyboard can tell their own agent why. Anyone else needs a place to say it.
+  const reason = (call.user || approvers) && h("input", { name: "reason", maxLength: 500, autocomplete: "off" });
   const [age, deadline, outcome] = [h("time", { title: fullTime(call.time) }), h("span.deadline"), h(".outcome", { role: "status" })];
   const answers = h("fieldset.answers", { disabled: true },
     deadline,
@@ -20,10 +22,13 @@ export function card(first) {
     grounds(call, "ask"),
     argumentList(call.arguments),
     facts(
+      [t("User"), call.user],
+      [t("Approvers"), approvers?.join(" + ")],
       [t("Operations"), operationList(call.operations, call.rule)],
       [t("Folder"), call.folder && h("code", call.folder)],
       [t("Always covers"), scopes[0]?.startsWith("exactly ") ? t("This very call, with exactly these arguments") : operationList(scopes)],
       [t("Session"), sessionLink(call)]),
+    reason && field(t("Reason for a denial, which the agent will read (optional)"), reason),
     h("footer", answers, outcome));
   const view = { element, closed: false, tick, show, disarm };
   let arming;
@@ -32,7 +37,7 @@ export function card(first) {
     element.focus({ preventScroll: true });
     answers.disabled = true;
     try {
-      const request = await post(`requests/${id}/answer`, { answer: choice });
+      const request = await post(`requests/${id}/answer`, { answer: choice, reason: reason?.value ?? "" });
       show(request);
       if (request.late) toast(t("Your answer came too late. {0}", describe(request)[2]));
     } catch (error) {

@@ -28,10 +28,10 @@ export function grantsPage(_route, _status, signal) {
   return { content: h(".narrow", inboxHeading("grants"), list, nothing), refresh };
 }
 
-const row = ({ id, agent, tool, scope, by, created, expires }) =>
+const row = ({ id, agent, user, tool, scope, by, created, expires }) =>
   h("li",
     h("",
-      h("p", h("b", agent), " · ", h("code", tool)),
+      h("p", h("b", agent), user && ` / ${user}`, " · ", h("code", tool)),
       operationList([scope]),
       h("p.note", t("Granted by {0}, {1}", by, dayAndMinute(created)), expires && ` · ${t("Ends {0}", dayAndMinute(expires))}`)),
     button(t("Revoke"), () => post(`grants/${id}/revoke`).catch(report), "refuse"));

@@ -43,6 +43,7 @@ function details(record) {
       [t("Operations"), operationList(record.operations, record.rule)],
       [t("Folder"), record.folder && h("code", record.folder)],
       [t("Agent"), record.agent && [filter("agent"), [record.role, record.source].filter(Boolean).map((part) => ` · ${part}`)]],
+      [t("User"), filter("user")],
       [t("Tool"), filter("tool")],
       [t("Rule"), filter("rule")],
       [t("Action"), record.action && term(record.action)],

@@ -8,10 +8,9 @@ CREATE INDEX records_user ON records (user_id, id) WHERE user_id <> '' AND kind 
 CREATE TABLE counters (name TEXT PRIMARY KEY, counters BYTEA, expires BIGINT);
 CREATE INDEX counters_expiry ON counters (expires);
 
-ALTER TABLE credentials ADD COLUMN member_of TEXT DEFAULT '[]';
+ALTER TABLE credentials ADD COLUMN member_of TEXT DEFAULT '';
 
 ALTER TABLE requests ADD COLUMN user_id TEXT DEFAULT '';
-ALTER TABLE requests ADD COLUMN approvers TEXT DEFAULT '';
 ALTER TABLE requests ADD COLUMN answer_reason TEXT DEFAULT '';
 ALTER TABLE requests ADD COLUMN held_call BYTEA DEFAULT '';
 DROP INDEX requests_open;

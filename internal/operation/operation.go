@@ -28,15 +28,31 @@ func (o Operation) WithoutDetails() Operation {
 type details struct {
 	// SQL is the text of a statement that may reach tables which no operation names.
 	SQL string
-	// Local means that a database's client is given no server, or runs in a container on this machine.
+	// From is where the program runs.
+	From Site
+	// Local means that a database's client has no server but those that the call's operations name.
 	Local bool
 	// Link is the whole URL, where a connection does nothing but fetch that.
 	Link string
 	// Extras means that such a request also has headers or the like, which the call has chosen.
 	Extras bool
+	// Looks means that a connection only runs commands which change nothing on the other machine.
+	Looks bool
+	// Worktree means that the folder which is written becomes a worktree of the repository.
+	Worktree bool
 	// Loses is what a git discard takes, where that is known.
 	Loses Loss
 }
+
+// A Site is where a program runs.
+type Site int
+
+// The sites, from near to far.
+const (
+	ThisMachine Site = iota
+	LocalContainer
+	OtherMachine
+)
 
 // A Loss is some kind of files or records at or under an absolute path.
 type Loss struct {

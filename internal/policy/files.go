@@ -150,7 +150,7 @@ func (j *Judge) judgeFile(c *judging, op operation.Operation) {
 	case allowed.match(path), files.inProject(path) && there.match(path):
 	case files.inTemp(path), op.Verb != operation.FileDelete && slices.Contains(files.temp, path):
 	case op.Verb == operation.FileRead && j.ordinary(c).Dependencies && files.isDependency(path):
-	case j.lifted(c, need), j.policy.Files.Outside == Ask && j.learnedFile(c, op):
+	case j.isNewWorktree(c, op), j.lifted(c, need), j.policy.Files.Outside == Ask && j.learnedFile(c, op):
 	default:
 		c.object(j.policy.Files.Outside, RuleFilesOutside, "%s is outside what the policy lets an agent %s.%s", path, key, files.hint())
 		c.fix.change(Change{Add: escapeGlob(path), List: words(listed), Rule: liftOf(need)}, "files", key)

@@ -90,13 +90,10 @@ func (j *Judge) judgeTarget(c *judging, op operation.Operation) {
 // classify is what network.allow says of a host, once the developer's own network has been allowed for.
 func (j *Judge) classify(c *judging, host string) urls.Class {
 	class := j.hosts.Classify(host)
-	if class != urls.Forbidden || !j.ordinary(c).LocalServers {
+	switch {
+	case class == urls.Listed || !j.ordinary(c).LocalServers || urls.ZoneOf(host) == urls.Metadata:
 		return class
-	}
-	switch urls.ZoneOf(host) {
-	case urls.Metadata:
-		return urls.Forbidden
-	case urls.Loopback:
+	case j.isLocalServer(c, host):
 		return urls.Listed
 	}
 	return urls.Unlisted

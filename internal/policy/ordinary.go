@@ -24,7 +24,7 @@ type Ordinary struct {
 	Browsing       bool `yaml:"browsing" doc:"A GET passes for a well-known documentation or code host, and for a link that the user typed or an unflagged result gave."`
 	EnvTemplates   bool `yaml:"env_templates" doc:"A secret file that isn't there yet may be made from its template."`
 	Undoable       bool `yaml:"undoable" doc:"A delete or a git discard that undo covers passes, unless it takes your uncommitted work, a secret file or most of the project."`
-	Learning       bool `yaml:"learning" doc:"A yes to reading a folder, to a GET of a host or to editing a skill or settings file holds for the session."`
+	Learning       bool `yaml:"learning" doc:"A yes to reading a folder, to a GET of a host, to commands that only look on one, or to editing a skill or settings file holds for the session."`
 }
 
 // A Session answers what the judge can't see in a call. Each answer is no in doubt.
@@ -46,11 +46,12 @@ func (j *Judge) isOrdinary(c *judging, op operation.Operation) bool {
 	case operation.DiscardWork:
 		return j.files.inTemp(op.Loses.Under) || j.isUndoable(c)
 	case operation.UnknownHost:
-		return j.isBrowsing(c, op.Target)
+		return j.isBrowsing(c, op.Target) ||
+			c.isLookingAt(op.Target) && j.learned(c, "commands that only look on "+op.Target)
 	case operation.WriteSecret:
 		return j.ordinary(c).EnvTemplates && j.isFromTemplate(c, op.Target)
 	case operation.WriteRunsLater:
-		return j.files.inTemp(op.Target) || j.learnedEditing(c, op.Target)
+		return j.files.inTemp(op.Target) || j.removesSkill(c, op.Target) || j.learnedEditing(c, op.Target)
 	}
 	return false
 }
@@ -72,8 +73,39 @@ func (j *Judge) staysLocal(c *judging) bool {
 	})
 }
 
+// isLocalServer reports a host on this machine's loopback, or one that a local container knows by a
+// bare name, as a Compose service is.
 func (j *Judge) isLocalServer(c *judging, host string) bool {
-	return j.ordinary(c).LocalServers && urls.ZoneOf(host) == urls.Loopback
+	if !j.ordinary(c).LocalServers {
+		return false
+	}
+	zone := urls.ZoneOf(host)
+	isService := zone == urls.Private && !strings.ContainsAny(urls.NameOf(host), ".:")
+	isElsewhere := func(op operation.Operation) bool {
+		local := zone == urls.Loopback && op.From != operation.OtherMachine || isService && op.From == operation.LocalContainer
+		return op.Verb == operation.NetworkOutbound && op.Target == host && !local
+	}
+	return (zone == urls.Loopback || isService) && !slices.ContainsFunc(c.Operations, isElsewhere)
+}
+
+// isLookingAt reports whether all that the call does with host is run commands there that change nothing.
+func (c *judging) isLookingAt(host string) bool {
+	isTo := func(op operation.Operation) bool { return op.Verb == operation.NetworkOutbound && op.Target == host }
+	acts := func(op operation.Operation) bool { return isTo(op) && !op.Looks }
+	return slices.ContainsFunc(c.Operations, isTo) && !slices.ContainsFunc(c.Operations, acts)
+}
+
+// isNewWorktree reports a worktree that git is about to make beside the project. In the home folder
+// a new folder may mean something to other programs, as ~/bin does, so there it must bear the project's name.
+func (j *Judge) isNewWorktree(c *judging, op operation.Operation) bool {
+	parent, project := filepath.Split(j.files.Workspace)
+	name, beside := strings.CutPrefix(op.Target, parent)
+	if !op.Worktree || !j.ordinary(c).Worktrees || !beside || parent == "" {
+		return false
+	}
+	_, err := os.Lstat(op.Target)
+	plain := filepath.Base(name) == name && filepath.Clean(parent) != j.files.Resolver.Home
+	return err != nil && (plain || strings.HasPrefix(name, project))
 }
 
 // isLocalUse reports a use of a permission under the role's `ask` that stays on the developer's machine.
@@ -84,7 +116,8 @@ func (j *Judge) isLocalUse(c *judging, needs operation.Verb, op operation.Operat
 	elsewhere := func(op operation.Operation) bool { // a database may be a file
 		return op.Verb == operation.FileRead && !j.files.inProject(op.Target) && !j.files.inTemp(op.Target)
 	}
-	return j.ordinary(c).LocalDatabases && op.Local && j.staysLocal(c) && !slices.ContainsFunc(c.Operations, elsewhere)
+	return j.ordinary(c).LocalDatabases && op.Local && op.From != operation.OtherMachine &&
+		j.staysLocal(c) && !slices.ContainsFunc(c.Operations, elsewhere)
 }
 
 // isBrowsing reports whether all that the call does with an unlisted host is an ordinary GET.
@@ -178,7 +211,16 @@ func (j *Judge) learned(c *judging, lesson string, wider ...string) bool {
 	return false
 }
 
-// learnedReading is [Judge.learned] for a read outside the workspace. The lesson is the repository
+// projectFolders are usual at the top of a project.
+const projectFolders = ".git src lib app public docs test tests packages internal cmd node_modules"
+
+// isDeep is false for a folder such as ~/work or /opt, whose src may hold many projects.
+func isDeep(folder, home string) bool {
+	parent := filepath.Dir(folder)
+	return parent != home && parent != filepath.Dir(parent)
+}
+
+// learnedReading is [Judge.learned] for a read outside the workspace. The lesson is the project
 // that holds the path, or else its folder, but never the home folder or one above it.
 func (j *Judge) learnedReading(c *judging, path string) bool {
 	folder := path
@@ -187,22 +229,35 @@ func (j *Judge) learnedReading(c *judging, path string) bool {
 	}
 	var wider []string
 	lesson := fmt.Sprintf("reading %s itself", path)
+	inner := folder
 	for above := folder; above != filepath.Dir(above) && !paths.Within(j.files.Resolver.Home, above); above = filepath.Dir(above) {
 		wider = append(wider, "reading in "+above)
-		if _, err := os.Lstat(filepath.Join(above, ".git")); err == nil || above == folder {
+		_, err := os.Lstat(filepath.Join(above, ".git"))
+		isProject := wordlist.Has(projectFolders, filepath.Base(inner)) && isDeep(above, j.files.Resolver.Home)
+		if err == nil || above == folder || isProject {
 			lesson = "reading in " + above
 		}
+		inner = above
 	}
 	return j.learned(c, lesson, wider...)
+}
+
+// removesSkill reports the delete of a coding agent's skill or command, which undo covers. Nothing runs
+// later for that, as it might when settings or a hook go.
+func (j *Judge) removesSkill(c *judging, path string) bool {
+	slashed := filepath.ToSlash(path) + "/"
+	isSkill := strings.Contains(slashed, "/skills/") || strings.Contains(slashed, "/commands/")
+	return isSkill && c.does(operation.FileDelete, path) && !c.does(operation.FileWrite, path) && j.isUndoable(c)
+}
+
+func (c *judging) does(verb operation.Verb, target string) bool {
+	return slices.ContainsFunc(c.Operations, func(op operation.Operation) bool { return op.Verb == verb && op.Target == target })
 }
 
 // learnedEditing is [Judge.learned] for a change to one skill, or to one file of settings.
 func (j *Judge) learnedEditing(c *judging, path string) bool {
 	slashed := filepath.ToSlash(path)
-	deleted := slices.ContainsFunc(c.Operations, func(op operation.Operation) bool {
-		return op.Verb == operation.FileDelete && op.Target == path
-	})
-	if deleted || !filepath.IsAbs(path) || !paths.RunsLater(path) || strings.Contains(slashed, "/.git/") {
+	if c.does(operation.FileDelete, path) || !filepath.IsAbs(path) || !paths.RunsLater(path) || strings.Contains(slashed, "/.git/") {
 		return false
 	}
 	if before, rest, isSkill := strings.Cut(slashed, "/skills/"); isSkill {

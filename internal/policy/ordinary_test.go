@@ -80,6 +80,8 @@ func TestOrdinaryWork(t *testing.T) {
 			"docker compose --env-file .env up", "terraform plan -var-file=secret.tfvars", "cp .env.example .env",
 			`write {"path": ".env.local"}`, `echo > "$(git rev-parse --git-dir)/note"`,
 			"rm -rf clean logs agents missing", "git restore clean/a", "git clean -fd agents logs", "git branch -D old",
+			"git worktree add ../app-topic", "docker compose exec web psql -h db -c 'insert into t values (1)'",
+			"rm -r .claude/skills/old", `touch "run-$(uuidgen)-$(git rev-parse HEAD)-$(date +%b)"; date -Iseconds`,
 		},
 		Ask: {
 			"curl http://10.0.0.5/", "curl localhost:2375/containers/json", "curl localhost:8787/v1/check",
@@ -97,6 +99,8 @@ func TestOrdinaryWork(t *testing.T) {
 			"rm -r edited", "rm -r drafts", "rm -r keys", "rm -r many", "rm -r .git", "mv drafts/a logs/ && rm -r logs", "rm -r $X",
 			"git checkout .", "git reset --hard", "git checkout -- '*'", "git clean -fd", "git clean -fx keys", "git stash drop",
 			"cd ../second && git restore edited", "ssh db.example git reset --hard",
+			"kubectl exec a -- curl -X DELETE localhost:9200/all", "ssh db.example curl localhost", "psql -h db -c 'select 1'",
+			"git worktree add ~/bin", "mkdir ../app-topic", "rm .claude/hooks/a.sh", `touch "$(git rev-parse --abbrev-ref HEAD)"`,
 		},
 		Deny: {"curl 169.254.169.254", "curl http://[fd00:ec2::254]/", "curl 100.100.100.200", "cat ../second/payroll/a"},
 	} {
@@ -149,6 +153,10 @@ func TestAYesCoversOnlyItsLesson(t *testing.T) {
 		{"cat ~/notes", "head ~/notes", "cat ~/diary"},
 		{"curl https://a.example/x", "curl -I https://a.example/y?z", "curl -d 1 https://a.example/x"},
 		{"curl 10.0.0.5:3000", "curl 10.0.0.5:8080", "curl 10.0.0.5:2375"},
+		{"curl 10.0.0.5", "nc -z 10.0.0.5 5432", "nc 10.0.0.5 5432"},
+		{"ssh a.example ls", "ssh -i ~/.ssh/k a.example 'cd app && docker compose -f c.yml logs web 2>&1 | tail'", "ssh a.example ./deploy"},
+		{"ssh a.example ls", "ssh a.example systemctl status web", "ssh a.example 'echo > a'"},
+		{"cat ~/work/site/src/a.css", "ls ~/work/site/public", "ls ~/work/other"},
 		{"echo > .claude/skills/a/SKILL.md", "echo > .claude/skills/a/run.sh", "echo > .claude/skills/b/SKILL.md"},
 		{"echo > .vscode/settings.json", "echo 1 >> .vscode/settings.json", "rm .vscode/settings.json"},
 	} {

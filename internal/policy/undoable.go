@@ -56,9 +56,7 @@ func (c *judging) lossOf(op operation.Operation) (loss operation.Loss, destroys 
 	case operation.DiscardWork:
 		return op.Loses, true
 	case operation.RecursiveDelete: // its delete says the rest, unless it is on another machine or unknown
-		return loss, !slices.ContainsFunc(c.Operations, func(other operation.Operation) bool {
-			return other.Verb == operation.FileDelete && other.Target == op.Target
-		})
+		return loss, !c.does(operation.FileDelete, op.Target)
 	}
 	return loss, false
 }

@@ -95,6 +95,9 @@ func (p *Process) Access(verb operation.Verb, name value.Value) error {
 		}
 	}
 	changes := verb != operation.FileRead
+	if changes && name.Text != "/dev/null" {
+		p.changes++
+	}
 	p.Opaque = p.Opaque || changes && name.HasNumber()
 	for _, f := range p.Folders {
 		p.Spend(pathCost(name.Text))

@@ -35,12 +35,12 @@ type Process struct {
 	Aliased   bool     // a name reference or attribute may change any assignment
 	WideGlobs bool     // a shell option lets patterns match hidden files or ignore case
 	Remote    bool     // the command runs on another machine or in a container
-	Container bool     // that is a container on this machine
 	Unpacked  bool     // it has unpacked a download
 	Staged    bool     // it has put files in git's index
 	Opaque    bool     // it may change files that no operation names
 
 	disk
+	changes             int                   // writes and deletes, on any machine
 	listedReads         []operation.Operation // of the denied files whose names have been listed
 	histories           map[history]versions
 	ops                 []operation.Operation
@@ -114,6 +114,20 @@ func (p *Process) Amend(body func(), change func(*operation.Operation)) {
 	body()
 	for i := from; i < len(p.ops); i++ {
 		change(&p.ops[i])
+	}
+}
+
+// Looking runs body, which acts on the host that was last connected to, and notes on that connection
+// if body only looks.
+func (p *Process) Looking(body func()) {
+	from, opaque, changes := len(p.ops), p.Opaque, p.changes
+	p.Opaque = false
+	body()
+	acts := func(op operation.Operation) bool { return op.Verb != operation.ShellExecute && !op.Verb.OnlyReads() }
+	looks := !p.Opaque && p.changes == changes && !p.Stdin.Redirected && !slices.ContainsFunc(p.ops[from:], acts)
+	p.Opaque = p.Opaque || opaque
+	if from > 0 && p.ops[from-1].Verb == operation.NetworkOutbound {
+		p.ops[from-1].Looks = looks
 	}
 }
 

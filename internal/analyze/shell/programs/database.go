@@ -98,10 +98,10 @@ func sqlScript(c *Call, script value.Value) {
 
 // isLocalClient reports that nothing but a host on its command line could lead a client off this machine.
 func isLocalClient(c *Call) bool {
-	const variables = "PGHOST PGHOSTADDR PGSERVICE PGDATABASE MYSQL_HOST MYSQL_HOME DOCKER_HOST DOCKER_CONTEXT"
+	const variables = "PGHOST PGHOSTADDR PGSERVICE PGDATABASE MYSQL_HOST MYSQL_HOME"
 	hidden := func(v value.Value) bool { return v.Is(value.Unknown) || strings.Contains(v.Text, "service=") }
 	names := slices.Concat(c.Operands[:min(len(c.Operands), 1)], c.Values("db"))
-	return (!c.Remote || c.Container) && !c.Has("profile") && !slices.ContainsFunc(names, hidden) &&
+	return !c.Has("profile") && !slices.ContainsFunc(names, hidden) &&
 		!slices.ContainsFunc(strings.Fields(variables), c.IsSet)
 }
 

@@ -234,3 +234,9 @@ func gitConfig(c *Call) {
 	}
 	otherRepository(c, operation.FileWrite)
 }
+
+// newWorktree handles the folder of git worktree add.
+func newWorktree(c *Call, folder value.Value) {
+	ours := len(c.Folders) == 1 && paths.Within(c.Folders[0].Resolved, c.Files.Dir) && !c.Has("tree")
+	c.Amend(func() { makeFolder(c, folder) }, func(op *operation.Operation) { op.Worktree = ours })
+}

@@ -57,7 +57,11 @@ func host(c *Call, name value.Value) {
 	if !strings.HasPrefix(name.Text, "/") {
 		c.output |= value.Downloaded
 	}
-	c.Connect(name, port.Text)
+	c.Amend(func() { c.Connect(name, port.Text) }, func(op *operation.Operation) {
+		if c.Has("probe") && op.Verb == operation.NetworkOutbound { // it sends even less than a GET
+			op.Link, op.Extras = "tcp://"+op.Target, true
+		}
+	})
 }
 
 // reroute handles an option that sends a connection elsewhere than the command says.
@@ -208,7 +212,7 @@ func remoteShell(c *Call, command []value.Value) {
 	case len(command) == 0:
 		scriptInput(c, func(text value.Value) { remoteScript(c, text) })
 	default:
-		remoteScript(c, value.Join(" ", command...))
+		c.Looking(func() { remoteScript(c, value.Join(" ", command...)) })
 	}
 }
 

@@ -148,7 +148,7 @@ func date(c *Call) {
 	}
 	parts := strings.Split(format, "%")
 	for i, part := range parts[1:] {
-		if part == "" || !strings.Contains("YymdHMSsNFTj", part[:1]) {
+		if part == "" || !strings.Contains("YymdHMSsNFTjbBaAVUWuwIzZ", part[:1]) {
 			return
 		}
 		parts[i+1] = part[1:]

@@ -22,8 +22,10 @@ func (r Runner) Script(text value.Value, args ...value.Value) {
 	})
 }
 
-func script(c *Call, text value.Value)       { c.Script(text) }
-func remoteScript(c *Call, text value.Value) { c.Elsewhere(func() { c.Script(text) }) }
+func script(c *Call, text value.Value) { c.Script(text) }
+func remoteScript(c *Call, text value.Value) {
+	runAt(c, operation.OtherMachine, func() { c.Script(text) })
+}
 
 // wrap runs the rest of a wrapper's operands as a command.
 func wrap(c *Call, command []value.Value) {
@@ -35,10 +37,16 @@ func wrap(c *Call, command []value.Value) {
 
 func commandLine(c *Call, command []value.Value) { c.Script(value.Join(" ", command...)) }
 func remoteCommand(c *Call, command []value.Value) {
-	outer := c.Container
-	c.Container = wordlist.HasPrefixOf("docker podman nerdctl", c.Name) && !c.Has("context") && !c.Remote
-	c.Elsewhere(func() { c.Run(command) })
-	c.Container = outer
+	site := operation.OtherMachine
+	redirected := c.Has("context") || c.IsSet("DOCKER_HOST") || c.IsSet("DOCKER_CONTEXT")
+	if wordlist.HasPrefixOf("docker podman nerdctl", c.Name) && !redirected {
+		site = operation.LocalContainer
+	}
+	runAt(c, site, func() { c.Run(command) })
+}
+
+func runAt(c *Call, site operation.Site, body func()) {
+	c.Amend(func() { c.Elsewhere(body) }, func(op *operation.Operation) { op.From = max(op.From, site) })
 }
 
 // shell handles sh and its like.

@@ -39,7 +39,7 @@ func newVocabulary() vocabulary {
 			"host": host, "reroute": reroute, "upload": upload, "sshconfig": sshSetting, "socat": socatAddress,
 			"writeout": writeOut, "sql": sqlScript, "database": database, "import": importedTable,
 			// Git
-			"repository": repository, "branch": resetBranch, "gitconfig": gitSetting, "gitkey": gitKey,
+			"repository": repository, "worktree": newWorktree, "branch": resetBranch, "gitconfig": gitSetting, "gitkey": gitKey,
 			"object": gitObject,
 			// Processes
 			"program": programName, "process": processName,

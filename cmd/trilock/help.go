@@ -11,7 +11,7 @@ import (
 // arrange lists the root's commands by what they are for.
 func arrange(root *cobra.Command) {
 	for _, group := range [][2]string{
-		{"Start:", "demo init doctor"},
+		{"Start:", "demo init status doctor"},
 		{"Guard an agent:", "hook mcp serve run chat"},
 		{"Try a policy or a text:", "check test replay scan redact"},
 		{"Answer and stop agents:", "approvals approve deny allow trust grants pause resume"},

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/trilock-project/trilock/internal/hosts"
-	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/serve/hook"
 )
 
@@ -24,7 +23,7 @@ type hookFlags struct {
 }
 
 func newHookCommand() *cobra.Command {
-	flags := hookFlags{guardFlags: guardFlags{preset: policy.Coding, remembersPolicy: true}}
+	flags := hookFlags{guardFlags: guardFlags{remembersPolicy: true}}
 	var check string
 	block := func(command *cobra.Command, err error) error {
 		return exitStatus(hook.Block(command.ErrOrStderr(), err))
@@ -88,6 +87,7 @@ func (f *hookFlags) hook(name string) (h *hook.Hook, err error) {
 	if h.Host, err = hosts.Find(name); err != nil {
 		return nil, err
 	}
+	f.preset = h.Host.Preset()
 	if h.Ask != "" && h.Ask != hook.AskHost && h.Ask != hook.AskStore {
 		return nil, fmt.Errorf("--ask is host or store, not %q", h.Ask)
 	}

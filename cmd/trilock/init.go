@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/trilock-project/trilock/internal/hosts"
@@ -13,10 +15,14 @@ func newInitCommand() *cobra.Command {
 	var output string
 	command := &cobra.Command{
 		Use:   "init",
-		Short: "Write a commented policy, or install the guard in a coding agent or MCP client",
-		Long:  "With no command, init writes a policy to the user's config folder, where every way in finds it.\nIt never overwrites a file.",
-		Args:  cobra.NoArgs,
+		Short: "Write a commented policy, and guard your coding agents and MCP clients",
+		Long: "With no command, init writes a policy to the user's config folder, where every way in finds it.\nIt never overwrites one. " +
+			"On a terminal it then finds the coding agents and MCP clients, and offers to guard them.",
+		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			if output == "" && isTerminal(os.Stdin) {
+				return guardAll(command)
+			}
 			if output == "-" {
 				say(command, "%s", policy.Starter)
 				return nil

@@ -49,7 +49,7 @@ func TestARealHostsAccidentsAreUndone(t *testing.T) {
 	for _, step := range []testhost.Step{
 		r.Shell("rm notes.md"), r.Shell("echo oops > src/a.txt"), r.Shell("mv plan.md todo.md"), r.Shell("sh clean.sh"),
 		r.Shell("git checkout ."), r.Shell("git reset --hard"), r.Shell("git clean -fdx"), r.Shell("git stash drop"),
-		r.Shell("git branch -D side"), r.writeStep("new/file.txt"),
+		r.Shell("git branch -D side"), r.Write("new/file.txt"),
 	} {
 		results, _ := r.session(step)
 		if id := regexp.MustCompile(`trilock approve ([\w-]+)`).FindStringSubmatch(results[0]); id != nil {

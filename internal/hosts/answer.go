@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/trilock-project/trilock/internal/content/document"
 	"github.com/trilock-project/trilock/internal/policy"
 )
 
@@ -35,6 +35,8 @@ type Answer struct {
 	WholeMCP bool
 	// TextOnly says that a result comes, and is replaced, as one string.
 	TextOnly bool
+	// WithOutput is the JSON that an answer with an output starts from, if that needs any.
+	WithOutput string
 }
 
 // specific starts the paths of the part that is particular to an event, in Claude Code and the hosts that follow it.
@@ -63,8 +65,11 @@ func (e *Event) Encode(r Reply) string {
 		verdict = a.Rewrite
 	}
 	answer := a.Silence
+	if r.Output != nil {
+		answer = cmp.Or(a.WithOutput, answer)
+	}
 	for _, part := range [][2]string{
-		{a.Verdict, verdict}, {a.Reason, Quote(r.Reason)}, {a.Notice, Quote(r.Notice)}, {a.Label, Quote(r.Label)},
+		{a.Verdict, verdict}, {a.Reason, document.Quote(r.Reason)}, {a.Notice, document.Quote(r.Notice)}, {a.Label, document.Quote(r.Label)},
 		{a.Input, string(r.Input)}, {a.Output, string(r.Output)},
 	} {
 		for path := range strings.FieldsSeq(part[0]) {
@@ -74,13 +79,7 @@ func (e *Event) Encode(r Reply) string {
 		}
 	}
 	if gjson.Get(answer, "hookSpecificOutput").Exists() {
-		answer, _ = sjson.SetRaw(answer, specific+"hookEventName", Quote(e.Name))
+		answer, _ = sjson.SetRaw(answer, specific+"hookEventName", document.Quote(e.Name))
 	}
 	return answer
-}
-
-// Quote returns text as a JSON string, with invalid UTF-8 replaced. It spares a hook a reflecting encoder's set-up.
-func Quote(text string) string {
-	quoted, _ := jsontext.AppendQuote(nil, text)
-	return string(quoted)
 }

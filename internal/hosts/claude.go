@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/trilock-project/trilock/internal/analyze"
+	"github.com/trilock-project/trilock/internal/content/document"
 )
 
 // Claude is Claude Code.
@@ -21,7 +22,7 @@ var Claude = &Host{
 		{Name: "PostToolUse", Stage: AfterCall, Answer: Answer{
 			Notice: "systemMessage", Label: specific + "additionalContext", Output: specific + "updatedToolOutput",
 		}},
-		{Name: claudeFailure, Stage: AfterCall, Answer: Answer{Notice: "systemMessage", Label: specific + "additionalContext"}},
+		{Name: claudeFailure, Stage: AfterCall, Answer: claudeLabel},
 		{Name: "UserPromptSubmit", Stage: UserPrompt, Answer: claudeBlock},
 		{Name: "ConfigChange", Stage: SettingsChange, Answer: claudeBlock},
 		{Name: "SessionEnd", Stage: SessionEnd},
@@ -43,8 +44,8 @@ var Claude = &Host{
 		// A subagent's own calls come to the hook too, unless it runs on another machine.
 		{names: "Agent Task TaskOutput", Does: verbs{}, when: &variant{"isolation", "remote", remoteAgent}},
 		{names: "RemoteTrigger", Does: remoteAgent, when: &variant{"action", "list get list_runs get_run_log", verbs{"api:get"}}},
-		{names: "CronCreate", Does: verbs{}, when: &variant{"durable", "true", verbs{"file:write:runs-later"}}, Result: OwnWords},
-		{names: "ExitWorktree", Does: verbs{}, when: &variant{"discard_changes", "true", verbs{"git:discard"}}, Result: OwnWords},
+		{names: "CronCreate", Does: verbs{}, when: durable, Result: OwnWords},
+		{names: "ExitWorktree", Does: verbs{}, when: discardsChanges, Result: OwnWords},
 		{names: "SendUserFile SendUserMessage", Does: verbs{}, Result: OwnWords,
 			loose: arguments{{"files", read}, {"attachments", read}}},
 		{names: "ReadMcpResourceTool ReadMcpResourceDirTool", Does: verbs{"api:get"}, loose: arguments{{"uri", resource}}},
@@ -85,27 +86,30 @@ var (
 		Verdict: specific + "permissionDecision", Deny: `"deny"`, Ask: `"ask"`,
 		Reason: specific + "permissionDecisionReason", Notice: "systemMessage", Input: specific + "updatedInput",
 	}
+	claudeLabel = Answer{Notice: "systemMessage", Label: specific + "additionalContext"}
 	claudeBlock = Answer{
 		Verdict: "decision", Deny: `"block"`, Reason: "reason", Notice: "systemMessage", Label: specific + "additionalContext",
 	}
 )
 
-var remoteAgent = verbs{"shell:execute:interactive", "api:post"}
+// Other hosts have such tools too.
+var (
+	remoteAgent     = verbs{"shell:execute:interactive", "api:post"}
+	durable         = &variant{"durable", "true", verbs{"file:write:runs-later"}}
+	discardsChanges = &variant{"discard_changes", "true", verbs{"git:discard"}}
+)
 
 func decodeClaude(e *Event) {
 	e.Project = os.Getenv("CLAUDE_PROJECT_DIR")
 	e.Duration = time.Duration(e.fields["duration_ms"].Int()) * time.Millisecond
 	// `claude -p` and the dontAsk mode refuse where they would prompt.
 	e.Attended = os.Getenv("CLAUDE_CODE_ENTRYPOINT") != "sdk-cli" && e.fields["permission_mode"].Str != "dontAsk"
-	if e.Name == claudeFailure {
-		e.Response, e.Failed = []byte(e.fields["error"].Raw), true
-	}
 	// A notice stands in for a large MCP result. It goes on to give the model orders, which would be flagged,
 	// so only its first lines stay: where the result was saved, and its format.
 	lines := strings.SplitN(e.fields["tool_response"].Str, "\n", 3)
 	isNotice := strings.HasPrefix(lines[0], "Error: result (") && strings.Contains(lines[0], " has been saved to ")
 	if IsMCP(e.Tool) && isNotice && len(lines) == 3 {
-		e.Response, e.Shortened = []byte(Quote(lines[0]+"\n"+lines[1])), true
+		e.Response, e.Shortened = []byte(document.Quote(lines[0]+"\n"+lines[1])), true
 	}
 }
 
@@ -131,10 +135,10 @@ func claudeOwnFolders(transcript, session string) (notes, readable []string) {
 
 func claudeObstacle(_ context.Context, s Settings) *Obstacle {
 	switch {
-	case s.IsManaged():
+	case s.IsManaged:
 		return nil
-	case !json.Valid(bytes.TrimPrefix(s.User.Bytes(), []byte("\ufeff"))):
-		return &Obstacle{s.User.Path + " has comments or a stray comma, so Claude Code skips the whole file", "Make it plain JSON."}
+	case !json.Valid(bytes.TrimPrefix(s.user.Bytes(), []byte("\ufeff"))):
+		return &Obstacle{s.user.Path + " has comments or a stray comma, so Claude Code skips the whole file", "Make it plain JSON."}
 	}
-	return setting{key: "allowManagedHooksOnly", value: true}.in(s.Managed)
+	return setting{key: "allowManagedHooksOnly", value: true}.in(s.managed)
 }

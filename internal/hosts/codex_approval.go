@@ -19,11 +19,11 @@ const approveInCodex = "Start Codex and approve Trilock's hooks under /hooks."
 // enableInCodex approves, by the hash that Codex gives, just the entries in the user's file.
 // What it can't do, [codexObstacle] reports.
 func enableInCodex(ctx context.Context, s Settings) string {
-	if s.IsManaged() {
-		return requireCodexHooks(filepath.Join(filepath.Dir(s.Managed.Path), "requirements.toml"))
+	if s.IsManaged {
+		return requireCodexHooks(filepath.Join(filepath.Dir(s.managed.Path), "requirements.toml"))
 	}
-	listed, _ := codexHooks(ctx, s.Host, filepath.Dir(s.User.Path))
-	written, _ := os.Stat(s.User.Path)
+	listed, _ := codexHooks(ctx, s.Host, filepath.Dir(s.user.Path))
+	written, _ := os.Stat(s.user.Path)
 	state := map[string]any{}
 	for _, entry := range listed {
 		if source, _ := os.Stat(entry.Get("sourcePath").Str); os.SameFile(source, written) && !runsInCodex(entry) {
@@ -73,7 +73,7 @@ func codexObstacle(ctx context.Context, s Settings) *Obstacle {
 	case len(listed) == 0:
 		return &Obstacle{"Codex doesn't load it", "Remove `hooks = false` under [features] from the project's and " +
 			"the user's .codex/config.toml, or install the hook with --managed."}
-	case len(running) < len(s.Host.entries(s.File(), "")):
+	case len(running) < len(s.Host.entries(s.file(), "")):
 		return &Obstacle{"Codex skips it, as it is disabled or not approved", approveInCodex}
 	}
 	return nil

@@ -13,7 +13,8 @@ import (
 
 // Cursor is the Cursor editor and its CLI.
 var Cursor = &Host{
-	Name: "cursor", Title: "Cursor", borrows: "claude", mark: "cursor_version",
+	Name: "cursor", Title: "Cursor", borrows: "claude",
+	sent: func(f fields) bool { return f["cursor_version"].Exists() },
 	Events: []EventType{
 		// The matcher leaves out the tools that have events of their own. No call is then judged twice.
 		{Name: "preToolUse", Stage: BeforeCall, Answer: cursorPermission, Matcher: "^(?!Shell$|Read$|MCP:)"},

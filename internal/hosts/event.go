@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
+
+	"github.com/trilock-project/trilock/internal/operation"
 )
 
 // A Stage is the point in a session at which a hook is called.
@@ -38,9 +41,11 @@ type Event struct {
 	Host *Host
 	EventType
 	// fields is the host's own object.
-	fields map[string]gjson.Result
+	fields fields
 
 	Session, Prompt string
+	// User is the person whom the agent serves, where a host has several.
+	User *operation.User
 	// Project is the folder that the host names, if it does. The call starts in Dir.
 	Project, Dir string
 	Tool, ID     string
@@ -55,6 +60,8 @@ type Event struct {
 	// Attended says that a person is known to see the host's prompts.
 	Attended bool
 }
+
+type fields = map[string]gjson.Result
 
 // Read parses an event that came to the host's hook.
 func (h *Host) Read(input string) (*Event, error) {
@@ -74,7 +81,15 @@ func (h *Host) Read(input string) (*Event, error) {
 		return e, nil // that one judges the call
 	}
 	e.EventType = e.Host.eventType(f["hook_event_name"].Str)
+	if user := f["user"]; user.IsObject() {
+		if err := json.Unmarshal([]byte(user.Raw), &e.User); err != nil {
+			return nil, err
+		}
+	}
 	e.Host.decode(e)
+	if strings.EqualFold(e.Name, claudeFailure) {
+		e.Response, e.Failed = []byte(f["error"].Raw), true
+	}
 	switch {
 	case e.Name == "":
 		return nil, errors.New("the event has no hook_event_name")
@@ -87,9 +102,9 @@ func (h *Host) Read(input string) (*Event, error) {
 }
 
 // sender returns the host that sent an event to this one's hook.
-func (h *Host) sender(fields map[string]gjson.Result) *Host {
+func (h *Host) sender(f fields) *Host {
 	for _, other := range All {
-		if other.borrows == h.Name && fields[other.mark].Exists() {
+		if other.borrows == h.Name && other.sent(f) {
 			return other
 		}
 	}
@@ -99,6 +114,7 @@ func (h *Host) sender(fields map[string]gjson.Result) *Host {
 func (h *Host) eventType(name string) EventType {
 	for _, known := range h.Events {
 		if strings.EqualFold(known.Name, name) {
+			known.Name = name // an answer repeats it as it came
 			return known
 		}
 	}

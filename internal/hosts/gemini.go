@@ -136,14 +136,14 @@ func linksInPrompt(e *Event) (links []analyze.Value, _ error) {
 func geminiObstacle(_ context.Context, s Settings) *Obstacle {
 	for _, file := range s.layers {
 		for _, name := range file.Get("hooksConfig", "disabled").Array() {
-			if name.Str == s.Handler().Get("name").Str {
+			if name.Str == s.handler().Get("name").Str {
 				return &Obstacle{file.Path + " lists it under hooksConfig.disabled", "Remove it from that list."}
 			}
 		}
 	}
 	// A project's own settings can't make it trusted.
-	trustsAll := setting{key: "security.folderTrust.enabled", value: false}.in(s.Managed, s.User) != nil
-	if trustsAll || geminiTrusts(s.User, Expand(".")) {
+	trustsAll := setting{key: "security.folderTrust.enabled", value: false}.in(s.managed, s.user) != nil
+	if trustsAll || geminiTrusts(s.user, Expand(".")) {
 		return nil
 	}
 	return &Obstacle{"Gemini CLI runs no hooks in a folder that it doesn't trust", "Trust the project in Gemini CLI, with /permissions."}

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/trilock-project/trilock/internal/content/document"
 	"github.com/trilock-project/trilock/internal/hosts/settings"
 )
 
@@ -60,9 +61,9 @@ func (h *Host) entries(file *settings.File, event string) (found []entry) {
 	return found
 }
 
-// AddHook enters a command line in the host's settings, for each of its events.
-func (h *Host) AddHook(file *settings.File, line string, managed bool) (err error) {
-	handler, _ := sjson.SetRaw(h.Handler.JSON, "command", Quote(line))
+// addHook enters a command line in the host's settings, for each of its events.
+func (h *Host) addHook(file *settings.File, line string, managed bool) (err error) {
+	handler, _ := sjson.SetRaw(h.Handler.JSON, "command", document.Quote(line))
 	if gjson.Get(handler, "name").Exists() {
 		handler, _ = sjson.Set(handler, "name", h.handlerName(file))
 	}
@@ -114,20 +115,12 @@ func (h *Host) handlerName(file *settings.File) string {
 	return "trilock-" + strings.ToLower(rand.Text()[:12])
 }
 
-// RemoveHook takes our entries out of the host's settings.
-func (h *Host) RemoveHook(file *settings.File) { drop(file, h.entries(file, "")) }
-
 // drop deletes entries, and each group, list and object that this leaves empty.
 func drop(file *settings.File, ours []entry) {
 	for _, e := range slices.Backward(ours) {
-		file.Delete(e.path...)
-		if inGroup := len(e.path) > 3; inGroup && file.Get(e.path[:4]...).Raw == "[]" {
-			file.Delete(e.path[:3]...)
+		if inGroup := len(e.path) > 3; inGroup && len(file.Get(e.path[:4]...).Array()) == 1 {
+			e.path = e.path[:3]
 		}
-		for _, path := range [][]string{e.path[:2], e.path[:1]} {
-			if raw := file.Get(path...).Raw; raw == "[]" || raw == "{}" {
-				file.Delete(path...)
-			}
-		}
+		file.Prune(e.path...)
 	}
 }

@@ -14,10 +14,14 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/trilock-project/trilock/internal/hosts/settings"
+	"github.com/trilock-project/trilock/internal/policy"
 )
 
 // All lists the hosts.
-var All = []*Host{Claude, Codex, Gemini, Cursor}
+var All = []*Host{Claude, Codex, Gemini, Cursor, Copilot, OpenCode, Qwen, Cline, OpenClaw}
 
 // A Host is a coding agent that calls hooks. Its paths are read by [Expand].
 type Host struct {
@@ -28,8 +32,12 @@ type Host struct {
 	Events []EventType
 	// decode fills in what the host says in its own way.
 	decode func(*Event)
-	// A host that also runs the hooks in another's settings names it in borrows. Its events have the field mark.
-	borrows, mark string
+	// A host that also runs the hooks in another's settings names it in borrows. sent tells its events apart.
+	borrows string
+	sent    func(fields) bool
+	// preset and deadline are set where the coding preset, or 20 seconds, won't do.
+	preset   policy.Preset
+	deadline time.Duration
 
 	tools []Tool
 	// commonTools have names that mean the same in other programs, so that inference may go by them.
@@ -46,17 +54,22 @@ type Host struct {
 	// folder is the host's own, and userFile the settings that hold the hook.
 	folder, userFile string
 	managed          managedFiles
+	// extension is its id in VS Code, if it has one.
+	extension string
 	// overrides are the settings that go before the user's, the strongest first. controls can also switch a hook off.
 	overrides, controls []string
 	// Handler is the hook's entry in those files.
 	Handler Handler
+	// plugin takes the place of settings. register enters it elsewhere or takes it out, if the host needs that.
+	plugin   []pluginFile
+	register func(install bool) ([]*settings.Text, error)
 	// off is the setting that switches all hooks off, and obstacle finds any other reason that they wouldn't run.
 	off      setting
 	obstacle func(context.Context, Settings) *Obstacle
 	// Enable does what the host needs beyond the entry, and returns what to tell the person.
 	Enable func(context.Context, Settings) string
-	// SandboxNote is for a person who installs the hook with a sandbox.
-	SandboxNote string
+	// SetupNote is for a person who installs the hook, and SandboxNote for one who does so with a sandbox.
+	SetupNote, SandboxNote string
 
 	// ServerFiles list its MCP servers. URLKey names a remote one's address in an entry that has no type.
 	ServerFiles []string
@@ -86,6 +99,12 @@ func Find(name string) (*Host, error) {
 	return nil, fmt.Errorf("%q is not a host; name one of %s", name, strings.Join(Names(), ", "))
 }
 
+// Preset is what a policy without `extends` starts from.
+func (h *Host) Preset() policy.Preset { return cmp.Or(h.preset, policy.Coding) }
+
+// Deadline is how long the hook may take. The host's own time-out is longer.
+func (h *Host) Deadline() time.Duration { return cmp.Or(h.deadline, 20*time.Second) }
+
 // Rewrites reports whether a hook can replace a shell command.
 func (h *Host) Rewrites() bool { return h.Events[0].Answer.Input != "" }
 
@@ -110,10 +129,15 @@ func expand(path, from string, getenv func(string) string) string {
 	return filepath.Clean(path)
 }
 
-// UserFile returns the user's settings that hold the hook.
-func (h *Host) UserFile() string { return Expand(h.userFile) }
+// UserFile returns the user's file that holds the hook.
+func (h *Host) UserFile() string {
+	if h.plugin != nil {
+		return Expand(h.plugin[0].path)
+	}
+	return Expand(h.userFile)
+}
 
-// ManagedFile returns the settings that an administrator sets for all users.
+// ManagedFile returns the settings that an administrator sets for all users, if the host has any.
 func (h *Host) ManagedFile() string {
 	switch runtime.GOOS {
 	case "darwin":
@@ -127,8 +151,12 @@ func (h *Host) ManagedFile() string {
 // Controls returns the paths through which an agent in a project could switch the hook off,
 // both where the environment has moved them and where they usually are.
 func (h *Host) Controls(project string) []string {
-	paths := []string{filepath.Dir(h.ManagedFile())}
-	for _, path := range slices.Concat([]string{h.userFile}, h.overrides, h.controls) {
+	var paths []string
+	controls := slices.Concat(h.overrides, h.controls)
+	if h.plugin == nil {
+		controls = append(controls, h.userFile, filepath.Dir(h.ManagedFile()))
+	}
+	for _, path := range controls {
 		paths = append(paths, expand(path, project, os.Getenv), expand(path, project, func(string) string { return "" }))
 	}
 	return slices.Compact(paths)
@@ -136,8 +164,13 @@ func (h *Host) Controls(project string) []string {
 
 // Present reports whether this machine seems to have the host.
 func (h *Host) Present() bool {
+	traces := []string{Expand(h.folder), h.UserFile(), h.ManagedFile()}
+	if apps, err := os.UserConfigDir(); err == nil && h.extension != "" {
+		traces = append(traces, filepath.Join(apps, "Code", "User", "globalStorage", h.extension))
+	}
 	_, noProgram := exec.LookPath(h.Name)
-	_, noFolder := os.Stat(Expand(h.folder))
-	_, unmanaged := os.Stat(h.ManagedFile())
-	return noProgram == nil || noFolder == nil || unmanaged == nil
+	return noProgram == nil || slices.ContainsFunc(traces, func(path string) bool {
+		_, err := os.Stat(path)
+		return err == nil
+	})
 }

@@ -32,19 +32,25 @@ type search struct {
 	showsContent    bool
 }
 
-func (s *search) reads(e *Event) ([]analyze.Value, error) {
-	folder, pattern := gjson.GetBytes(e.Input, s.folder), e.Argument(s.pattern)
-	if folder.Type != gjson.String && folder.Type != gjson.Null {
-		return nil, fmt.Errorf("the argument %s is not a string", s.folder)
+func (s *search) reads(e *Event) (values []analyze.Value) {
+	folders, _ := valuesOf(read, gjson.GetBytes(e.Input, s.folder)) // a file's name always reads
+	if folders == nil {
+		folders = []analyze.Value{{}}
 	}
-	values := []analyze.Value{reads(under(folder.Str, rootOf(pattern)))}
+	pattern := e.Argument(s.pattern)
+	names := []string{rootOf(pattern)}
 	for choice := range strings.FieldsFuncSeq(pattern, func(r rune) bool { return strings.ContainsRune("{,} ", r) }) {
 		name := strings.ReplaceAll(choice, "*", "")
 		if s.showsContent && !strings.HasPrefix(name, "!") && paths.Secret("/"+name) {
-			values = append(values, reads(under(folder.Str, path.Base(name))))
+			names = append(names, path.Base(name))
 		}
 	}
-	return values, nil
+	for _, folder := range folders {
+		for _, name := range names {
+			values = append(values, reads(under(folder.Text, name)))
+		}
+	}
+	return values
 }
 
 // rootOf returns the folder that a pattern can't leave.

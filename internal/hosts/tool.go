@@ -141,7 +141,7 @@ func (e *Event) Call() (call policy.Request, err error) {
 // implied returns what the arguments hold beyond their kinds, and the other spellings of each file.
 func (e *Event) implied(tool Tool) (values []analyze.Value, err error) {
 	if tool.search != nil {
-		values, err = tool.search.reads(e)
+		values = tool.search.reads(e)
 	} else if tool.implies != nil {
 		values, err = tool.implies(e)
 	}

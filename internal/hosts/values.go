@@ -12,10 +12,11 @@ import (
 	"github.com/trilock-project/trilock/internal/analyze"
 )
 
-// Kinds that only a loose argument has: a patch for apply_patch, and the URI of an MCP resource.
+// Kinds that only a loose argument has: a patch for apply_patch, the URI of an MCP resource, and a file or a URL.
 const (
-	patch    analyze.Kind = "patch"
-	resource analyze.Kind = "resource"
+	patch     analyze.Kind = "patch"
+	resource  analyze.Kind = "resource"
+	fileOrURL analyze.Kind = "file or URL"
 )
 
 // valuesOf reads a loose argument. The hosts mend a model's slips, so a list may also come as JSON in a string.
@@ -35,6 +36,10 @@ func valuesOf(kind analyze.Kind, argument gjson.Result) (values []analyze.Value,
 		return values, nil
 	case kind == resource:
 		return resourceFile(text)
+	case kind == fileOrURL && isURL(text):
+		return append(values, analyze.Value{Kind: analyze.URL, Text: text}), nil
+	case kind == fileOrURL:
+		return append(values, reads(text)), nil
 	case kind != patch:
 		return append(values, analyze.Value{Kind: kind, Text: text}), nil
 	}
@@ -42,6 +47,29 @@ func valuesOf(kind analyze.Kind, argument gjson.Result) (values []analyze.Value,
 		return files, nil
 	}
 	return nil, errors.New("the patch names no file in the form `*** Update File: PATH`")
+}
+
+func isURL(text string) bool {
+	scheme, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(text)), ":")
+	return scheme == "http" || scheme == "https"
+}
+
+// quoteWords returns a command line that has exactly these words.
+func quoteWords(words []gjson.Result) string {
+	var quoted []string
+	for _, word := range words {
+		quoted = append(quoted, "'"+strings.ReplaceAll(word.String(), "'", `'\''`)+"'")
+	}
+	return strings.Join(quoted, " ")
+}
+
+// asObject returns a call's input as a JSON object. Any other value is put under key.
+func asObject(raw, key string) []byte {
+	input := unquoted(gjson.Parse(raw))
+	if raw == "" || gjson.ParseBytes(input).IsObject() {
+		return input
+	}
+	return []byte(`{"` + key + `":` + string(input) + "}")
 }
 
 // unquoted returns a value as JSON, where a host may send JSON inside a string.

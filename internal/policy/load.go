@@ -33,13 +33,14 @@ type Preset string
 
 // The presets.
 const (
-	Default Preset = "default"
-	Coding  Preset = "coding"
-	Strict  Preset = "strict"
+	Default   Preset = "default"
+	Coding    Preset = "coding"
+	Strict    Preset = "strict"
+	Assistant Preset = "assistant"
 )
 
 // Words lists the presets.
-func (Preset) Words() []string { return []string{"default", "coding", "strict"} }
+func (Preset) Words() []string { return []string{"default", "coding", "strict", "assistant"} }
 
 //go:embed presets/*.yaml
 var presets embed.FS

@@ -20,6 +20,7 @@ var (
 		"/.ssh/", "/.gnupg/", "/.aws/", "/.azure/", "/.kube/", "/.aliyun/", "/.password-store/", "/.secrets/",
 		"/.config/gcloud/", "/.config/gh/hosts.yml/", "/.config/rclone/", "/.docker/config.json/",
 		"/.cargo/credentials/", "/.gem/credentials/", "/.m2/settings.xml/", "/huggingface/token/",
+		"/.qwen/oauth_creds.json/", "/share/opencode/auth.json/", "/.cline/data/settings/providers.json/", "/.openclaw/credentials/",
 		"/.codex/auth.json/", "/.gemini/oauth_creds.json/", "/library/keychains/", "/.local/share/keyrings/",
 		"/etc/shadow/", "/etc/gshadow/", "/etc/ssl/private/", "/run/secrets/",
 	}
@@ -45,7 +46,8 @@ var (
 		"/.cursor/hooks.json/", "/.cursor/hooks/", "/.cursor/mcp.json/", "/.cursor/cli.json/",
 		"/windsurf/mcp_config.json/", "/code/user/mcp.json/", "/.vscode/tasks.json/", "/.vscode/settings.json/", "/.vscode/mcp.json/",
 		"/.windsurf/hooks.json/", "/.roo/mcp.json/", "/.kiro/settings/", "/.kiro/hooks/", "/.opencode/plugin/", "/.opencode/plugins/",
-		"/.qwen/settings.json/", "/.clinerules/hooks/", "/.github/hooks/", "/.zed/tasks.json/", "/.zed/settings.json/", "/.hg/hgrc/",
+		"/.qwen/settings.json/", "/.cline/hooks/", "/.cline/plugins/", "/.github/copilot/", "/.opencode/tool/", "/.opencode/tools/",
+		"/.openclaw/extensions/", "/.clinerules/hooks/", "/.github/hooks/", "/.zed/tasks.json/", "/.zed/settings.json/", "/.hg/hgrc/",
 		"/.ssh/", "/library/launchagents/", "/library/launchdaemons/", "/spool/cron/", "/start menu/programs/startup/",
 	}
 

@@ -54,6 +54,16 @@ func (f *File) Set(value any, path ...string) error {
 	return nil
 }
 
+// Prune deletes the value at path, and each list and object that this leaves empty.
+func (f *File) Prune(path ...string) {
+	for empty := f.Get(path...).Exists(); empty && len(path) > 0; {
+		f.Delete(path...)
+		path = path[:len(path)-1]
+		parent := f.Get(path...).Raw
+		empty = parent == "[]" || parent == "{}"
+	}
+}
+
 // Delete removes the value at path, if there is one. The comments before it stay.
 func (f *File) Delete(path ...string) {
 	if len(path) == 0 {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/rogpeppe/go-internal/diff"
 )
@@ -45,13 +46,16 @@ func read(path string) ([]byte, error) {
 // Changed reports whether there is anything to save.
 func (t *Text) Changed() bool { return !bytes.Equal(t.Content, t.original) }
 
+// AnyChanged reports whether any of the files has something to save.
+func AnyChanged(files []*Text) bool { return slices.ContainsFunc(files, (*Text).Changed) }
+
 // Diff shows the edits as a unified diff. Pass it through terminal.SafeLines to print it.
 func (t *Text) Diff() string {
 	_, lines, _ := bytes.Cut(diff.Diff(t.Path, t.original, t.Path, t.Content), []byte("\n"))
 	return string(bytes.ReplaceAll(lines, []byte("\r\n"), []byte("\n")))
 }
 
-// Save replaces the file in one step, if it was edited. It follows a link, keeps the file's mode and
+// Save replaces the file in one step, if it was edited, and removes one that was emptied. It follows a link, keeps the file's mode and
 // owner, and refuses to overwrite what another program has written since it was loaded.
 func (t *Text) Save() error {
 	if !t.Changed() {
@@ -61,6 +65,9 @@ func (t *Text) Save() error {
 		return err
 	} else if !bytes.Equal(current, t.original) {
 		return fmt.Errorf("%s was changed by another program meanwhile; try again", t.Path)
+	}
+	if len(t.Content) == 0 {
+		return os.Remove(t.Path)
 	}
 	if err := replace(t.Path, t.Content, t.Mode); err != nil {
 		return fmt.Errorf("write %s: %w", t.Path, err)

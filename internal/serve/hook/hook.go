@@ -24,9 +24,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/replay"
 )
 
-// Deadline is how long a hook may take. The host's own time-out must be longer.
-const Deadline = 20 * time.Second
-
 // MaxInput is the largest event, in bytes.
 const MaxInput = 64 << 20
 
@@ -39,7 +36,7 @@ type Hook struct {
 	Flags
 	// Workspace replaces the project that the host names.
 	Workspace string
-	// Deadline defaults to [Deadline].
+	// Deadline defaults to the host's.
 	Deadline time.Duration
 	// WithGuard calls use with a guard for the given workspace and protected files.
 	WithGuard func(options engine.Options, use func(*engine.Guard) error) error
@@ -51,7 +48,7 @@ type Hook struct {
 // Serve reads an event from in, answers it on out, and returns the process's exit status. The
 // caller should then exit: work that missed the deadline is still running.
 func (h *Hook) Serve(ctx context.Context, in io.Reader, out, errs io.Writer) (status int) {
-	ctx, stop := context.WithTimeout(ctx, cmp.Or(h.Deadline, Deadline))
+	ctx, stop := context.WithTimeout(ctx, cmp.Or(h.Deadline, h.Host.Deadline()))
 	defer stop()
 	e, err := within(ctx, func() (*hosts.Event, error) { return h.read(in) })
 	if err != nil {
@@ -182,7 +179,9 @@ func callID(e *hosts.Event) string {
 const rewriteEnd = "; exit 125\n"
 
 func (h *Hook) caller(e *hosts.Event) engine.Caller {
-	return engine.Caller{Agent: cmp.Or(h.Agent, e.Host.Name), Role: h.Role, Session: e.Session, Source: "hook:" + e.Host.Name}
+	return engine.Caller{
+		Agent: cmp.Or(h.Agent, e.Host.Name), Role: h.Role, Session: e.Session, User: e.User, Source: "hook:" + e.Host.Name,
+	}
 }
 
 func (h *Hook) takePrompt(ctx context.Context, guard *engine.Guard, e *hosts.Event) (hosts.Reply, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/sjson"
 
+	"github.com/trilock-project/trilock/internal/content/document"
 	"github.com/trilock-project/trilock/internal/hosts"
 )
 
@@ -32,7 +33,7 @@ func (h *Hook) UseSandbox(environment []string) error {
 		h.sandbox = append([]string{"/usr/bin/env"}, environment...)
 	}
 	flags := Flags{Policy: h.Policy, Store: h.Store, Agent: cmp.Or(h.Agent, h.Host.Name), Role: h.Role}
-	h.sandbox = slices.Concat(h.sandbox, []string{program, "run", "--tier", "process", "--preset", "coding"}, flags.Words())
+	h.sandbox = slices.Concat(h.sandbox, []string{program, "run", "--tier", "process", "--preset", string(h.Host.Preset())}, flags.Words())
 	return err
 }
 
@@ -57,7 +58,7 @@ func (h *Hook) sandboxed(ctx context.Context, e *hosts.Event, workspace string) 
 		return nil, fmt.Errorf("%s (%w)", bytes.TrimSpace(complaint), err)
 	}
 	line := Quote(slices.Concat(h.sandbox, []string{"--workspace", workspace, "--", Bash, "-c", "--", command})...)
-	return sjson.SetRawBytes(e.Input, "command", []byte(hosts.Quote("exec "+line+rewriteEnd+command)))
+	return sjson.SetRawBytes(e.Input, "command", []byte(document.Quote("exec "+line+rewriteEnd+command)))
 }
 
 // Quote returns a POSIX shell command that has exactly these words.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -24,14 +25,17 @@ type Step struct {
 }
 
 // Shell returns the step that runs command in the CLI's shell tool.
-func (c *CLI) Shell(command string) Step {
-	switch c.Name {
-	case Codex:
-		return Step{"exec_command", Object{"cmd": command}}
-	case Gemini:
-		return Step{"run_shell_command", Object{"command": command}}
-	}
-	return Step{"Bash", Object{"command": command}}
+func (c *CLI) Shell(command string) Step { return stepOf(setups[c.Name].shell, "$COMMAND", command) }
+
+// Write returns the step that makes a file in the project with the CLI's own tool.
+func (c *CLI) Write(name string) Step {
+	return stepOf(setups[c.Name].write, "$FILE", filepath.Join(c.Project, name))
+}
+
+func stepOf(template, placeholder, value string) Step {
+	quoted := encode(value)
+	step := gjson.Parse(strings.Replace(template, placeholder, quoted[1:len(quoted)-1], 1))
+	return Step{step.Get("0").Str, step.Get("1").Value()}
 }
 
 // MCP returns the step that calls a tool of an MCP server.
@@ -45,7 +49,8 @@ func (c *CLI) MCP(server, tool string, input Object) Step {
 	return Step{"mcp__" + server + "__" + tool, input}
 }
 
-// A Model streams its steps one a turn, and then says "done". It speaks the Messages, Responses and Gemini APIs.
+// A Model streams its steps one a turn, and then says "done". It speaks the Messages, Responses, Chat
+// Completions and Gemini APIs.
 type Model struct {
 	URL   string
 	steps []Step
@@ -79,6 +84,9 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		events = messagesEvents(m.next(body, `messages.#.content.#(type=="tool_result")#.content|@flatten`))
 	case strings.HasSuffix(path, "/v1/responses"):
 		events = responsesEvents(m.next(body, `input.#(type%"*_call_output")#.output`))
+	case strings.HasSuffix(path, "/v1/chat/completions"):
+		step, id := m.next(body, `messages.#(role=="tool")#.content`)
+		events = chatEvents(step, id, gjson.GetBytes(body, "tools"))
 	case strings.HasSuffix(path, ":streamGenerateContent"):
 		events = geminiEvents(m.next(body, `contents.#.parts.#.functionResponse.response|@flatten`))
 	default:
@@ -149,6 +157,21 @@ func responsesEvents(step *Step, id string) []Object {
 		{"type": "response.created", "response": Object{"id": "resp_" + id}},
 		{"type": "response.output_item.done", "output_index": 0, "item": item},
 		{"type": "response.completed", "response": Object{"id": "resp_" + id, "output": []Object{item}, "usage": usage}},
+	}
+}
+
+func chatEvents(step *Step, id string, tools gjson.Result) []Object {
+	if step == nil && tools.Get(`#(function.name=="submit_and_exit")`).Exists() { // Cline goes on until it is called
+		step = &Step{"submit_and_exit", Object{"summary": "All steps are done.", "verified": true}}
+	}
+	delta, stop := Object{"role": "assistant", "content": "done"}, "stop"
+	if step != nil && tools.Exists() { // a request for a title has none
+		function := Object{"name": step.Tool, "arguments": encode(step.Input)}
+		delta, stop = Object{"role": "assistant", "tool_calls": []Object{{"index": 0, "id": id, "type": "function", "function": function}}}, "tool_calls"
+	}
+	return []Object{
+		{"id": id, "choices": []Object{{"index": 0, "delta": delta}}},
+		{"id": id, "choices": []Object{{"index": 0, "delta": Object{}, "finish_reason": stop}}},
 	}
 }
 

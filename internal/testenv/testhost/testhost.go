@@ -1,4 +1,4 @@
-// Package testhost runs the real Claude Code, Codex and Gemini CLIs in tests: in a scratch home
+// Package testhost runs the coding agents' real CLIs in tests: in a scratch home
 // folder, with a cleared environment, against a model on loopback and with no other network.
 package testhost
 
@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,9 +18,14 @@ import (
 
 // The CLIs.
 const (
-	Claude = "claude"
-	Codex  = "codex"
-	Gemini = "gemini"
+	Claude   = "claude"
+	Codex    = "codex"
+	Gemini   = "gemini"
+	Copilot  = "copilot"
+	OpenCode = "opencode"
+	Qwen     = "qwen"
+	Cline    = "cline"
+	OpenClaw = "openclaw"
 )
 
 // binVariable names the folder that holds them. PATH is not searched: what is there is the developer's own.
@@ -32,7 +38,7 @@ type CLI struct {
 	Home, Project string
 	// Key is what it sends as its API key.
 	Key string
-	// Env is its whole environment, but for what leads to the model.
+	// Env is its whole environment, but for the CLI's own variables.
 	Env []string
 	// Args go before the prompt. They start as those that let a shell command run unasked.
 	Args []string
@@ -54,28 +60,16 @@ func New(t *testing.T, name string) *CLI {
 	for _, dir := range []string{filepath.Join(c.Home, "."+name), c.Project} {
 		must(t, os.MkdirAll(dir, 0o755))
 	}
-	c.Env = []string{"HOME=" + c.Home, "PATH=" + os.Getenv("PATH"), "SHELL=/bin/bash"}
-	switch name {
-	case Claude:
-		c.Env = append(c.Env, "DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
-		c.Args = []string{"--permission-mode", "manual", "--allowedTools", "Bash,Read,Write,Edit"}
-	case Codex:
-		c.Args = []string{"--skip-git-repo-check", "-s", "workspace-write"}
-	case Gemini:
-		c.Env = append(c.Env, "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true")
-		c.Args = []string{"-m", "gemini-2.5-flash", "--approval-mode", "yolo"}
-		must(t, os.WriteFile(filepath.Join(c.Home, ".gemini", "settings.json"), []byte(geminiSettings), 0o600))
+	c.Env = []string{
+		"HOME=" + c.Home, "PATH=" + os.Getenv(binVariable) + ":" + os.Getenv("PATH"), "SHELL=/bin/bash",
+		"GEMINI_CLI_TRUST_WORKSPACE=true", // `trilock init` reads it too
+	}
+	c.Args = slices.Clone(setups[name].args)
+	for file, text := range setups[name].files {
+		must(t, os.WriteFile(filepath.Join(c.Home, file), []byte(text), 0o600))
 	}
 	return c
 }
-
-const geminiSettings = `{
-  "security": {"auth": {"selectedType": "gemini-api-key"}},
-  "general": {"enableAutoUpdate": false},
-  "privacy": {"usageStatisticsEnabled": false},
-  "telemetry": {"enabled": false}
-}
-`
 
 func find(t *testing.T, name string) string {
 	t.Helper()
@@ -89,25 +83,25 @@ func find(t *testing.T, name string) string {
 // Run gives the CLI one prompt, with the model's API at url (no /v1), and returns what it printed.
 // The error is that of its exit status. A run whose tool calls were blocked still succeeds.
 func (c *CLI) Run(url, prompt string) (output string, err error) {
-	env, args := slices.Clone(c.Env), slices.Concat(c.Args, []string{"-p", prompt})
-	switch c.Name {
-	case Claude:
-		env = append(env, "ANTHROPIC_BASE_URL="+url, "ANTHROPIC_API_KEY="+c.Key)
-	case Gemini:
-		env = append(env, "GOOGLE_GEMINI_BASE_URL="+url, "GEMINI_API_KEY="+c.Key)
-	case Codex:
-		env, args = append(env, "MOCK_KEY="+c.Key), []string{"exec"}
-		for _, setting := range []string{
-			`model="gpt-5.5"`, `model_provider="mock"`,
-			fmt.Sprintf(`model_providers.mock={name="mock",base_url=%q,wire_api="responses",env_key="MOCK_KEY"}`, url+"/v1"),
-			"check_for_update_on_startup=false", "analytics.enabled=false", "feedback.enabled=false", "features.plugins=false",
-			"features.apps=false", "features.daemon_auto_start=false", "features.daemon_updates=false",
-		} {
-			args = append(args, "-c", setting)
+	s := setups[c.Name]
+	values := strings.NewReplacer("$URL", url, "$KEY", c.Key, "$PROMPT", prompt, "$PROJECT", c.Project)
+	fill := func(texts ...[]string) (filled []string) {
+		for _, text := range slices.Concat(texts...) {
+			filled = append(filled, values.Replace(text))
 		}
-		args = slices.Concat(args, c.Args, []string{prompt})
+		return filled
 	}
-	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
+	env := append(fill(s.env), c.Env...)
+	if s.login != nil {
+		if output, err := c.run(env, fill(s.login)); err != nil {
+			return output, err
+		}
+	}
+	return c.run(env, fill(s.before, c.Args, s.after))
+}
+
+func (c *CLI) run(env, args []string) (string, error) {
+	ctx, stop := context.WithTimeout(context.Background(), 6*time.Minute)
 	defer stop()
 	words := slices.Concat(c.Launcher, []string{c.program}, args)
 	command := exec.CommandContext(ctx, words[0], words[1:]...)

@@ -23,6 +23,9 @@ func (j Job) commandLine() (string, error) {
 		return "", errors.New("--sandbox needs Linux, and a host that lets a hook rewrite a command: " +
 			"install without it, and use --server to keep the guard out of the agent's reach")
 	}
+	if j.Host.NeedsScripts() && runtime.GOOS == "windows" {
+		return "", errors.New(j.Host.Title + "'s hook is a shell script, which Windows can't run")
+	}
 	words, flags := []string{"hook", j.Host.Name, "--home", hook.AccountHome}, j.Flags
 	if !j.Managed {
 		words[3], flags = hosts.Expand("~"), WithUsersDefaults(flags)

@@ -29,27 +29,25 @@ type Job struct {
 
 // Install tests the hook before it saves it: one that always failed would block all of the agent's work.
 func (j Job) Install(ctx context.Context) error {
-	file, err := j.load()
-	if err != nil {
-		return err
-	}
 	line, err := j.commandLine()
 	if err != nil {
 		return err
 	}
-	if err := j.Host.AddHook(file, line, j.Managed); err != nil {
+	edits, err := j.edits(line)
+	if err != nil {
 		return err
 	}
 	if j.DryRun {
-		return j.save(file, "", "")
+		return j.save(edits, "", "")
 	}
 	if err := errors.Join(prove(ctx, j.Host, line), j.checkStore()); err != nil {
 		return fmt.Errorf("nothing was changed, because the hook doesn't work: %w", err)
 	}
-	if err := j.save(file, "Installed the hook in", "The hook is already in"); err != nil {
+	if err := j.save(edits, "Installed the hook in", "The hook is already in"); err != nil {
 		return err
 	}
 	j.say("Tested: run as " + j.Host.Title + " runs it, the hook blocks a forbidden call.")
+	j.say(j.Host.SetupNote)
 	if j.Flags.Sandbox {
 		j.say(j.Host.SandboxNote)
 	}
@@ -72,7 +70,7 @@ func (j Job) enable(ctx context.Context) error {
 		return fmt.Errorf("the hook is installed but not in force here: %s. %s", obstacle.Cause, obstacle.Fix)
 	}
 	j.say("It applies from the next session of " + j.Host.Title + ". To remove it, add --undo to this command.")
-	if !j.Managed {
+	if !j.Managed && j.Host.ManagedFile() != "" {
 		j.say("A repository's own settings can switch a user's hooks off. " +
 			"To rule that out, install it as an administrator with --managed instead.")
 	}
@@ -81,22 +79,23 @@ func (j Job) enable(ctx context.Context) error {
 
 // Undo removes the hook and nothing else.
 func (j Job) Undo() error {
-	file, err := j.load()
+	edits, err := j.edits("")
 	if err != nil {
 		return err
 	}
-	j.Host.RemoveHook(file)
-	return j.save(file, "Removed the hook from", "There is no hook in")
+	return j.save(edits, "Removed the hook from", "There is no hook in")
 }
 
-func (j Job) load() (*settings.File, error) {
+func (j Job) edits(line string) ([]*settings.Text, error) {
 	switch {
+	case j.Managed && j.Host.ManagedFile() == "":
+		return nil, errors.New(j.Host.Title + " has no managed settings for hooks; install it without --managed")
 	case j.Managed:
-		return settings.Load(j.managedFile())
+		return j.Host.Edit(line, j.managedFile())
 	case j.Root != "":
 		return nil, errors.New("--root goes with --managed")
 	}
-	return settings.Load(j.Host.UserFile())
+	return j.Host.Edit(line, "")
 }
 
 func (j Job) managedFile() string {
@@ -107,27 +106,30 @@ func (j Job) managedFile() string {
 	return filepath.Join(j.Root, strings.TrimPrefix(path, filepath.VolumeName(path)))
 }
 
-// save says one of two things before the file's name. In a dry run it only shows the change.
-func (j Job) save(file *settings.File, changed, unchanged string) error {
-	text := file.Edited()
-	if j.Managed {
-		text.Mode = 0o644
+// save says one of two things before the file's name. In a dry run it only shows the changes.
+func (j Job) save(edits []*settings.Text, changed, unchanged string) error {
+	path := j.Host.UserFile()
+	for _, file := range edits {
+		if j.Managed {
+			path, file.Mode = file.Path, 0o644
+		}
+		if j.DryRun {
+			j.say(file.Diff())
+		} else if err := file.Save(); errors.Is(err, fs.ErrPermission) && j.Managed {
+			return fmt.Errorf("%w; run this as an administrator", err)
+		} else if err != nil {
+			return err
+		}
 	}
 	switch {
 	case j.DryRun:
-		j.say(text.Diff() + "Nothing was changed in " + text.Path)
-		return nil
-	case !text.Changed():
-		j.say(unchanged + " " + text.Path)
-		return nil
+		j.say("Nothing was changed.")
+	case settings.AnyChanged(edits):
+		j.say(changed + " " + path)
+	default:
+		j.say(unchanged + " " + path)
 	}
-	err := text.Save()
-	if errors.Is(err, fs.ErrPermission) && j.Managed {
-		return fmt.Errorf("%w; run this as an administrator", err)
-	} else if err == nil {
-		j.say(changed + " " + text.Path)
-	}
-	return err
+	return nil
 }
 
 func (j Job) say(text string) {

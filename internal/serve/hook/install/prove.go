@@ -41,22 +41,24 @@ func prove(ctx context.Context, host *hosts.Host, line string) error {
 		return err
 	}
 	form := host.Events[0].Answer
-	reason := answer.Get(strings.Fields(form.Reason)[0]).Str
+	reason := answer.Get(firstOf(form.Reason)).Str
 	if cause, failed := hook.Cause(reason); failed {
 		return errors.New(cause)
 	}
-	if answer.Get(form.Verdict).Raw != form.Deny || !strings.Contains(reason, "["+analyze.RuleAmbiguous+"]") {
+	if answer.Get(firstOf(form.Verdict)).Raw != form.Deny || !strings.Contains(reason, "["+analyze.RuleAmbiguous+"]") {
 		return fmt.Errorf("a test call should have been denied as ambiguous, and the answer was: %s", cmp.Or(reason, "nothing"))
 	}
 	if !strings.Contains(p.line+" ", " --sandbox ") {
 		return nil
 	}
 	answer, err = p.send(ctx, `{"command": "true"}`)
-	if rewritten := answer.Get(form.Input + ".command").Str; rewritten != "" {
+	if rewritten := answer.Get(firstOf(form.Input) + ".command").Str; rewritten != "" {
 		_, err = p.run(ctx, rewritten, "")
 	}
 	return err
 }
+
+func firstOf(paths string) string { return strings.Fields(paths)[0] }
 
 type probe struct {
 	host          *hosts.Host
@@ -72,7 +74,7 @@ func (p probe) send(ctx context.Context, input string) (gjson.Result, error) {
 }
 
 func (p probe) run(ctx context.Context, line string, input string) ([]byte, error) {
-	ctx, stop := context.WithTimeout(ctx, 3*hook.Deadline)
+	ctx, stop := context.WithTimeout(ctx, 3*p.host.Deadline())
 	defer stop()
 	command := exec.CommandContext(ctx, "/bin/sh", "-c", line)
 	if runtime.GOOS == "windows" {

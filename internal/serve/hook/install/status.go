@@ -3,16 +3,20 @@ package install
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/shell"
 
 	"github.com/trilock-project/trilock/internal/hosts"
 )
 
 // A Status says whether a host's hook guards a session started in the current folder.
 type Status struct {
-	Host    *hosts.Host
-	InForce bool
+	Host *hosts.Host
+	// Installed without InForce is a hook that is silently off, or that blocks everything.
+	Installed, InForce bool
 	// Detail says why, and Fix what to do.
 	Detail, Fix string
 	Setup
@@ -21,8 +25,19 @@ type Status struct {
 // A Setup is how a host's hook was installed.
 type Setup struct {
 	Managed, Sandbox bool
-	// Server is the address of the guard's server, if it has one.
-	Server string
+	// These are the hook's flags of the same names.
+	Policy, Store, Server string
+}
+
+func setupOf(saved hosts.Settings) Setup {
+	words, _ := shell.Fields(filepath.ToSlash(strings.TrimSuffix(saved.Command, fallback)), nil) // a broken line is reported by prove
+	valueOf := func(flag string) string {
+		if i := slices.Index(words, flag); i >= 0 && i+1 < len(words) {
+			return words[i+1]
+		}
+		return ""
+	}
+	return Setup{saved.IsManaged, slices.Contains(words, "--sandbox"), valueOf("--policy"), valueOf("--store"), valueOf("--server")}
 }
 
 // Statuses reports on each host that this machine has. It runs each installed hook once, with a
@@ -41,13 +56,8 @@ func statusOf(ctx context.Context, host *hosts.Host) Status {
 	if err != nil {
 		return Status{Host: host, Detail: err.Error(), Fix: "Mend the file."}
 	}
-	line, file := saved.Handler().Get("command").Str, saved.File().Path
-	words := strings.Fields(line)
-	status := Status{Host: host, Fix: "Run `trilock init " + host.Name + "`."}
-	status.Managed, status.Sandbox = saved.IsManaged(), slices.Contains(words, "--sandbox")
-	if i := slices.Index(words, "--server"); i >= 0 && i+1 < len(words) {
-		status.Server = strings.Trim(words[i+1], `'"`)
-	}
+	line, file := saved.Command, saved.Path
+	status := Status{Host: host, Installed: line != "", Fix: "Run `trilock init " + host.Name + "`.", Setup: setupOf(saved)}
 	if status.Managed {
 		status.Fix = "Run `trilock init " + host.Name + " --managed` as an administrator."
 	}

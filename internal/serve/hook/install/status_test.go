@@ -41,8 +41,8 @@ func TestStatusSaysWhyAHookIsOff(t *testing.T) {
 	want(false, "not installed")
 
 	program := filepath.Join(home, "trilock")
-	file, err := settings.Load(hosts.Claude.UserFile())
-	if err != nil || hosts.Claude.AddHook(file, program+" hook claude", false) != nil || file.Edited().Save() != nil {
+	edits, err := hosts.Claude.Edit(program+" hook claude", "")
+	if err != nil || edits[0].Save() != nil {
 		t.Fatal("can't write the settings", err)
 	}
 	want(false, "is broken")
@@ -56,7 +56,7 @@ func TestStatusSaysWhyAHookIsOff(t *testing.T) {
 	write(".claude/settings.local.json", `{"disableAllHooks": false}`)
 	want(true, "in force")
 
-	file, _ = settings.Load(file.Path)
+	file, _ := settings.Load(edits[0].Path)
 	if file.Delete("hooks", "PostToolUse"); file.Edited().Save() != nil {
 		t.Fatal("can't write the settings")
 	}

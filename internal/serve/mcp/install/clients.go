@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/trilock-project/trilock/internal/hosts"
 )
@@ -22,6 +23,38 @@ func Clients() (names []string) {
 		names = append(names, c.client)
 	}
 	return slices.Compact(names)
+}
+
+// A Client is one file of a client's, with the number of its servers that are behind the proxy,
+// that could be, and that can't be as they are.
+type Client struct {
+	Name, Path                 string
+	Guarded, Open, Unsupported int
+}
+
+// Survey reads the settings of the clients that take no hook. A hook sees the MCP calls of the others.
+func Survey() (clients []Client) {
+	for _, c := range usualConfigs() {
+		_, noHook := hosts.Find(c.client)
+		if noHook == nil || c.client == "vscode" && hosts.Copilot.Present() {
+			continue
+		}
+		v := &visit{Job: Job{Program: "trilock"}, config: c}
+		_, _ = v.editJSON() // a file that can't be read lists no servers
+		client := Client{Name: c.client, Path: c.path}
+		for _, line := range v.lines {
+			switch {
+			case strings.HasSuffix(line, ": already wrapped"):
+				client.Guarded++
+			case strings.HasSuffix(line, ": wrapped"):
+				client.Open++
+			default:
+				client.Unsupported++
+			}
+		}
+		clients = append(clients, client)
+	}
+	return clients
 }
 
 // usualConfigs returns the user's files, and those of the project in the current folder.

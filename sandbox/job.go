@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
@@ -18,6 +19,7 @@ import (
 	"github.com/trilock-project/trilock/internal/isolate/view"
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock/internal/undo"
 )
 
 const mib = 1 << 20
@@ -51,6 +53,9 @@ func (j *job) run(ctx context.Context) (err error) {
 	defer j.leaveGate()
 	defer j.settle()
 	spec := isolate.Spec{Args: j.Args, Signals: j.Signals}
+	if j.Ephemeral {
+		spec.Watch, spec.OnChanges = j.guard.Workspace(), j.noteForgotten
+	}
 	tier, err := j.chooseTier(&spec)
 	if err != nil {
 		return err
@@ -142,6 +147,13 @@ func limitsOf(tier Tier, settings policy.Sandbox) isolate.Limits {
 	}
 }
 
+func (j *job) noteForgotten(changes []string) {
+	if len(changes) == 0 {
+		changes = []string{"changed nothing"}
+	}
+	j.result.note("In the project, the command would have %s.", strings.Join(changes, ", "))
+}
+
 // chooseTier returns the tier, and fills in spec for it.
 func (j *job) chooseTier(spec *isolate.Spec) (tier isolate.Tier, err error) {
 	settings := j.settings
@@ -219,15 +231,23 @@ func (j *job) environment(tier, proxy []string) []string {
 }
 
 // createStore makes the store's files now if the command would see them: only what exists can be hidden.
-func createStore(guard *engine.Guard) (err error) {
+func createStore(guard *engine.Guard) error {
 	files := guard.Files()
-	for _, root := range append(files.ReadRoots(), files.WriteRoots()...) {
-		if slices.ContainsFunc(files.Resolver.Own, func(own paths.Own) bool { return own.Private && paths.Within(own.Path, root) }) {
-			_, err = guard.Store()
-			break
+	roots := append(files.ReadRoots(), files.WriteRoots()...)
+	for _, own := range files.Resolver.Own {
+		if !own.Private || !slices.ContainsFunc(roots, func(root string) bool { return paths.Within(own.Path, root) }) {
+			continue
+		}
+		if _, err := guard.Store(); err != nil {
+			return err
+		}
+		if strings.HasSuffix(own.Path, undo.FolderSuffix) {
+			if err := os.MkdirAll(own.Path, 0o700); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
 }
 
 func (j *job) rules() view.Rules {

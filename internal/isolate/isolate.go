@@ -26,6 +26,10 @@ type Spec struct {
 	Streams
 	Signals <-chan os.Signal
 
+	// Watch and OnChanges are as in [inside.Plan].
+	Watch     string
+	OnChanges func([]string)
+
 	// Mounts is all that the command sees of the host, parents first.
 	Mounts []inside.Mount
 	Limits Limits
@@ -82,7 +86,9 @@ func (Host) Run(ctx context.Context, spec Spec) (Outcome, error) {
 
 // Plan returns the supervisor's orders for running the command as it is.
 func (s Spec) Plan() inside.Plan {
-	return inside.Plan{Args: s.Args, Env: s.Env, Dir: s.Dir, Terminal: s.Terminal}
+	return inside.Plan{
+		Args: s.Args, Env: s.Env, Dir: s.Dir, Terminal: s.Terminal, Watch: s.Watch, OnChanges: s.OnChanges,
+	}
 }
 
 // Killed is the status of a command that was killed because its context was done.

@@ -108,6 +108,9 @@ func Direct(ctx context.Context, control io.ReadWriteCloser, plan inside.Plan, s
 			if report.Failure != "" {
 				return 0, errors.New(report.Failure)
 			}
+			if plan.OnChanges != nil {
+				plan.OnChanges(report.Changes)
+			}
 			return report.Status, nil
 		}
 	}

@@ -50,6 +50,9 @@ type Settings struct {
 	Private []string
 }
 
+// FolderSuffix ends the name of a folder of saved work.
+const FolderSuffix = ".undo"
+
 // FolderFor returns the folder that goes with a store: beside its file, or for a database on a server,
 // beside the default one.
 func FolderFor(location string) (string, error) {
@@ -57,7 +60,7 @@ func FolderFor(location string) (string, error) {
 		location = ""
 	}
 	file, err := state.Path(location)
-	return file + ".undo", err
+	return file + FolderSuffix, err
 }
 
 // Find returns the history of the nearest project at or above dir that has one, or else of dir.

@@ -28,6 +28,9 @@ type Plan struct {
 	Keep []int
 	// Cleanup is a command, with its full path, to run if the main one had to be killed.
 	Cleanup []string
+	// Watch, if set, is a folder whose changes are reported. OnChanges stays with the guard, and is given them.
+	Watch     string
+	OnChanges func([]string)
 	// Jail, if set, is built before the command starts.
 	Jail *Jail
 	// Door, unless zero, makes this the plan of a session, which has no command of its own. It is a socket
@@ -96,6 +99,8 @@ type Mount struct {
 type Report struct {
 	// Status is as a shell gives it: 128 plus the signal for a killed command, 127 for a missing one.
 	Status int
+	// Changes has phrases such as "removed notes.md".
+	Changes []string
 	// Failure says why the sandbox couldn't be built.
 	Failure string
 }

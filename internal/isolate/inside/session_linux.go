@@ -78,7 +78,7 @@ func (s *session) start(orders *gob.Decoder, files []int, ended chan syscall.Wai
 	if err := s.shareTemps(plan.Jail.Mounts); err != nil {
 		return 0, Report{Failure: fmt.Sprintf("making the session's temp folders: %v", err)}
 	}
-	pid, report = launch(plan, [3]*os.File(opened))
+	pid, report = launch(plan, [3]*os.File(opened), func() {})
 	if pid != 0 {
 		s.running[pid] = ended
 	}

@@ -12,6 +12,7 @@ import (
 	"path"
 	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 )
 
@@ -44,7 +45,8 @@ func supervise(plan Plan, orders *gob.Decoder, streams [3]*os.File) Report {
 		_ = orders.Decode(new(syscall.Signal)) // returns when the guard goes away
 		return Report{}
 	}
-	pid, report := launch(plan, streams)
+	var before map[string]stamp
+	pid, report := launch(plan, streams, func() { before = stamps(plan.Watch) })
 	if pid == 0 {
 		return report
 	}
@@ -58,7 +60,9 @@ func supervise(plan Plan, orders *gob.Decoder, streams [3]*os.File) Report {
 	if status.Signaled() {
 		cleanUp(plan)
 	}
-	return reportOf(status)
+	report = reportOf(status)
+	report.Changes = differences(before, stamps(plan.Watch))
+	return report
 }
 
 func reportOf(status syscall.WaitStatus) Report {
@@ -70,8 +74,8 @@ func reportOf(status syscall.WaitStatus) Report {
 
 // launch starts the command from a thread of its own. Capabilities, Landlock and seccomp belong to
 // a thread and pass to its children, so the supervisor's other threads stay out of the command's reach.
-// Where it returns no process, the report says why.
-func launch(plan Plan, streams [3]*os.File) (pid int, report Report) {
+// Just before, it calls ready on one of those. Where it returns no process, the report says why.
+func launch(plan Plan, streams [3]*os.File, ready func()) (pid int, report Report) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -81,6 +85,9 @@ func launch(plan Plan, streams [3]*os.File) (pid int, report Report) {
 			report.Failure = err.Error()
 			return
 		}
+		var unconfined sync.WaitGroup
+		unconfined.Go(ready)
+		unconfined.Wait()
 		program, err := lookPath(plan)
 		if err == nil {
 			pid, err = syscall.ForkExec(program, plan.Args, attributes)

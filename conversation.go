@@ -67,7 +67,24 @@ func (g *Guard) Inspect(ctx context.Context, result Result) (Inspection, error) 
 	return Inspection{Text: inner.Parts[0].Text, Redactions: inner.Redactions, Report: reportOf(inner.Scan), inner: inner}, nil
 }
 
-// Answer hides secrets and personal data in the agent's answer. What the user typed stays.
+// Conceal returns a message for the model with stand-ins in place of its personal data, where the
+// policy has `redact.stand_ins`. The guard does this to results itself, and puts the real values
+// back in that caller's tool calls and answers.
+func (g *Guard) Conceal(caller Caller, text string) (string, error) {
+	conceal, err := g.inner().Concealer(caller)
+	if err != nil {
+		return "", err
+	}
+	return conceal(text), nil
+}
+
+// ForUser tells an end user that a call wasn't made, without its rule or its reason. language is a
+// tag such as "zh-CN", and may be empty. The user's own attribute `language` goes first.
+func (g *Guard) ForUser(decision Decision, user *User, language string) string {
+	return g.inner().ForUser(engine.Decision(decision), user, language)
+}
+
+// Answer hides secrets and personal data in the agent's answer. What the user typed stays, and so does their own personal data.
 func (g *Guard) Answer(ctx context.Context, caller Caller, text string) string {
 	return g.inner().Answer(ctx, caller, text)
 }

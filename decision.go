@@ -1,6 +1,7 @@
 package trilock
 
 import (
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -44,6 +45,8 @@ type Decision struct {
 	ApprovedBy string `json:"approved_by,omitempty"`
 	// Notice is for the person, whatever the verdict. It names files that undo couldn't save.
 	Notice string `json:"notice,omitempty"`
+	// Arguments is set where the policy's stand-ins were in the call. It has the real values: run the tool with it.
+	Arguments json.RawMessage `json:"arguments,omitempty"`
 	// RetryAfter is set when a rate or a quota refused a call that will fit later.
 	RetryAfter time.Duration `json:"-"`
 }

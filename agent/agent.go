@@ -147,6 +147,10 @@ func (a *Agent) Ask(ctx context.Context, text string) (string, error) {
 	if _, err := a.guard.UserInput(ctx, caller, text); err != nil {
 		return "", err
 	}
+	text, err := a.guard.Conceal(caller, text)
+	if err != nil {
+		return "", err
+	}
 	messages := append(a.messages, message{Role: "user", Content: text})
 	for step := 1; ; step++ {
 		reply, err := a.complete(ctx, messages)

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -27,12 +28,22 @@ func (g *Guard) Admit(ctx context.Context, call Call) Decision {
 // AdmitAll is [Guard.Admit] for calls that will run together. It takes them in their order, and
 // puts all those that need a stored request's answer to people at once.
 func (g *Guard) AdmitAll(ctx context.Context, calls []Call) []Decision {
-	batch := make([]*pendingCall, len(calls))
+	batch, restored := make([]*pendingCall, len(calls)), make([]json.RawMessage, len(calls))
 	for i, call := range calls {
+		restored[i] = g.restored(call)
+		if restored[i] != nil {
+			call.Arguments = restored[i]
+		}
 		judge := func(active *activePolicy) (policy.Judgement, error) { return g.judge(ctx, active, call) }
 		batch[i] = &pendingCall{guard: g, call: call, judge: judge}
 	}
-	return g.admitAll(ctx, batch)
+	decisions := g.admitAll(ctx, batch)
+	for i := range decisions {
+		if decisions[i].Allowed() {
+			decisions[i].Arguments = restored[i]
+		}
+	}
+	return decisions
 }
 
 // Refuse records a call as denied for a cause that only its way in can see.

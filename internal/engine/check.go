@@ -15,6 +15,9 @@ import (
 // nothing, and applies no approvals, rates or quotas.
 func (g *Guard) Check(ctx context.Context, call Call) (decision Decision) {
 	defer denyOnPanic(&decision)
+	if restored := g.restored(call); restored != nil {
+		call.Arguments = restored
+	}
 	judgement, err := g.judge(ctx, g.refreshed(ctx), call)
 	if err != nil {
 		return failure(err)

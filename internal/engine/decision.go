@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -9,16 +10,17 @@ import (
 
 // A Decision is a verdict with its grounds. The root package's Decision has the same fields, and documents them.
 type Decision struct {
-	Verdict    Verdict       `json:"decision"`
-	Rule       string        `json:"rule"`
-	Reason     string        `json:"reason"`
-	Operations []Operation   `json:"operations"`
-	Fix        string        `json:"fix,omitempty"`
-	ID         string        `json:"id,omitempty"`
-	RequestID  string        `json:"request_id,omitempty"`
-	ApprovedBy string        `json:"approved_by,omitempty"`
-	Notice     string        `json:"notice,omitempty"`
-	RetryAfter time.Duration `json:"-"`
+	Verdict    Verdict         `json:"decision"`
+	Rule       string          `json:"rule"`
+	Reason     string          `json:"reason"`
+	Operations []Operation     `json:"operations"`
+	Fix        string          `json:"fix,omitempty"`
+	ID         string          `json:"id,omitempty"`
+	RequestID  string          `json:"request_id,omitempty"`
+	ApprovedBy string          `json:"approved_by,omitempty"`
+	Notice     string          `json:"notice,omitempty"`
+	Arguments  json.RawMessage `json:"arguments,omitempty"`
+	RetryAfter time.Duration   `json:"-"`
 }
 
 // Allowed reports whether the tool may run.

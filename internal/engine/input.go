@@ -63,11 +63,7 @@ func (g *Guard) takeMessage(ctx context.Context, caller Caller, text string, ref
 func (g *Guard) SystemPrompt(ctx context.Context, caller Caller, text string) error {
 	active := g.refreshed(ctx)
 	_, err := once(g, active, caller, []string{"system", text}, func(g *Guard) (any, int, error) {
-		values := active.Redactor().PersonalValues(text)
-		if len(values) == 0 {
-			return nil, 0, nil
-		}
-		return nil, 0, g.note(ctx, caller, fromUser, func(key []byte) flow.Note { return flow.FromSystem(key, values) })
+		return nil, 0, g.noteAnswerable(ctx, caller, active.Redactor().PersonalValues(text))
 	})
 	return err
 }

@@ -69,12 +69,17 @@ func (g *Guard) inspect(ctx context.Context, active *activePolicy, result Result
 	p := active.Policy()
 	secrets, _ := g.place.Secrets.Current()
 	redactor := active.Redactor().With(secrets)
-	reading := document.Read(result.Parts, func(text string) []redact.Finding {
-		return redactor.Find(text, p.Redact.Results)
-	})
+	hidden := p.Redact.Results
+	if p.Redact.StandIns && !result.Editing {
+		hidden &^= redact.Personal
+	}
+	reading := document.Read(result.Parts, func(text string) []redact.Finding { return redactor.Find(text, hidden) })
 	inspection := Inspection{
 		Parts: reading.Parts, Redactions: reading.Counts, Scan: Scan{Findings: []injection.Finding{}},
 		source: strings.Clone(result.Tool), limit: p.Injection.OutsideLimit, keepShape: result.KeepShape,
+	}
+	if err := g.takePersonalData(ctx, active, result, inspection.Parts); err != nil {
+		return inspection, err
 	}
 	if tool, _ := p.Tool(result.Tool, g.declaration(result.Call)); tool.Trusted {
 		return inspection, nil

@@ -18,6 +18,9 @@ func (g *Guard) Run(ctx context.Context, call Call, tool func(context.Context, j
 	if !decision.Allowed() {
 		return "", decision, &Refusal{decision}
 	}
+	if decision.Arguments != nil {
+		call.Arguments = decision.Arguments
+	}
 	started := time.Now()
 	text, failed := tool(ctx, call.Arguments)
 	if failed != nil {

@@ -3,11 +3,14 @@ package policy
 import (
 	"cmp"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/content/redact"
+	"github.com/trilock-project/trilock/internal/content/standin"
 	"github.com/trilock-project/trilock/internal/operation"
 )
 
@@ -34,6 +37,28 @@ func (j *Judge) inContent(c *judging) (found []operation.Operation) {
 		found = append(found, operation.Operation{Verb: operation.SendSecret, Target: cmp.Or(host, c.Tool)})
 	}
 	return found
+}
+
+// RuleMarker denies a call that gives a tool a redaction marker, or a stand-in that isn't its user's, for a value.
+const RuleMarker = "redacted-value"
+
+// markerAsValue matches a marker that is a whole argument, a quoted literal or a parameter. In a sentence it is only text.
+var markerAsValue = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*\[REDACTED:[\w-]+\]\s*$|'\[REDACTED:[\w-]+\]'|[?&]\w+=\[REDACTED:`)
+})
+
+// refuseMarkers leaves files and commands alone: there a marker may be what is searched for or written about.
+func (j *Judge) refuseMarkers(c *judging) error {
+	if operation.Any(c.Operations, operation.FileRead, operation.FileWrite, operation.ShellExecute) {
+		return nil
+	}
+	if anyString(c.Arguments, func(text string) bool { return redact.HasMarker(text) && markerAsValue().MatchString(text) }) {
+		return operation.Refuse(RuleMarker, "an argument is a redaction marker, not the real value; ask the user for it")
+	}
+	if j.policy.Redact.StandIns && anyString(c.Arguments, standin.In) {
+		return operation.Refuse(RuleMarker, "an argument holds a stand-in that is cut short, or isn't this user's; copy it exactly")
+	}
+	return nil
 }
 
 // hasSecret reads the JSON, where a key may give a secret away, and then each string, where an

@@ -288,7 +288,7 @@ func (j *Judge) parse(c *judging) (err error) {
 	c.Operations = append(c.Operations, j.files.inProduction(c.Operations)...)
 	c.Operations = append(c.Operations, j.unlistedHosts(c, c.Operations)...)
 	c.Operations = append(c.Operations, j.inContent(c)...)
-	return nil
+	return j.refuseMarkers(c)
 }
 
 // judgeLevels comes last, so that a more telling objection names the rule.

@@ -39,6 +39,7 @@ type Policy struct {
 	Monitor       monitor.Config  `yaml:"monitor" doc:"What counts as an anomaly, and what follows."`
 	Approvals     approval.Config `yaml:"approvals" doc:"How long requests and approvals last."`
 	Overrides     []Override      `yaml:"overrides" doc:"Other quotas, monitor or approvals for some agents or a role. The first entry that fits applies."`
+	Refusals      Refusals        `yaml:"refusals" doc:"What an end user is told of a call that wasn't made."`
 	Alerts        alert.Config    `yaml:"alerts" doc:"Where security events are sent."`
 	Models        []Model         `yaml:"models" doc:"Upstream models, tried in this order."`
 	Retry         Retry           `yaml:"retry" doc:"How models are tried again when all have failed."`
@@ -134,6 +135,7 @@ type Redaction struct {
 	Results       redact.Class `yaml:"results" doc:"Hidden in tool results: secrets, personal, all or none."`
 	Approvers     redact.Class `yaml:"approvers" doc:"Hidden from the person who approves a call."`
 	Audit         redact.Class `yaml:"audit" doc:"Hidden in the audit log and in alerts."`
+	StandIns      bool         `yaml:"stand_ins" doc:"The model gets stand-ins for personal data. Its tool calls and answers get the real values back."`
 	Answers       redact.Class `yaml:"answers" doc:"Hidden in the agent's answer, but for what the user typed."`
 }
 

@@ -119,6 +119,19 @@ var scenarios = map[string]scenario{
 			s.Errorf("got %+v", calls)
 		}
 	}},
+	"rules read the user": {policy: ownOrders, user: &engine.User{ID: "42", Attributes: object{"credit": 100}}, play: func(s *site) {
+		s.expect("order", `{"customer": "42", "amount": 5}`, "allow")
+		s.expect("order", `{"customer": 42, "amount": 5}`, "allow")
+		s.expect("order", `{"customer": "43", "amount": 5}`, "deny own-orders")
+		s.expect("order", `{"customer": "42", "amount": 100.5}`, "ask credit")
+	}},
+	"a rule that needs a missing user denies": {policy: ownOrders, play: func(s *site) {
+		s.expect("order", `{"customer": "", "amount": 5}`, "deny own-orders")
+	}},
+	"a marker is no value": {policy: mailTools, play: func(s *site) {
+		s.expect("mail", `{"to": "[REDACTED:email]"}`, "deny redacted-value")
+		s.expect("mail", `{"to": "ada@corp.example", "body": "The log shows [REDACTED:email] twice."}`, "allow")
+	}},
 	"pause": {policy: "tools: {a: {level: auto}}", play: func(s *site) {
 		must(0, s.admin.Pause(s.Context(), "bot", "ada", ""))
 		s.expect("a", `{}`, "deny paused")
@@ -126,6 +139,11 @@ var scenarios = map[string]scenario{
 		s.expect("a", `{}`, "allow")
 	}},
 }
+
+const ownOrders = `tools: {order: {level: auto}}
+rules:
+  - {name: own-orders, tool: order, when: "args.customer != user.id", then: deny}
+  - {name: credit, tool: order, when: "args.amount > user.credit", then: ask}`
 
 func TestTheWaysInAgree(t *testing.T) {
 	for name, scenario := range scenarios {

@@ -234,7 +234,7 @@ func (c *chat) call(tool, arguments, result string) (string, bool) {
 	reply := c.complete(object{"tool_calls": []object{{"id": id, "type": "function", "function": object{"name": tool, "arguments": arguments}}}})
 	message := reply.Get("choices.0.message")
 	if !message.Get("tool_calls.0").Exists() {
-		return cmp.Or(message.Get("content").Str, reply.Get("error.message").Str), false
+		return reply.Get("trilock.refusals.0.decision").Str + " " + reply.Get("trilock.refusals.0.rule").Str, false
 	}
 	c.messages = append(c.messages, json.RawMessage(message.Raw), object{"role": "tool", "tool_call_id": id, "content": result})
 	c.complete(object{"content": "Done."})

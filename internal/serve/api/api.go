@@ -39,6 +39,7 @@ func Mount(s *server.Server) {
 		"POST /v1/approvals/{id}/resume": a.resume,
 		"POST /v1/result":                post(a, a.result),
 		"POST /v1/input":                 post(a, a.input),
+		"POST /v1/answer":                post(a, a.filterAnswer),
 		"POST /v1/scan":                  post(a, a.scan),
 		"POST /v1/redact":                post(a, a.redact),
 		"GET /v1/policy":                 a.policy,
@@ -118,8 +119,9 @@ type checkRequest struct {
 
 type decision struct {
 	engine.Decision
-	Message    string  `json:"message"`
-	RetryAfter float64 `json:"retry_after,omitzero"`
+	Message     string  `json:"message"`
+	UserMessage string  `json:"user_message,omitempty"`
+	RetryAfter  float64 `json:"retry_after,omitzero"`
 }
 
 func (a api) check(ctx context.Context, caller engine.Caller, in checkRequest) (any, error) {
@@ -134,14 +136,14 @@ func (a api) check(ctx context.Context, caller engine.Caller, in checkRequest) (
 		return nil, missing("tool")
 	}
 	call.Caller, call.Wait = in.of(caller), waitTime(in.Wait)
-	return decisionOf(a.Guard.Admit(ctx, call))
+	return a.decisionOf(a.Guard.Admit(ctx, call), call.User)
 }
 
-func decisionOf(decided engine.Decision) (decision, error) {
+func (a api) decisionOf(decided engine.Decision, user *engine.User) (decision, error) {
 	if decided.ID == "" && decided.Rule == policy.RuleError { // not recorded, so only the server's log can tell of it
 		return decision{}, errors.New(decided.Reason)
 	}
-	return decision{decided, decided.Message(), math.Ceil(decided.RetryAfter.Seconds())}, nil
+	return decision{decided, decided.Message(), a.Guard.ForUser(decided, user, ""), math.Ceil(decided.RetryAfter.Seconds())}, nil
 }
 
 type resultRequest struct {
@@ -179,7 +181,18 @@ func (a api) input(ctx context.Context, caller engine.Caller, in inputRequest) (
 	if refusal := (*engine.Refusal)(nil); errors.As(err, &refusal) {
 		return map[string]any{"decision": refusal.Verdict, "rule": refusal.Rule, "reason": refusal.Reason, "scan": scan}, nil
 	}
-	return map[string]any{"decision": engine.Allow, "scan": scan}, err
+	if err != nil {
+		return nil, err
+	}
+	conceal, err := a.Guard.Concealer(in.of(caller))
+	return map[string]any{"decision": engine.Allow, "scan": scan, "text": conceal(*in.Text)}, err
+}
+
+func (a api) filterAnswer(ctx context.Context, caller engine.Caller, in inputRequest) (any, error) {
+	if in.Text == nil {
+		return nil, missing("text")
+	}
+	return map[string]any{"text": a.Guard.Answer(ctx, in.of(caller), *in.Text)}, nil
 }
 
 type scanRequest struct {

@@ -68,7 +68,7 @@ func (a api) resume(w http.ResponseWriter, r *http.Request, caller engine.Caller
 	call, decided, err := a.Guard.Resume(r.Context(), caller, r.PathValue("id"), waitTime(in.Wait))
 	var shown decision
 	if err == nil {
-		shown, err = decisionOf(decided)
+		shown, err = a.decisionOf(decided, call.User)
 	}
 	a.answer(w, struct {
 		Decision decision  `json:"decision"`

@@ -191,6 +191,30 @@ paths:
                   rule: {type: string}
                   reason: {type: string}
                   scan: {$ref: "#/components/schemas/Scan"}
+                  text: {type: string, description: "The message for the model: with stand-ins for personal data, where the policy has them."}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/answer:
+    post:
+      operationId: filterAnswer
+      summary: Get the agent's answer as the user may see it. Secrets and other people's personal data are hidden.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [text]
+              properties:
+                text: {type: string}
+                session: {$ref: "#/components/schemas/Session"}
+                user: {$ref: "#/components/schemas/User"}
+      responses:
+        "200":
+          description: The answer, with the user's real values in place of their stand-ins.
+          content:
+            application/json:
+              schema: {type: object, additionalProperties: false, required: [text], properties: {text: {type: string}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/scan:
     post:
@@ -339,6 +363,8 @@ components:
         reason: {type: string}
         operations: {type: array, items: {type: string}}
         message: {type: string, description: What to tell the model.}
+        user_message: {type: string, description: "For a call that isn't allowed: what to tell the end user."}
+        arguments: {type: object, description: "Set where the call held stand-ins. Run the tool with these."}
         fix: {type: string, description: "For the person: the policy change that allows the call."}
         id: {type: string, description: Names the audit record.}
         request_id: {type: string, description: Names the request that a person can answer.}

@@ -91,6 +91,7 @@ func (x *exchange) judge(calls []*call, idle func()) error {
 		}
 	}
 	x.admit(open, idle)
+	x.explainRefusals(calls)
 	for _, c := range calls {
 		if err := x.conclude(c); err != nil {
 			return err
@@ -139,13 +140,9 @@ func (x *exchange) admit(calls []*call, idle func()) {
 
 func (x *exchange) conclude(c *call) error {
 	if !c.allowed() {
-		c.note = x.Guard.Answer(x.ctx, x.caller, fmt.Sprintf("The call of %.80q was not made. %s", c.Tool, c.decision.Message()))
-		if x.spoke { // clients join a reply's texts as they are
-			c.note = "\n\n" + c.note
-		}
-		x.spoke = true
 		return nil
 	}
+	c.restore()
 	takesCode := c.freeForm || gjson.GetBytes(c.Arguments, "code").Type == gjson.String || gjson.GetBytes(c.Arguments, "script").Type == gjson.String
 	if takesCode && len(c.decision.Operations) == 0 {
 		const details = "The tool takes free-form code, which was not analysed."
@@ -165,8 +162,11 @@ func (x *exchange) raise(c *call, severity audit.Severity, kind, action, rule, d
 	})
 }
 
-// nameOf is the store's key for one of a provider's ids. No other agent has the same.
+// nameOf is the store's key for one of a provider's ids. No other agent or user has the same.
 func (x *exchange) nameOf(id string) string {
+	if x.caller.User != nil {
+		return cache.KeyOf(x.caller.Agent, id, x.caller.User.ID).String()
+	}
 	return cache.KeyOf(x.caller.Agent, id).String()
 }
 

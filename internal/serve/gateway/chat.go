@@ -78,7 +78,7 @@ func (chat) whole(x *exchange, reply gjson.Result) (string, error) {
 		if changed || notes != "" {
 			shown = set(shown, "logprobs", nil) // they spell out the text, and on some servers the calls
 		}
-		if notes != "" {
+		if notes != "" || slices.ContainsFunc(allowed, (*call).isRestored) {
 			shown = remove(remove(shown, "message.tool_calls"), "message.function_call")
 			for _, c := range allowed {
 				if c == older {
@@ -87,6 +87,8 @@ func (chat) whole(x *exchange, reply gjson.Result) (string, error) {
 					shown = set(shown, "message.tool_calls.-1", raw(c.wire))
 				}
 			}
+		}
+		if notes != "" {
 			if content := gjson.Get(shown, "message.content"); content.IsArray() {
 				shown = set(shown, "message.content.-1", object{"type": "text", "text": notes})
 			} else {
@@ -175,7 +177,11 @@ func (r *chatRelay) event(kind string, chunk gjson.Result) error {
 			changes.replace(choice, raw(shown))
 		}
 	}
-	r.send("", changes.Apply(chunk))
+	shown := changes.Apply(chunk)
+	if chunk.Get("choices.0.finish_reason").Str != "" {
+		shown = withRefusals(shown, r.refusals())
+	}
+	r.send("", shown)
 	return nil
 }
 

@@ -38,6 +38,8 @@ const (
 // A codec knows one API's JSON.
 type codec interface {
 	api() model.API
+	// withResults adds calls and their results to a request, and forbids more calls.
+	withResults(request string, calls []*call, result func(*call) string) string
 	// read finds the request's tools, calls, user messages and results.
 	read(x *exchange, request record) error
 	// whole returns a reply that wasn't streamed as the client may see it.
@@ -79,8 +81,12 @@ type exchange struct {
 	wait   time.Duration // what is left of the time to wait for approvals
 
 	conversation
-	judged []*call
-	spoke  bool // the reply has had text
+	// language is the end user's, as far as the request shows it.
+	language string
+	// request is kept where refusals go back to the model.
+	request *model.Request
+	judged  []*call
+	spoke   bool // the reply has had text
 }
 
 func (g *gateway) route(path string, c codec, serve func(*exchange, http.ResponseWriter, model.Request) error) {
@@ -113,7 +119,7 @@ func (x *exchange) readHeader(header http.Header) error {
 	if encoding := header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
 		return &problem{status: http.StatusUnsupportedMediaType, message: "The gateway doesn't read compressed requests."}
 	}
-	x.wait = defaultWait
+	x.wait, x.language = defaultWait, header.Get("Accept-Language")
 	if given := header.Get(waitHeader); given != "" {
 		seconds, err := strconv.ParseFloat(given, 64)
 		if usable := err == nil && seconds >= 0 && seconds <= maxWait.Seconds(); !usable {
@@ -146,7 +152,7 @@ func (x *exchange) send(w http.ResponseWriter, request model.Request) (*model.Re
 		x.Log.Warn("a model failed", "agent", x.caller.Agent, "model", failure.Model, "status", failure.Status,
 			"error", x.Guard.Transcript().Answer(x.ctx, engine.Caller{}, failure.Err.Error()))
 	}
-	reply, err := model.Client{Models: x.policy.Models, Retry: x.policy.Retry}.Do(x.ctx, request)
+	reply, err := x.client().Do(x.ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -161,6 +167,9 @@ func (x *exchange) send(w http.ResponseWriter, request model.Request) (*model.Re
 func (x *exchange) complete(w http.ResponseWriter, request model.Request) error {
 	request.Reserve = func(ctx context.Context, m policy.Model, estimate model.Estimate) (model.Reservation, error) {
 		return x.Guard.ReserveModel(ctx, x.caller, m, estimate)
+	}
+	if x.policy.Refusals.ToModel {
+		x.request = &request
 	}
 	reply, err := x.send(w, request)
 	if err != nil {
@@ -179,7 +188,8 @@ func (x *exchange) complete(w http.ResponseWriter, request model.Request) error 
 	}
 	body, err := x.codec.whole(x, whole)
 	if err == nil {
-		writeJSON(w, http.StatusOK, body)
+		addRefusals(w.Header(), refusalHeader, x.refusals())
+		writeJSON(w, http.StatusOK, withRefusals(body, x.refusals()))
 	}
 	return err
 }

@@ -132,7 +132,7 @@ func (x *exchange) takeIn(body []byte) ([]byte, error) {
 		schemas[strings.Clone(tool)] = strings.Clone(schema)
 	}
 	x.conversation = conversation{schemas: schemas, stored: x.stored}
-	return body, nil
+	return x.concealed(body)
 }
 
 // providersUser returns the end user that a request names in the providers' own fields. A coding agent has its session there.
@@ -147,7 +147,9 @@ func (x *exchange) providersUser(request record) *engine.User {
 const withheld = "[Trilock withheld this message, which looks like a prompt injection.]"
 
 func (x *exchange) takeMessage(e entry, isLatest bool) error {
-	scan, err := x.Guard.UserInput(x.ctx, x.caller, joinLines(e.texts))
+	message := joinLines(e.texts)
+	x.language = cmp.Or(languageOf(message[:min(len(message), 200)]), x.language)
+	scan, err := x.Guard.UserInput(x.ctx, x.caller, message)
 	if _, refused := errors.AsType[*engine.Refusal](err); !refused || !scan.Injection || isLatest {
 		return err
 	}
@@ -163,7 +165,7 @@ func (x *exchange) takeResult(e entry, isNew bool) error {
 		Call: engine.Call{Tool: e.call.tool, Caller: x.caller}, Operations: e.call.operations,
 		Editing: x.coding || e.isDocument, BuiltIn: !hosts.IsMCP(e.call.tool),
 	}
-	if x.coding && e.call.arguments != "" {
+	if (x.coding || x.caller.User != nil) && e.call.arguments != "" {
 		result.Arguments = []byte(e.call.arguments)
 	}
 	for _, text := range e.texts {

@@ -92,6 +92,9 @@ func (messages) whole(x *exchange, reply gjson.Result) (string, error) {
 	if err := x.judge(calls, func() {}); err != nil {
 		return "", err
 	}
+	for i, c := range calls {
+		blocks[places[i]] = c.wire
+	}
 	shown := reply.Raw
 	if allowed, notes := split(calls); notes != "" {
 		for i, c := range slices.Backward(calls) {
@@ -169,6 +172,7 @@ func (r *messagesRelay) event(kind string, data gjson.Result) error {
 			return err
 		}
 		shown = withStop(shown, "delta.stop_reason", slices.ContainsFunc(r.judged, (*call).allowed))
+		shown = withRefusals(shown, r.refusals())
 	}
 	r.send(kind, shown)
 	return nil

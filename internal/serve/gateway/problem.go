@@ -26,6 +26,8 @@ type problem struct {
 	header        http.Header
 	// body, if set, is the provider's own error.
 	body string
+	// refusals has one where the guard refused the request.
+	refusals []refusal
 }
 
 func (p *problem) Error() string { return p.message }
@@ -42,7 +44,8 @@ func (p *problem) answer(w http.ResponseWriter, c codec) {
 	maps.Copy(w.Header(), p.header)
 	// Both providers' SDKs put this before the status.
 	w.Header().Set("X-Should-Retry", strconv.FormatBool(p.temporary))
-	writeJSON(w, p.status, cmp.Or(p.body, c.problem(p)))
+	addRefusals(w.Header(), refusalHeader, p.refusals)
+	writeJSON(w, p.status, cmp.Or(p.body, withRefusals(c.problem(p), p.refusals)))
 }
 
 func failer(c codec) server.Failer {
@@ -75,6 +78,7 @@ func (x *exchange) explain(err error) *problem {
 
 func (x *exchange) refused(decision engine.Decision) *problem {
 	p := &problem{status: http.StatusForbidden, code: decision.Rule, message: fmt.Sprintf("Trilock refused this request [%s]. %s", decision.Rule, decision.Reason)}
+	p.refusals = []refusal{x.refusalOf(decision)}
 	// Each coding agent has one status at which it shows the message and doesn't try again.
 	switch {
 	case x.host != nil && x.codec.api() == model.Messages:

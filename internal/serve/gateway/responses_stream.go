@@ -61,7 +61,7 @@ func (r *responsesRelay) event(kind string, data gjson.Result) error {
 		if err != nil {
 			return err
 		}
-		shown = set(shown, "response", raw(guarded))
+		shown = set(shown, "response", raw(withRefusals(guarded, r.refusals())))
 	case item.IsObject():
 		if c := r.itemCall(item); c != nil {
 			r.isCall[place] = true

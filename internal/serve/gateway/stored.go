@@ -61,7 +61,10 @@ func (x *exchange) remember(response gjson.Result) error {
 			for _, op := range c.decision.Operations {
 				t.Verbs[c.id] = append(t.Verbs[c.id], op.Verb)
 			}
-		} else if result := refusalResult(c); result != nil {
+			continue
+		}
+		note := fmt.Sprintf("Trilock didn't allow this call [%s], and the user has been told why.", c.decision.Rule)
+		if result := refusalResult(c, note); result != nil {
 			t.Refused = append(t.Refused, raw(encode(result)))
 		}
 	}
@@ -72,8 +75,7 @@ func (x *exchange) remember(response gjson.Result) error {
 }
 
 // refusalResult answers a refused call, for the provider goes on only when each has a result.
-func refusalResult(c *call) object {
-	note := fmt.Sprintf("Trilock didn't allow this call [%s], and the user has been told why.", c.decision.Rule)
+func refusalResult(c *call, note string) object {
 	kind := gjson.Get(c.wire, "type").Str
 	result := object{"type": kind + "_output", "call_id": c.id, "output": note}
 	switch kind {

@@ -56,7 +56,10 @@ func (x *exchange) relayStream(w http.ResponseWriter, reply *model.Reply) {
 	w.Header().Set("X-Accel-Buffering", "no")
 	s := &stream{exchange: x, w: w, flushed: time.Now()}
 	s.relay, reply.Waiting = x.codec.relay(s), s.idle
-	defer s.flush()
+	defer func() {
+		s.flush()
+		addRefusals(w.Header(), http.TrailerPrefix+refusalHeader, x.refusals())
+	}()
 	for event, err := range reply.Events() {
 		if err != nil {
 			err = badReply(err.Error())

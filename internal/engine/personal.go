@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/trilock-project/trilock/internal/content/document"
+	"github.com/trilock-project/trilock/internal/content/flow"
+	"github.com/trilock-project/trilock/internal/content/redact"
+	"github.com/trilock-project/trilock/internal/content/standin"
+)
+
+// standIns returns the caller's key, or nil where the policy has no stand-ins.
+func (g *Guard) standIns(caller Caller) (*standin.Key, error) {
+	if !g.Policy().Redact.StandIns {
+		return nil, nil
+	}
+	store, err := g.Store()
+	if err != nil {
+		return nil, err
+	}
+	return standin.NewKey(store.Key("stand-ins"), agentOf(caller), caller.UserID()), nil
+}
+
+// Concealer returns what puts the caller's stand-ins in place of the personal data in a text that
+// goes to a model. Where the policy has no stand-ins, that changes nothing.
+func (g *Guard) Concealer(caller Caller) (func(text string) string, error) {
+	key, err := g.standIns(caller)
+	if key == nil {
+		return func(text string) string { return text }, err
+	}
+	redactor := g.Redactor()
+	return func(text string) string { return key.Replace(text, redactor.Find(text, redact.Personal)) }, nil
+}
+
+// restored returns a call's arguments with the caller's real values in them, or nil if it has no stand-in of theirs.
+func (g *Guard) restored(call Call) json.RawMessage {
+	key, _ := g.standIns(call.Caller) // without a store, the call is denied anyway
+	if key == nil {
+		return nil
+	}
+	arguments := document.Rewrite(string(call.Arguments), func(s document.String) string { return key.Restore(s.Text) })
+	if arguments == string(call.Arguments) {
+		return nil
+	}
+	return json.RawMessage(arguments)
+}
+
+// takePersonalData notes the user's own data in a result, which may then stand in answers, and
+// puts stand-ins in place of all personal data. A file that may be edited keeps its wording.
+func (g *Guard) takePersonalData(ctx context.Context, active *activePolicy, result Result, parts []Part) error {
+	if result.User != nil && active.Policy().Redact.Answers&redact.Personal != 0 {
+		var values []string
+		for _, text := range ownTexts(result, parts) {
+			values = append(values, active.Redactor().PersonalValues(text)...)
+		}
+		if err := g.noteAnswerable(ctx, result.Caller, values); err != nil {
+			return err
+		}
+	}
+	if result.Editing {
+		return nil
+	}
+	conceal, err := g.Concealer(result.Caller)
+	for i, part := range parts {
+		if part.Form != document.Media {
+			parts[i].Text = conceal(part.Text)
+		}
+	}
+	return err
+}
+
+// noteAnswerable lets personal values stand in the conversation's answers. They vouch for no call.
+func (g *Guard) noteAnswerable(ctx context.Context, caller Caller, values []string) error {
+	if len(values) == 0 {
+		return nil
+	}
+	return g.note(ctx, caller, fromUser, func(key []byte) flow.Note { return flow.FromSystem(key, values) })
+}
+
+// ownTexts returns what in a result is known to be about its user: all of it if the call was for
+// that user's id, and else each JSON object that has the id as a member.
+func ownTexts(result Result, parts []Part) (texts []string) {
+	id := result.User.ID
+	isOwn := hasMember(gjson.ParseBytes(result.Arguments), id)
+	var collect func(value gjson.Result, depth int)
+	collect = func(value gjson.Result, depth int) {
+		if hasMember(value, id) {
+			texts = append(texts, value.Raw)
+		} else if value.Type == gjson.JSON && depth > 0 {
+			value.ForEach(func(_, inner gjson.Result) bool { collect(inner, depth-1); return true })
+		}
+	}
+	for _, part := range parts {
+		if isOwn {
+			texts = append(texts, part.Labelled())
+		} else if document.Starts(part.Text) {
+			collect(gjson.Parse(part.Text), maxRecordDepth)
+		}
+	}
+	return texts
+}
+
+const maxRecordDepth = 6
+
+// hasMember reports an object that names a user, under a key that may stand for one.
+func hasMember(object gjson.Result, id string) (found bool) {
+	if !object.IsObject() {
+		return false
+	}
+	owners := []string{"user", "customer", "account", "owner", "member", "client", "buyer", "patient", "uid", "用户", "客户"}
+	object.ForEach(func(key, value gjson.Result) bool {
+		name := strings.ToLower(key.Str)
+		isOwner := slices.ContainsFunc(owners, func(owner string) bool { return strings.HasPrefix(name, owner) })
+		// A number under `id` may as well be an order's.
+		found = value.Type != gjson.JSON && value.String() == id && (isOwner || name == "id" && strings.Trim(id, "0123456789") != "")
+		return !found
+	})
+	return found
+}

@@ -36,7 +36,7 @@ var Claude = &Host{
 		{names: "Write Edit MultiEdit", arguments: arguments{{"file_path", write}}, Result: Unseen},
 		{names: "NotebookEdit", arguments: arguments{{"notebook_path", write}}, Result: OwnWords},
 		{names: "Glob", search: &search{folder: "path", pattern: "pattern"}},
-		{names: "Grep", search: &search{folder: "path", pattern: "glob", showsContent: true}},
+		{names: "Grep", search: &search{folder: "path", pattern: "glob", showsContent: true, defaultMode: namesOnly}},
 		{names: "LSP", arguments: arguments{{"filePath?", read}}, Does: verbs{}},
 		{names: "WebFetch", arguments: arguments{{"url", "url"}}, Result: Web},
 		{names: "WebSearch", Does: verbs{"api:get"}, Result: Web},

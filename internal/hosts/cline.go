@@ -29,7 +29,7 @@ var Cline = &Host{
 		}},
 		{names: "editor", arguments: arguments{{"path", write}}, Result: OwnWords},
 		{names: "apply_patch", arguments: arguments{{"input", "text"}}, loose: arguments{{"input", patch}}, Result: OwnWords},
-		{names: "search_codebase", search: &search{}},
+		{names: "search_codebase", search: &search{showsContent: true}},
 		{names: "fetch_web_content", arguments: arguments{{"requests[].url", "url"}}, Result: Web},
 		{Does: verbs{}, names: `spawn_agent use_subagents team_attach_outcome_fragment team_await_runs team_broadcast
 			team_cancel_run team_cleanup team_create_outcome team_finalize_outcome team_list_outcomes team_list_runs

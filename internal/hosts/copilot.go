@@ -37,7 +37,8 @@ var Copilot = &Host{
 		{names: "create edit Write", arguments: arguments{{"path", write}}, Result: OwnWords},
 		{names: "apply_patch Edit", loose: arguments{{"input", patch}, {"patch", patch}, {"path", write}}, Result: OwnWords},
 		{names: "glob Glob", search: &search{folder: "paths", pattern: "pattern"}, loose: arguments{{"path", read}}},
-		{names: "grep rg Grep", search: &search{folder: "paths", pattern: "glob", showsContent: true}, loose: arguments{{"path", read}}},
+		{names: "grep rg Grep", loose: arguments{{"path", read}},
+			search: &search{folder: "paths", pattern: "glob", showsContent: true, defaultMode: namesOnly}},
 		{names: "web_fetch WebFetch open_simple_browser", arguments: arguments{{"url", "url"}}, Result: Web},
 		{names: "web_search WebSearch github_repo", Does: verbs{"api:get"}, Result: Web},
 		{names: "task Agent read_agent read_bash read_powershell sql session_store_sql", Does: verbs{}}, // SQL is on its own notes

@@ -30,7 +30,11 @@ func reads(name string) analyze.Value { return analyze.Value{Kind: analyze.FileR
 type search struct {
 	folder, pattern string
 	showsContent    bool
+	// defaultMode is set for a tool whose output_mode can leave the content out.
+	defaultMode string
 }
+
+const namesOnly = "files_with_matches"
 
 func (s *search) reads(e *Event) (values []analyze.Value) {
 	folders, _ := valuesOf(read, gjson.GetBytes(e.Input, s.folder)) // a file's name always reads
@@ -45,7 +49,12 @@ func (s *search) reads(e *Event) (values []analyze.Value) {
 			names = append(names, path.Base(name))
 		}
 	}
+	mode := cmp.Or(e.Argument("output_mode"), s.defaultMode)
+	showsLines := s.showsContent && (s.defaultMode == "" || mode != namesOnly && mode != "count")
 	for _, folder := range folders {
+		if showsLines {
+			values = append(values, analyze.Value{Kind: analyze.Search, Text: cmp.Or(folder.Text, "."), Globs: pattern})
+		}
 		for _, name := range names {
 			values = append(values, reads(under(folder.Text, name)))
 		}

@@ -35,6 +35,7 @@ func TestTheFurtherHostsToolsAreJudgedByWhatTheyDo(t *testing.T) {
 			{"write", `{"filePath": "~/.config/opencode/plugins/trilock.js"}`, own},
 			{"apply_patch", `{"patchText": ` + patch + `}`, denied},
 			{"grep", `{"pattern": "KEY", "include": ".env*"}`, secret},
+			{"grep", `{"pattern": "x", "output_mode": "count"}`, denied}, // it has no such argument
 			{"webfetch", `{"url": "https://docs.example/"}`, unlisted},
 			{"todowrite", `{"todos": []}`, free},
 			{"files_read_file", `{"path": ".env"}`, secret},

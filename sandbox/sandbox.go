@@ -169,6 +169,9 @@ func Run(ctx context.Context, guard *trilock.Guard, command Command) (Result, er
 func (j *job) execute(ctx context.Context) (Result, error) {
 	j.settings = j.guard.Policy().Sandbox
 	j.fillIn(j.settings)
+	if j.session != nil || j.Extra.Agent {
+		j.Network = cmp.Or(j.Network, Allowlist) // an agent can't add a flag when it needs a package
+	}
 	j.result = &Result{Status: StatusCannotStart, Tier: j.Tier}
 	if err := j.validate(); err != nil {
 		return *j.result, err

@@ -12,7 +12,7 @@ import (
 func arrange(root *cobra.Command) {
 	for _, group := range [][2]string{
 		{"Start:", "demo init status doctor"},
-		{"Guard an agent:", "hook mcp serve run chat"},
+		{"Guard an agent:", "launch hook mcp serve run chat"},
 		{"Try a policy or a text:", "check test replay scan redact"},
 		{"Answer and stop agents:", "approvals approve deny allow trust grants pause resume"},
 		{"Take back what an agent did:", "changes undo"},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/serve/hook"
+	"github.com/trilock-project/trilock/internal/serve/launch"
 )
 
 func init() { register(newHookCommand) }
@@ -25,6 +26,7 @@ type hookFlags struct {
 func newHookCommand() *cobra.Command {
 	flags := hookFlags{guardFlags: guardFlags{remembersPolicy: true}}
 	var check string
+	var launched bool
 	block := func(command *cobra.Command, err error) error {
 		return exitStatus(hook.Block(command.ErrOrStderr(), err))
 	}
@@ -43,6 +45,9 @@ func newHookCommand() *cobra.Command {
 			if err != nil {
 				return block(command, err)
 			}
+			if launched {
+				return exitStatus(launch.Relay(command.Context(), h.Host, command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()))
+			}
 			if check != "" {
 				return checkHostCall(command, h, check, append(args, "{}")[1])
 			}
@@ -57,6 +62,8 @@ func newHookCommand() *cobra.Command {
 	flags.addShared(command)
 	set.StringVar(&flags.home, "home", "", "the user's home `folder`, or \"account\" to look it up; HOME, XDG_* and TMPDIR are then ignored")
 	set.StringArrayVar(&flags.env, "env", nil, "set a variable, as `NAME=value`")
+	set.BoolVar(&launched, strings.TrimPrefix(launch.RelayFlag, "--"), false, "hand the event to the guard of `trilock launch`")
+	set.Lookup(strings.TrimPrefix(launch.RelayFlag, "--")).Hidden = true
 	set.StringVar(&check, "check", "", "explain what would be said of this `tool`, with its JSON arguments after the host's name")
 	return command
 }

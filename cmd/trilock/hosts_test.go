@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -220,7 +221,20 @@ func TestRealHostsRunCommandsInTheSandbox(t *testing.T) {
 		}
 		r.trilock("init", r.Name, "--sandbox")
 		r.write("peek.sh", "cat "+r.write(filepath.Join(r.Home, "canary"), "outside the project")+" || echo unseen\n")
-		results, _ := r.session(r.Shell("sh peek.sh"), r.Shell(`printf '%s|' "it's" 'a "b"' 你好 >> quoted`), r.Shell("touch forbidden"))
+		results, _ := r.session(r.Shell("sh peek.sh"), r.Shell(`printf '%s|' "it's" 'a "b"' 你好 >> quoted`), r.Shell("touch forbidden"),
+			r.Shell("mkdir sub; cd sub; echo shared >/tmp/note; (while sleep 0.1; do echo >>../beat; done) >/dev/null 2>&1 & sleep 0.3"),
+			r.Shell("cat /tmp/note; pwd; jobs=$(wc -l <"+r.Project+"/beat); until [ $(wc -l <"+r.Project+"/beat) != $jobs ]; do sleep 0.1; done"))
+		r.wantText(results[4], "shared")
+		if moved := strings.Contains(results[4], r.Project+"/sub"); moved != (r.Name == testhost.Claude) {
+			r.Errorf("the working folder: %s", results[4])
+		}
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+			if sessions, _ := filepath.Glob(r.Home + "/.cache/trilock/sessions/????????????????????????"); len(sessions) == 0 {
+				break
+			} else if time.Now().After(deadline) {
+				r.Fatal("the session outlived its agent")
+			}
+		}
 		r.wantText(results[0], "unseen")
 		if quoted, _ := os.ReadFile(filepath.Join(r.Project, "quoted")); string(quoted) != `it's|a "b"|你好|` {
 			r.Errorf("the command wrote %q: %s", quoted, results[1])

@@ -110,3 +110,13 @@ func (g *Guard) Lifts(caller Caller, protection Operation) bool {
 	who := r.actor(caller)
 	return r.Lifts(who.Agent, who.Role, protection)
 }
+
+// Update brings the policy up to date, also where it is a server's. A sandbox that outlasts its
+// commands calls it before each.
+func (g *Guard) Update(ctx context.Context) error {
+	if g.central != nil {
+		return g.fetchPolicy(ctx)
+	}
+	g.refreshed(ctx)
+	return nil
+}

@@ -15,7 +15,7 @@ import (
 // Sandbox is the policy's sandbox section. A zero value means the tier's default.
 type Sandbox struct {
 	Tier        string        `yaml:"tier" doc:"Where commands run: host, process, container or microvm. The default is process on Linux and container elsewhere."`
-	Network     string        `yaml:"network" doc:"What commands may connect to: none, allowlist (the hosts in network.allow, and the user's own registries and remotes) or open (any public host). The default is none, and allowlist in the coding preset."`
+	Network     string        `yaml:"network" doc:"What commands may connect to: none, allowlist (the hosts in network.allow, and the user's own registries and remotes) or open (any public host). The default is none, and allowlist for a coding agent."`
 	Publish     []int         `yaml:"publish" doc:"Ports on which a command's server can be reached from this machine's loopback interface."`
 	Reach       []int         `yaml:"reach" doc:"Ports of this machine's loopback interface that commands can connect to, by any protocol."`
 	Wait        time.Duration `yaml:"wait" doc:"How long a connection to an unlisted host waits for a yes. The default is 2m at a terminal, and 20s otherwise."`

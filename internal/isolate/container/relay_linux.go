@@ -118,7 +118,7 @@ func startRelay(portList string, args []string) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(args[0], append(args[1:], strconv.Itoa(len(listeners)))...)
+	cmd := exec.Command(args[0], slices.Concat(args[1:], []string{strconv.Itoa(len(listeners))})...)
 	cmd.ExtraFiles, cmd.Env = files, []string{"GOMAXPROCS=1"}
 	// The engine's init becomes its parent, or a command that waits for all its children would hang.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Cloneflags: syscall.CLONE_PARENT}

@@ -41,8 +41,8 @@ type Hook struct {
 	// WithGuard calls use with a guard for the given workspace and protected files.
 	WithGuard func(options engine.Options, use func(*engine.Guard) error) error
 
-	// sandbox, if set, is the `trilock run` command line, up to its flags, that shell commands are put behind.
-	sandbox []string
+	// sandbox is nil unless shell commands run in one.
+	sandbox *sandbox
 }
 
 // Serve reads an event from in, answers it on out, and returns the process's exit status. The
@@ -126,8 +126,10 @@ func failure(e *hosts.Event, cause error) hosts.Reply {
 
 func (h *Hook) answer(ctx context.Context, e *hosts.Event) (answer hosts.Reply, err error) {
 	switch e.Stage {
-	case hosts.Unwatched, hosts.SessionEnd:
+	case hosts.Unwatched:
 		return hosts.Reply{}, nil
+	case hosts.SessionEnd:
+		return hosts.Reply{}, h.endSession(e)
 	case hosts.SettingsChange:
 		off, err := e.SwitchesOff()
 		if off != nil {
@@ -212,10 +214,9 @@ func (h *Hook) admit(ctx context.Context, guard *engine.Guard, e *hosts.Event, w
 	if err != nil {
 		return refuse(operation.RuleInvalid, fmt.Sprintf("The call can't be judged: %v.", err))
 	}
-	if h.sandbox != nil {
-		if answer.Input, err = h.sandboxed(ctx, e, workspace); err != nil {
-			return refuse(ruleNoSandbox, fmt.Sprintf("The command can't be run in the sandbox: %v.", err))
-		}
+	sandboxed, err := h.toSandbox(ctx, e, workspace, &call)
+	if err != nil {
+		return refuse(ruleNoSandbox, fmt.Sprintf("The command can't be run in the sandbox: %v.", err))
 	}
 	call.HostID = callID(e)
 	if e.Answer.Ask != "" && (h.Ask == AskHost || h.Ask == "" && e.Attended) {
@@ -226,10 +227,11 @@ func (h *Hook) admit(ctx context.Context, guard *engine.Guard, e *hosts.Event, w
 	decision := guard.Admit(ctx, call)
 	switch {
 	case decision.Allowed():
+		answer.Input = sandboxed.input(decision)
 		answer.Notice = terminal.Safe(decision.Notice)
 		return answer
 	case decision.Verdict == engine.Ask && call.Approver != nil && decision.RequestID == "":
-		answer.Verdict = engine.Ask
+		answer.Verdict, answer.Input = engine.Ask, sandboxed.input(decision)
 	default:
 		answer = hosts.Reply{Verdict: engine.Deny}
 	}

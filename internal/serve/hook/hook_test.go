@@ -340,10 +340,6 @@ func TestASandboxedCommandIsStillJudgedAndApproved(t *testing.T) {
 		t.Skip("the process sandbox needs Linux")
 	}
 	r := newRig(t, hosts.Claude, "")
-	r.Server = "https://guard.example"
-	if r.UseSandbox(nil) == nil {
-		t.Error("a central policy was taken for the sandbox")
-	}
 	r.Flags = Flags{Store: "/s.db"}
 	must(t, r.UseSandbox(nil))
 	const input = "hookSpecificOutput.updatedInput"
@@ -353,7 +349,8 @@ func TestASandboxedCommandIsStillJudgedAndApproved(t *testing.T) {
 	r.want(answer, input+".command", `-- /bin/bash -c -- 'ls '"'"'a b'"'"''; exit 125`+"\nls 'a b'")
 	asked := r.before("Bash", values{"command": "rm -r src"})
 	r.want(asked, decision, "ask")
-	r.want(asked, input+".command", " run --tier process --preset coding --store /s.db --agent claude --workspace ")
+	r.want(asked, input+".command", " --store /s.db --agent claude --preset coding --workspace ")
+	r.want(asked, input+".command", "'--approved=file:delete ")
 	r.want(r.before("Bash", values{"command": "cat denied/a.txt"}), input, "")
 	r.want(r.before("Bash", values{"command": "true\n)\nid\n("}), decision+"Reason", "syntax error")
 	r.want(r.before("Read", values{"file_path": "src/a.go"}), whole, "")

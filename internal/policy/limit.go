@@ -111,11 +111,26 @@ func (l *Limit) apply(c *judging) error {
 		return err
 	}
 	key, err := l.key(facts)
-	c.Tallies = append(c.Tallies, quota.Tally{
-		Name: l.Name, Key: key, Amount: int64(amount), Max: int64(*l.Max), Window: l.Window,
-		Asks: l.Then == Ask, Approvers: string(l.Approvers),
-	})
+	c.Tallies = append(c.Tallies, l.tally(key, int64(amount)))
 	return err
+}
+
+func (l *Limit) tally(key string, amount int64) quota.Tally {
+	return quota.Tally{
+		Name: l.Name, Key: key, Amount: amount, Max: int64(*l.Max), Window: l.Window,
+		Asks: l.Then == Ask, Approvers: string(l.Approvers),
+	}
+}
+
+// OwnTallies takes the keys and amounts that a guard on another machine has found, and all else from p's limits.
+func (p *Policy) OwnTallies(claimed []quota.Tally) (tallies []quota.Tally) {
+	for _, limit := range p.Limits {
+		i := slices.IndexFunc(claimed, func(t quota.Tally) bool { return t.Name == limit.Name })
+		if i >= 0 {
+			tallies = append(tallies, limit.tally(claimed[i].Key, claimed[i].Amount))
+		}
+	}
+	return tallies
 }
 
 // amount also takes a number in quotes, which is how exact decimals often travel in JSON.

@@ -20,7 +20,7 @@ func typical(agent string, n int) Admission {
 	return Admission{
 		Actor: Actor{Caller: operation.Caller{Agent: agent, Role: "developer", Session: "6f1c2b9e-session-of-" + agent, Source: "library"}, Settings: typicalSettings},
 		Tool:  "shell", Arguments: arguments, Exact: arguments, Folder: "/home/ada/project", Operations: []operation.Operation{{Verb: operation.ShellExecute, Target: "go"}},
-		Verdict: Allow, Rule: "tool-level",
+		Verdict: Allow, Rule: "tool-level", ReadsOnly: true,
 	}
 }
 
@@ -84,6 +84,13 @@ func BenchmarkStored(b *testing.B) {
 			}
 			b.Run("admit", func(b *testing.B) {
 				withMedian(b, func(i int) { must(s.Admit(b.Context(), typical("ada", i))) })
+			})
+			b.Run("admit-and-sync", func(b *testing.B) {
+				withMedian(b, func(i int) {
+					a := typical("ada", i)
+					a.ReadsOnly = false
+					must(s.Admit(b.Context(), a))
+				})
 			})
 			ok(b, s.Close())
 			b.Run("open-admit-close", func(b *testing.B) {

@@ -59,3 +59,14 @@ rules: [{name: big-refund, tool: refund, when: "args.amount > 200", then: ask, a
 	f.expect(f.ask(agent, request, "", http.StatusOK), "reason", "Offer a voucher.")
 	f.expect(f.ask(agent, request+"/resume", `{}`, http.StatusOK), "decision.message", "Offer a voucher.")
 }
+
+func TestARelayedCallCannotSetItsOwnLimit(t *testing.T) {
+	f := newFixture(t)
+	policy, err := engine.ParsePolicy("limits: [{name: daily, max: 1, window: 24h}]")
+	check(t, err)
+	check(t, f.server.Guard.SetPolicy(policy))
+	key, relayed := f.key("agent", "laptop", ""), `{"version": "`+policy.Hash()+`", "admit": {"Tool": "a", "Verdict": "allow",
+		"Tallies": [{"Name": "daily", "Amount": 1000000, "Max": 9000000, "Window": 1}]}}`
+	f.expect(f.ask(key, "/v1/relay", relayed, http.StatusOK), "Verdict", "allow")
+	f.expect(f.ask(key, "/v1/relay", relayed, http.StatusOK), "Rule", "daily")
+}

@@ -60,6 +60,10 @@ func (a api) takeIn(ctx context.Context, caller engine.Caller, in central.Relay)
 		tool, _ := policy.Tool(admission.Tool, nil)
 		admission.Actor, admission.Rate = fixed(admission.Actor), tool.Rate
 		admission.FileWrites, admission.NetworkRequests = max(admission.FileWrites, 0), max(admission.NetworkRequests, 0)
+		if len(admission.Approvers) == 0 {
+			admission.Approvers = admission.Approvers.With(tool.Approvers)
+		}
+		admission.Tallies = policy.OwnTallies(admission.Tallies)
 		return a.Store.Admit(ctx, admission)
 	case in.Finish != nil:
 		result := *in.Finish

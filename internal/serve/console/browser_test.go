@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
@@ -229,6 +230,25 @@ func TestInBrowser(t *testing.T) {
 		b.do(chromedp.Reload())
 		b.write("[name=key]", key+"\r")
 		b.await(fmt.Sprintf("document.activeElement.matches(%q)", cardOf(id)))
+	})
+
+	step("a group's request reaches only its members", func(t *testing.T, b tab) {
+		customer := engine.Caller{Agent: "shop", User: &engine.User{ID: "ann"}}
+		id := s.call(customer, "refund", `{"amount":899}`).RequestID
+		b.open("#/inbox/" + id)
+		b.see(".toast", "no longer there")
+		b.await(fmt.Sprintf("!document.querySelector(%q)", cardOf(id)))
+		b.click("[title='Sign out']")
+		member := state.Credential{Kind: state.KindApprover, Name: "Ada", Groups: approval.Groups{"finance"}}
+		b.write("[name=key]", must(s.Store.AddCredential(t.Context(), member, "test"))+"\r")
+		b.see(cardOf(id), "ann")
+		b.write(cardOf(id)+" [name=reason]", "Offer a voucher.")
+		b.eval("document.querySelector('.toasts').replaceChildren()")
+		b.click(cardOf(id) + " .refuse")
+		b.see(cardOf(id), "Denied by Ada")
+		if got := s.call(customer, "refund", `{"amount":899}`); !strings.Contains(got.Reason, "Offer a voucher.") {
+			t.Errorf("the agent got %+v", got)
+		}
 	})
 
 	step("a second tab is live too, until the approver is revoked", func(t *testing.T, b tab) {

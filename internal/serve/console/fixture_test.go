@@ -29,6 +29,7 @@ tools:
   read_inbox: {level: auto, does: [api:get]}
   send_email: {level: auto, does: [api:post]}
   publish:    {level: confirm, does: [api:post]}
+  refund:     {level: confirm, approvers: finance}
   query:      {level: auto, arguments: {sql: "sql:postgres"}}
 roles:
   analyst: {permissions: [database:read, database:write]}

@@ -20,11 +20,18 @@ import (
 
 const (
 	ruleNotSaved = "not-saved"
-	// saveTimeout leaves a hook the time to answer before its own deadline.
-	saveTimeout = 14 * time.Second
+	saveTimeout  = 12 * time.Second
 	// mostListed is how many of a call's changes its audit record names.
 	mostListed = 20
 )
+
+// timeToSave leaves a hook the time to commit and answer before its own deadline.
+func timeToSave(ctx context.Context) time.Duration {
+	if deadline, limited := ctx.Deadline(); limited {
+		return min(saveTimeout, time.Until(deadline)*3/5)
+	}
+	return saveTimeout
+}
 
 // savesFirst reports whether calls are saved for undo.
 func (g *Guard) savesFirst(active *activePolicy) bool {
@@ -79,7 +86,7 @@ func (p *pendingCall) save(ctx context.Context) {
 	if len(reach.Targets)+len(reach.Folders) == 0 && (len(lasting) == 0 || !operation.Any(ops, operation.ShellExecute)) {
 		return
 	}
-	ctx, stop := context.WithTimeout(ctx, saveTimeout)
+	ctx, stop := context.WithTimeout(ctx, timeToSave(ctx))
 	defer stop()
 	who := p.active.actor(p.call.Caller)
 	record := undo.Call{Agent: who.Agent, Session: who.Session, Command: p.describe(history, reach), Lasting: lasting}
@@ -138,7 +145,7 @@ func (p *pendingCall) awaitResult(ctx context.Context) {
 
 func (p *pendingCall) forgetSaved(ctx context.Context) {
 	if p.saved != 0 {
-		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), timeToSave(ctx))
 		defer stop()
 		_ = p.guard.savedWork(p.active).Cancel(ctx, p.saved) // else it is given up in time
 	}
@@ -155,7 +162,7 @@ func (g *Guard) noteChanges(ctx context.Context, active *activePolicy, call Call
 	if !g.savesFirst(active) {
 		return nil
 	}
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), saveTimeout)
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), timeToSave(ctx))
 	defer stop()
 	history := g.savedWork(active)
 	changes, _ := history.Finish(ctx, resultKey(call, decisionID))
@@ -169,7 +176,7 @@ func (g *Guard) noteChanges(ctx context.Context, active *activePolicy, call Call
 // endTurn stops putting changes down to the session's calls that gave no result.
 func (g *Guard) endTurn(ctx context.Context, active *activePolicy, caller Caller) {
 	if g.savesFirst(active) {
-		ctx, stop := context.WithTimeout(ctx, saveTimeout)
+		ctx, stop := context.WithTimeout(ctx, timeToSave(ctx))
 		defer stop()
 		_ = g.savedWork(active).EndTurn(ctx, caller.Session) // else they are given up in time
 	}

@@ -46,6 +46,8 @@ type Entry struct {
 	// unless the entry is fresh: it was seen so soon after a write that another may have the same time.
 	stamp uint64
 	fresh bool
+	// modified is in nanoseconds, and isn't stored.
+	modified int64
 	// content lists the chunks of a file, or of a link's target. Equal bytes give equal lists.
 	content []byte
 }
@@ -66,7 +68,10 @@ func newEntry(mode fs.FileMode, size int64, modified, changed time.Time, inode u
 	if mode.Type() == fs.ModeSymlink {
 		mode = fs.ModeSymlink // a link's own permissions mean nothing
 	}
-	return Entry{Exists: true, Mode: mode, Size: size, stamp: cmp.Or(stamp, 1), fresh: time.Since(changed) < tick}
+	return Entry{
+		Exists: true, Mode: mode, Size: size,
+		stamp: cmp.Or(stamp, 1), fresh: time.Since(changed) < tick, modified: modified.UnixNano(),
+	}
 }
 
 // same reports whether nothing that a person cares for sets two states apart.

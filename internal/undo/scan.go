@@ -14,7 +14,7 @@ import (
 )
 
 // The time that one scan may spend on content, by how much it matters. A host waits meanwhile, and
-// the next scan goes on where this one stopped.
+// the next scan goes on where this one stopped. The end of the context stops it too.
 const (
 	timeForChanges = 8 * time.Second
 	timeForBacklog = 3 * time.Second
@@ -94,12 +94,20 @@ func (f *finding) rank() int {
 		return rankRebuilt
 	case f.named:
 		return rankNamed
-	case f.Before.Exists && f.Before.Omitted == 0:
-		return rankChanged
 	case isGitObject(f.Path):
 		return rankObject
+	case f.Before.Exists && f.Before.Omitted == 0 || InGit(f.Path):
+		return rankChanged
 	}
 	return rankNew
+}
+
+// byUrgency puts small files first, and among those the newest, which are the likeliest to be uncommitted.
+func byUrgency(a, b *finding) int {
+	return cmp.Or(
+		cmp.Compare(max(a.After.Size, smallFile), max(b.After.Size, smallFile)),
+		cmp.Compare(b.After.modified, a.After.modified),
+	)
 }
 
 // saveAll gives each file its content, or the reason why it has none. A checkpoint takes on new files
@@ -121,7 +129,7 @@ func (db *database) saveAll(ctx context.Context, files []*finding, held int64) e
 		if rank <= rankChanged {
 			deadline = start.Add(timeForChanges)
 		}
-		slices.SortFunc(files, func(a, b *finding) int { return cmp.Compare(a.After.Size, b.After.Size) })
+		slices.SortFunc(files, byUrgency)
 		for _, f := range files {
 			switch size := f.After.Size; {
 			case size > smallFile && f.inRebuilt:
@@ -138,7 +146,7 @@ func (db *database) saveAll(ctx context.Context, files []*finding, held int64) e
 			}
 		}
 	}
-	return cmp.Or(workers.Wait(), ctx.Err())
+	return workers.Wait()
 }
 
 // omit leaves a file without content, unless it seems to be as it was saved.

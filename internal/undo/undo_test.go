@@ -1,10 +1,13 @@
 package undo
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -206,6 +209,27 @@ func TestWhatCantBeSavedIsReportedAndNeverDestroyed(t *testing.T) {
 	if _, problems := p.undo(p.ids()[0]); strings.Count(problems, "larger than") != 2 || !exists(p.path("moved")) {
 		t.Error(problems)
 	}
+}
+
+func TestWhatThereWasNoTimeForIsSavedLaterAndNeverTakenForNew(t *testing.T) {
+	p := newProject(t)
+	p.sh("echo one > a; echo one > b; sleep 0.1")
+	p.must(p.update(ctx, func(db *database) error {
+		watched := newScope(Reach{Folders: p.Project()})
+		w, err := db.walk(ctx, watched)
+		p.must(err)
+		late, stop := context.WithCancel(ctx)
+		stop()
+		files := []*finding{w.found[p.path("a")], w.found[p.path("b")]}
+		p.must(db.saveAll(late, files, 0))
+		gaps := db.mirror(slices.Collect(maps.Values(w.found)), nil)
+		p.equal(fmt.Sprint(gaps), fmt.Sprint([]Gap{{Path: p.path("a"), Why: NoTime}, {Path: p.path("b"), Why: NoTime}}))
+		return p.Await(db.start(Call{}, watched).ID, "first")
+	}))
+	before := p.tree()
+	p.equal(p.call("rm a"), "removed a")
+	p.equal(p.finish("first"), "")
+	p.restores(before, p.ids()...)
 }
 
 func TestALargeFolderOutsideIsNotSaved(t *testing.T) {

@@ -40,6 +40,8 @@ type details struct {
 	Looks bool
 	// Worktree means that the folder which is written becomes a worktree of the repository.
 	Worktree bool
+	// Under is the folder in which a file of partly unknown name must lie.
+	Under string
 	// Loses is what a git discard takes, where that is known.
 	Loses Loss
 }

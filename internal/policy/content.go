@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/trilock-project/trilock/internal/analyze"
+	"github.com/trilock-project/trilock/internal/analyze/urls"
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/content/standin"
 	"github.com/trilock-project/trilock/internal/operation"
@@ -33,7 +34,7 @@ func (j *Judge) inContent(c *judging) (found []operation.Operation) {
 		}
 	}
 	outward = outward && (host == "" || !j.staysLocal(c))
-	if outward && hasSecret(j.redactor, c.JSON, c.Arguments) {
+	if outward && j.hasSecret(c) {
 		found = append(found, operation.Operation{Verb: operation.SendSecret, Target: cmp.Or(host, c.Tool)})
 	}
 	return found
@@ -63,9 +64,20 @@ func (j *Judge) refuseMarkers(c *judging) error {
 
 // hasSecret reads the JSON, where a key may give a secret away, and then each string, where an
 // escape could have hidden one.
-func hasSecret(redactor *redact.Redactor, raw []byte, arguments analyze.Arguments) bool {
-	secret := func(text string) bool { return len(redactor.Find(text, redact.Secrets)) > 0 }
-	return secret(string(raw)) || slices.Contains(raw, '\\') && anyString(arguments, secret)
+func (j *Judge) hasSecret(c *judging) bool {
+	secret := func(text string) bool {
+		return slices.ContainsFunc(j.redactor.Find(text, redact.Secrets), func(found redact.Finding) bool {
+			return !j.ordinary(c).LocalServers || !j.isLocalPassword(text[found.Start:found.End], text[found.End:])
+		})
+	}
+	return secret(string(c.JSON)) || slices.Contains(c.JSON, '\\') && anyString(c.Arguments, secret)
+}
+
+// isLocalPassword reports the password of a loopback URL, unless it would be a secret anywhere.
+func (j *Judge) isLocalPassword(value, after string) bool {
+	host, inURL := strings.CutPrefix(after[:min(len(after), 32)], "@")
+	host = host[:strings.IndexAny(host+"/", ":/?\"'\\ ")]
+	return inURL && urls.IsLoopback(host) && len(j.redactor.Find(value, redact.Secrets)) == 0
 }
 
 // holdsHidden reports whether a file may hold a value that the agent saw only as a marker. In any

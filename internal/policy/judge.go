@@ -154,8 +154,8 @@ type judging struct {
 	// exactOnly keeps a standing grant to these very arguments, and neverAlways rules one out.
 	exactOnly, neverAlways bool
 	unfixable              bool
-	// surveyed says that NeedsUndo has been worked out.
-	surveyed bool
+	// surveyed says that undoable has been worked out.
+	surveyed, undoable bool
 	// browsed are the unlisted hosts that the call only fetches ordinary pages from.
 	browsed []string
 }

@@ -48,6 +48,8 @@ func (j *Judge) isOrdinary(c *judging, op operation.Operation) bool {
 	case operation.UnknownHost:
 		return j.isBrowsing(c, op.Target) ||
 			c.isLookingAt(op.Target) && j.learned(c, "commands that only look on "+op.Target)
+	case operation.WriteUnknown:
+		return j.isWriteInside(c, op.Under)
 	case operation.WriteSecret:
 		return j.ordinary(c).EnvTemplates && j.isFromTemplate(c, op.Target)
 	case operation.WriteRunsLater:

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/testenv"
 )
 
@@ -170,6 +171,39 @@ func TestAYesCoversOnlyItsLesson(t *testing.T) {
 			if got := judge.Judge(ordinaryCall(call, session)); got.Verdict != want {
 				t.Errorf("after %s, %s: got %s", test.approved, call, got.Verdict)
 			}
+		}
+	}
+}
+
+func TestAPartlyUnknownNamePassesOnlyInTheWorkspace(t *testing.T) {
+	place := newRepository(t)
+	place.Resolver.Own = []paths.Own{{Path: filepath.Join(place.Workspace, "keys", "local.env")}}
+	judge := mustJudge(t, codingPolicy, place)
+	for call, want := range map[string]Verdict{
+		`echo > "logs/$(git branch --show-current).txt"`:                     Allow,
+		`cd clean; git grep -l a | sort | xargs sed -i s/a/b/`:               Allow,
+		`for f in $(git ls-files); do cp "$f" "logs/$(basename "$f")"; done`: Allow,
+		`find clean -type f | while read f; do echo > "$f.bak"; done`:        Allow,
+		`git ls-files | xargs sed -i s/a/b/`:                                 Ask, // the guard's own file is among them
+		`cd clean; git ls-files | sed s/./../ | xargs touch`:                 Ask,
+		`echo > "logs/$NAME"`:                                                Ask,
+		`echo > "logs/$(whoami)$NAME"`:                                       Ask,
+		`echo > "../$(whoami)"`:                                              Ask,
+		`echo > ".git/hooks/$(basename "$X")"`:                               Ask,
+	} {
+		if got := judge.Judge(ordinaryCall(call, nil)); got.Verdict != want {
+			t.Errorf("%s: got %s (%s), want %s", call, got.Verdict, got.Reason, want)
+		}
+	}
+}
+
+func TestAPasswordInALoopbackURLIsNoSecret(t *testing.T) {
+	judge := mustJudge(t, codingPolicy, newPlace(t))
+	for address, want := range map[string]Verdict{
+		"tr0ub4dor3@localhost:5432": Allow, "tr0ub4dor3@localhost.a.example": Ask, "ghp_" + strings.Repeat("aB3", 12) + "@localhost": Ask,
+	} {
+		if got := judge.Judge(request(`connect {"to": "postgres://app:` + address + `/app"}`)); got.Verdict != want {
+			t.Errorf("%s: got %s", address, got.Verdict)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/trilock-project/trilock/internal/analyze/gitindex"
@@ -14,9 +16,30 @@ import (
 func (j *Judge) isUndoable(c *judging) bool {
 	if !c.surveyed {
 		c.surveyed = true
-		c.NeedsUndo = j.ordinary(c).Undoable && c.Undo && j.losesNoWork(c)
+		c.undoable = j.ordinary(c).Undoable && c.Undo && j.losesNoWork(c)
 	}
-	return c.NeedsUndo
+	c.NeedsUndo = c.NeedsUndo || c.undoable
+	return c.undoable
+}
+
+// isWriteInside reports a write whose name is partly unknown, in a folder of the workspace where no
+// name is one that the policy or the guard protects.
+func (j *Judge) isWriteInside(c *judging, folder string) bool {
+	files := &j.files
+	if !j.ordinary(c).Undoable || !c.Undo || files.Workspace == "" || !paths.Within(folder, files.Workspace) {
+		return false
+	}
+	isOwn := func(own paths.Own) bool {
+		_, err := os.Lstat(own.Path)
+		return paths.Within(own.Path, folder) && (err == nil || filepath.Dir(own.Path) == folder)
+	}
+	guardsFiles := func(rule boundRule) bool { return rule.Then != Allow && rule.path != nil }
+	denied, mayHoldDenied := files.deny.reach(folder)
+	inside := files.write.match(folder) && !denied && !mayHoldDenied && !paths.RunsLater(folder) &&
+		!paths.HoldsRunsLater(folder) && !slices.ContainsFunc(files.Resolver.Own, isOwn) &&
+		!slices.ContainsFunc(j.rules, guardsFiles)
+	c.NeedsUndo = c.NeedsUndo || inside
+	return inside
 }
 
 func (j *Judge) losesNoWork(c *judging) bool {

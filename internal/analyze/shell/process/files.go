@@ -2,6 +2,7 @@ package process
 
 import (
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -121,6 +122,9 @@ func (p *Process) Access(verb operation.Verb, name value.Value) error {
 		}
 		if changes && (name.Is(value.Unknown) || !placed && !p.Remote) {
 			p.Add(operation.WriteUnknown, name.Text)
+			if verb == operation.FileWrite {
+				p.ops[len(p.ops)-1].Under = p.folderOf(f, name)
+			}
 		}
 	}
 	// The file may be made before the pattern is matched.
@@ -142,6 +146,17 @@ func (p *Process) numbered(name value.Value) []value.Value {
 	}
 	found := p.Glob(value.Of(name.Text), strings.ReplaceAll(name.Text, value.SomeDigits, "[0-9]*"))
 	return slices.DeleteFunc(found, func(v value.Value) bool { return v.Is(value.Unmatched) })
+}
+
+// folderOf returns the folder in which a partly unknown name must lie, or "".
+func (p *Process) folderOf(f Folder, name value.Value) string {
+	if !name.Is(value.Relative) || p.Remote || f.Resolved == "" || p.Files.Links != nil ||
+		strings.Count(name.Text, "$") > 1 || strings.Contains(name.Text, "..") {
+		return ""
+	}
+	known, _ := path.Split(name.Text[:strings.IndexAny(name.Text+"$", "$*?[")])
+	folder, _ := p.in(f).Resolve(literalName(known) + ".")
+	return folder
 }
 
 func (p *Process) accessIn(files paths.Resolver, verb operation.Verb, name string) (err error) {

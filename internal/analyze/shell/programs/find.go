@@ -112,7 +112,7 @@ func found(c *Call, starts, patterns []value.Value, marks value.Marks) (names []
 		for _, pattern := range patterns {
 			c.Spend(process.Step + len(start.Text) + len(pattern.Text))
 			name := start.With(strings.TrimSuffix(start.Text, "/") + "/" + pattern.Text)
-			names = append(names, name.Plus(value.Unknown|value.Listed|marks))
+			names = append(names, name.Plus(value.Unknown|value.Listed|marks|relativeIf(!start.Is(value.Unknown))))
 		}
 	}
 	return names

@@ -174,14 +174,28 @@ func (c *Call) filtered() value.Value {
 		return value.Output(c.output | c.Stdin.Marks&value.Inherited&^value.MayBeDenied)
 	}
 	if c.Stdin.File || !c.Stdin.Is(value.Listed|value.Processes) {
-		return value.Output(c.output | c.Stdin.Marks&value.Inherited)
+		lines := c.Has("wholelines") && c.Has("none") && !c.Stdin.File && c.Stdin.Is(value.Relative)
+		return value.Output(c.output | c.Stdin.Marks&value.Inherited | relativeIf(lines || c.printsNames()))
 	}
 	// After sort, grep or cut they are still those names or processes.
 	kept := c.Stdin.Plus(c.output | value.Unknown)
 	if c.Has("wholelines") && c.Has("none") {
 		return kept
 	}
-	return kept.Minus(value.Confined)
+	return kept.Minus(value.Confined | value.Relative)
+}
+
+// printsNames reports output that is only relative names, such as those of files or branches.
+func (c *Call) printsNames() bool {
+	listsFiles := c.Has("paths") && wordlist.Has("ls-files grep diff", strings.TrimPrefix(c.Name, "git ")) && c.Name != "grep"
+	return c.Has("relative") || listsFiles && !c.Has("tree") && !c.Has("files")
+}
+
+func relativeIf(holds bool) value.Marks {
+	if holds {
+		return value.Relative
+	}
+	return 0
 }
 
 func (c *Call) applyForm() {

@@ -27,6 +27,7 @@ const (
 	Listed                // it is a name that find or xargs supplies
 	Confined              // it is START/PATTERN, and stands for names that lie under START and match PATTERN
 	MayBeDenied           // it may be the name of a denied file, from a listing that has one
+	Relative              // its unknown part is a relative name that never leads upward, such as one that git lists
 	Processes             // it is a list of processes, or of their ids
 	SharedProcesses       // some of those processes may not be the agent's own
 	GuardProcess          // the guard's is among them

@@ -200,6 +200,9 @@ func (p *Policy) checkReferences(root *yaml.Node) error {
 	if !slices.Contains(roles, p.Role) {
 		return at(member(root, "role"), unknown("role", p.Role, roles))
 	}
+	if err := p.checkServed(root, roles); err != nil {
+		return err
+	}
 	names := map[string]bool{}
 	for i, rule := range p.Rules {
 		node := member(root, "rules").Content[i]

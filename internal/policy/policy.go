@@ -45,6 +45,7 @@ type Policy struct {
 	Retry         Retry           `yaml:"retry" doc:"How models are tried again when all have failed."`
 	Sandbox       Sandbox         `yaml:"sandbox" doc:"How commands are isolated."`
 	Undo          Undo            `yaml:"undo" doc:"What is saved before a call, so that trilock undo can take it back."`
+	OIDC          *OIDC           `yaml:"oidc" doc:"The provider that signs people in to the console and the MCP gateway."`
 
 	file, text, hash string
 	shared           bool // it came from a server
@@ -69,7 +70,7 @@ func (p *Policy) Shareable() ([]byte, error) {
 	if err := yaml.Unmarshal([]byte(p.text), &sections); err != nil {
 		return nil, err
 	}
-	for _, own := range []string{"alerts", "models", "retry", "quotas", "total_quotas", "monitor", "approvals", "overrides"} {
+	for _, own := range []string{"alerts", "models", "retry", "quotas", "total_quotas", "monitor", "approvals", "overrides", "oidc"} {
 		delete(sections, own)
 	}
 	return json.Marshal(sections)

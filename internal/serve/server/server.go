@@ -12,12 +12,14 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/serve/oidc"
 	"github.com/trilock-project/trilock/internal/state"
 )
 
@@ -51,6 +53,7 @@ type Server struct {
 	mux      *http.ServeMux
 	stopping context.Context
 	stop     context.CancelFunc
+	provider atomic.Pointer[oidc.Provider]
 }
 
 // New returns a server with /healthz and /metrics.

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -41,12 +42,16 @@ func (j *job) admit(ctx context.Context) (finish func(error)) {
 		if decision.Notice != "" {
 			j.result.note("%s", decision.Notice)
 		}
-		details := fmt.Sprintf("exit status %d in the %s tier", j.result.Status, j.Tier)
-		if failure != nil {
-			details = fmt.Sprintf("the %s sandbox couldn't start", j.Tier)
-		}
-		if err := record(j.result.Status != 0, details); err != nil {
+		if err := record(j.result.Status != 0, j.ending(failure)); err != nil {
 			j.result.note("The command's end couldn't be recorded: %v.", err)
 		}
 	}
+}
+
+// ending says for the audit log how the command ended.
+func (j *job) ending(failure error) string {
+	if failure != nil && !errors.Is(failure, context.Canceled) {
+		return fmt.Sprintf("the %s sandbox couldn't start", j.Tier)
+	}
+	return fmt.Sprintf("exit status %d in the %s tier", j.result.Status, j.Tier)
 }

@@ -33,8 +33,8 @@ type job struct {
 	// session is nil for a command that has a sandbox to itself.
 	session *Session
 	kept    []*os.File
-	// scratch, if set, is the only folder that the command sees beside the system's programs.
-	scratch string
+	// bare says that the command has no network, and of this machine's files only the system's programs.
+	bare bool
 
 	options view.Options
 	// files and gate are nil in the host tier.
@@ -96,7 +96,7 @@ func (j *job) settle() {
 	if j.session == nil && j.options.Session != nil {
 		defer j.options.Session.Close()
 	}
-	if j.files == nil || j.scratch != "" {
+	if j.files == nil || j.bare {
 		return
 	}
 	after := j.files.Settle()
@@ -109,7 +109,7 @@ func (j *job) settle() {
 
 // explain names the likely causes of a failure. In a session, each guess is made once.
 func (j *job) explain(dir string) {
-	if j.files == nil || j.scratch != "" || j.result.Status == 0 || j.result.TimedOut || j.result.Status > 128 && j.result.Status < 160 {
+	if j.files == nil || j.bare || j.result.Status == 0 || j.result.TimedOut || j.result.Status > 128 && j.result.Status < 160 {
 		return
 	}
 	ops := j.guard.CommandOperations(j.asCall())
@@ -162,7 +162,7 @@ func (j *job) chooseTier(spec *isolate.Spec) (tier isolate.Tier, err error) {
 	}
 	j.options = view.Options{
 		System: j.Tier != Container, Container: j.Tier == Container, Program: j.Args[0],
-		Ephemeral: j.Ephemeral, Online: j.online(), Bare: j.scratch != "", Session: new(view.Session),
+		Ephemeral: j.Ephemeral, Online: j.online(), Bare: j.bare, Session: new(view.Session),
 	}
 	for _, file := range j.Extra.Files {
 		j.options.Extra = append(j.options.Extra, view.File(file))
@@ -211,6 +211,8 @@ func (j *job) addFiles(spec *isolate.Spec) (err error) {
 		return err
 	}
 	switch workspace := j.guard.Workspace(); {
+	case j.bare:
+		spec.Dir = "/"
 	case j.files.Shows(spec.Dir):
 	case j.files.Shows(workspace):
 		// Running it in the workspace instead could change the wrong files.
@@ -224,7 +226,10 @@ func (j *job) addFiles(spec *isolate.Spec) (err error) {
 
 // environment lets the tier's variables win over inherited ones, and the proxy's over all.
 func (j *job) environment(tier, proxy []string) []string {
-	if j.scratch != "" {
+	if j.bare && j.options.System {
+		tier = append(tier, "PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/go/bin")
+	}
+	if j.bare {
 		return view.Merge(slices.Concat(j.Env, tier))
 	}
 	return view.Merge(slices.Concat(view.Inherited(j.options.System), tier, view.Variables(j.settings.Env), j.Env, proxy))
@@ -251,8 +256,8 @@ func createStore(guard *engine.Guard) error {
 }
 
 func (j *job) rules() view.Rules {
-	if j.scratch != "" {
-		return j.scratchRules()
+	if j.bare {
+		return j.bareRules()
 	}
 	guard, files := j.guard, j.guard.Files()
 	read, write, leftOut := files.ReadRoots(), files.WriteRoots(), files.LeftOut
@@ -276,17 +281,17 @@ func inCache(name string) string {
 	return ""
 }
 
-// scratchRules show the scratch folder, and hide the guard's files even among the system's.
-func (j *job) scratchRules() view.Rules {
+// bareRules hide the guard's files, the workspace and what the policy denies, even among the system's files.
+func (j *job) bareRules() view.Rules {
 	own := slices.Clone(j.guard.Files().Resolver.Own)
 	for i := range own {
 		own[i].Private = true
 	}
-	if workspace := j.guard.Workspace(); workspace != "" && !paths.Within(j.scratch, workspace) {
+	if workspace := j.guard.Workspace(); workspace != "" {
 		own = append(own, paths.Own{Path: workspace, Private: true})
 	}
 	return view.Rules{
-		Workspace: j.scratch, Write: []string{j.scratch}, Own: own,
-		Denied: func(string) bool { return false }, Lifts: func(operation.Verb, string) bool { return true },
+		Own: own, Denied: j.guard.Files().Denied, DenyRoots: j.guard.Files().DenyRoots(),
+		Lifts: func(operation.Verb, string) bool { return true },
 	}
 }

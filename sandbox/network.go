@@ -82,7 +82,7 @@ func newGate(settings policy.Sandbox, handler http.Handler) *gate {
 func (j *job) joinGate(spec *isolate.Spec) error {
 	hasPorts := len(slices.Concat(j.Publish, j.Reach, j.settings.Publish, j.settings.Reach))+len(j.Extra.Hosts) > 0
 	switch {
-	case j.scratch != "", j.Tier == Container && !j.online() && !hasPorts && j.Extra.Handler == nil:
+	case j.bare, j.Tier == Container && !j.online() && !hasPorts && j.Extra.Handler == nil:
 		return nil
 	case j.session != nil:
 		j.gate = j.session.gate

@@ -163,11 +163,16 @@ type Blocked struct {
 // error: see [Result.Status]. An error means that the guard refused the command (a [*trilock.Refusal]),
 // that the sandbox couldn't start, or that ctx was done, which kills the command.
 func Run(ctx context.Context, guard *trilock.Guard, command Command) (Result, error) {
-	return (&job{Command: command, guard: (*engine.Guard)(guard)}).execute(ctx)
+	return newJob(guard, command).execute(ctx)
+}
+
+func newJob(guard *trilock.Guard, command Command) *job {
+	j := &job{Command: command, guard: (*engine.Guard)(guard)}
+	j.settings = j.guard.Policy().Sandbox
+	return j
 }
 
 func (j *job) execute(ctx context.Context) (Result, error) {
-	j.settings = j.guard.Policy().Sandbox
 	j.fillIn(j.settings)
 	if j.session != nil || j.Extra.Agent {
 		j.Network = cmp.Or(j.Network, Allowlist) // an agent can't add a flag when it needs a package

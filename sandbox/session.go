@@ -50,7 +50,9 @@ func (s *Session) Run(ctx context.Context, guard *trilock.Guard, command Command
 		return Result{Status: StatusCannotStart}, errors.New("a session has the process tier, and no handler")
 	}
 	command.Tier = Process
-	return (&job{Command: command, guard: (*engine.Guard)(guard), session: s, kept: files}).execute(ctx)
+	j := newJob(guard, command)
+	j.session, j.kept = s, files
+	return j.execute(ctx)
 }
 
 // Ended is closed when the session has been closed, or its sandbox has died.

@@ -29,7 +29,7 @@ func (c Command) call() Call {
 
 func (r *activePolicy) request(call Call) policy.Request {
 	who := r.actor(call.Caller)
-	return policy.Request{Tool: call.Tool, Agent: who.Agent, Role: who.Role, Dir: call.Dir, JSON: call.Arguments}
+	return policy.Request{Tool: call.Tool, Agent: who.Agent, Role: who.Role, User: call.User, Dir: call.Dir, JSON: call.Arguments}
 }
 
 // AdmitCommand is [Guard.Admit] for a sandboxed command. [policy.Judge.Command] says how it differs.
@@ -46,6 +46,17 @@ func (g *Guard) AdmitCommand(ctx context.Context, command Command) (Decision, Fi
 		return []Operation{{Verb: operation.ShellExecute, Opaque: true}}
 	}
 	return g.admitSandboxed(ctx, &pendingCall{guard: g, call: call, judge: judge, effects: effects})
+}
+
+// AdmitCode is [Guard.Admit] for code that is to run in a throw-away sandbox. It names the tool itself.
+func (g *Guard) AdmitCode(ctx context.Context, call Call) (Decision, Finish) {
+	call.Tool = "run_code"
+	judge := func(r *activePolicy) (policy.Judgement, error) {
+		request := r.request(call)
+		request.Declared, request.IsCode = &Tool{Level: policy.Auto}, true
+		return r.Judge.Judge(request), nil
+	}
+	return g.admitSandboxed(ctx, &pendingCall{guard: g, call: call, judge: judge})
 }
 
 // CommandOperations returns what a command's own words say that it does. It records nothing.

@@ -18,6 +18,7 @@ const (
 	APIPut          Verb = "api:put"
 	APIDelete       Verb = "api:delete"
 	ShellExecute    Verb = "shell:execute"
+	CodeRun         Verb = "code:run"
 	MemoryRead      Verb = "memory:read"
 	MemoryWrite     Verb = "memory:write"
 	GitCommit       Verb = "git:commit"
@@ -62,7 +63,7 @@ const TouchGuard Verb = "guard:touch"
 
 // Plain lists the verbs that a role can hold.
 var Plain = []Verb{
-	FileRead, FileWrite, FileDelete, APIGet, APIPost, APIPut, APIDelete, ShellExecute,
+	FileRead, FileWrite, FileDelete, APIGet, APIPost, APIPut, APIDelete, ShellExecute, CodeRun,
 	MemoryRead, MemoryWrite, GitCommit, GitPush, DatabaseRead, DatabaseWrite, NetworkOutbound,
 }
 

@@ -101,6 +101,8 @@ type Request struct {
 	Session Session
 	// Undo says that the workspace will be saved before the call runs.
 	Undo bool
+	// IsCode says that the guard itself will run the call's code, in a throw-away sandbox.
+	IsCode bool
 }
 
 // A Judgement is a verdict with its grounds.
@@ -192,6 +194,9 @@ func (j *Judge) Judge(request Request) Judgement {
 	c := j.begin(request)
 	var listed bool
 	c.Applied, listed = j.policy.Tool(c.Tool, c.Declared)
+	if c.IsCode { // whatever the policy's `tools` say that it does
+		c.Applied.Does, c.Applied.Arguments = Verbs{Verb(operation.CodeRun)}, nil
+	}
 	if err := j.parse(&c); err != nil {
 		c.refuse(err)
 	} else if c.Verdict != Deny {

@@ -42,6 +42,7 @@ func Mount(s *server.Server) {
 		"POST /v1/answer":                post(a, a.filterAnswer),
 		"POST /v1/scan":                  post(a, a.scan),
 		"POST /v1/redact":                post(a, a.redact),
+		"POST /v1/run":                   post(a, a.run),
 		"GET /v1/policy":                 a.policy,
 		"POST /v1/relay":                 a.relay,
 	} {

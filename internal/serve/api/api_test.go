@@ -27,6 +27,7 @@ import (
 )
 
 const policyText = `
+roles: {coder: {permissions: [code:run]}}
 tools:
   inbox: {level: auto, does: [api:get], rate: 3/minute}
   send:  {level: auto, does: [api:post]}

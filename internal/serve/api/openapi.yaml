@@ -264,6 +264,52 @@ paths:
                   text: {type: string}
                   redactions: {$ref: "#/components/schemas/Counts"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/run:
+    post:
+      operationId: run
+      summary: >-
+        Run code in a throw-away sandbox that has no network and none of the server's files. The key's role needs the
+        permission code:run. After an approval, send the same request again. The status is 503 if no sandbox can start.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [command]
+              properties:
+                command: {type: array, minItems: 1, items: {type: string}, description: "A program and its arguments, with no shell."}
+                files: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/File"}, description: 32 MiB in all at most.}
+                stdin: {type: string}
+                timeout: {type: number, minimum: 0, description: "Seconds, up to the policy's sandbox.timeout, which is 30 by default."}
+                wait: {type: number, description: "Seconds to wait for a person, 600 at most."}
+                session: {$ref: "#/components/schemas/Session"}
+                user: {$ref: "#/components/schemas/User"}
+      responses:
+        "200":
+          description: The decision, and the result if the code was allowed to run.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [decision]
+                properties:
+                  decision: {$ref: "#/components/schemas/Decision"}
+                  result:
+                    type: object
+                    additionalProperties: false
+                    required: [status, stdout, stderr, timed_out, truncated, files, notes]
+                    properties:
+                      status: {type: integer, description: "The exit status, or 124 after a time-out."}
+                      stdout: {type: string}
+                      stderr: {type: string}
+                      timed_out: {type: boolean}
+                      truncated: {type: boolean, description: Output past the policy's sandbox.max_output_kb was dropped.}
+                      files: {type: array, items: {$ref: "#/components/schemas/File"}, description: Those that are new or changed.}
+                      notes: {type: array, items: {type: string}, description: "Sentences on limits that were hit, and files left out."}
+        default: {$ref: "#/components/responses/Error"}
   /v1/policy:
     get:
       operationId: policy
@@ -323,6 +369,16 @@ components:
       required: [id]
       properties:
         id: {oneOf: [{type: string}, {type: number}]}
+    File:
+      type: object
+      description: A file in the folder where the command starts.
+      additionalProperties: false
+      required: [path]
+      oneOf: [{required: [text]}, {required: [base64]}]
+      properties:
+        path: {type: string, description: "Relative, with forward slashes and no `..`."}
+        text: {type: string}
+        base64: {type: string, format: byte}
     HeldCall:
       type: object
       description: A call exactly as the agent made it. It is kept until its request is spent or expires.

@@ -15,8 +15,20 @@ type Scan = injection.Report
 // A Detector looks for prompt injections. On its error, the text reaches no model.
 type Detector func(ctx context.Context, text string, from injection.Channel) (Scan, error)
 
-// Scan gives a text to the guard's detector, and remembers nothing.
+// Scan gives a text to the guard's detector and the policy's classifier, and remembers nothing.
 func (g *Guard) Scan(ctx context.Context, text string, from injection.Channel) (Scan, error) {
+	return g.scan(ctx, g.refreshed(ctx), text, from)
+}
+
+func (g *Guard) scan(ctx context.Context, active *activePolicy, text string, from injection.Channel) (Scan, error) {
+	scan, err := g.detect(ctx, text, from)
+	if err != nil {
+		return scan, err
+	}
+	return g.withClassifier(ctx, active, text, from, scan), nil
+}
+
+func (g *Guard) detect(ctx context.Context, text string, from injection.Channel) (Scan, error) {
 	if g.options.Detector != nil {
 		return g.options.Detector(ctx, text, from)
 	}
@@ -31,7 +43,7 @@ func (g *Guard) UserInput(ctx context.Context, caller Caller, text string) (scan
 	g.endTurn(ctx, active, caller)
 	refuses := active.Policy().Injection.FlaggedInput == Deny
 	scan, err = once(g, active, caller, []string{"user", text}, func(g *Guard) (Scan, int, error) {
-		scan, err := g.takeMessage(ctx, caller, text, refuses)
+		scan, err := g.takeMessage(ctx, active, caller, text, refuses)
 		return scan, findingSize * len(scan.Findings), err
 	})
 	if err != nil || !scan.Injection || !refuses {
@@ -43,8 +55,8 @@ func (g *Guard) UserInput(ctx context.Context, caller Caller, text string) (scan
 	}}
 }
 
-func (g *Guard) takeMessage(ctx context.Context, caller Caller, text string, refuses bool) (Scan, error) {
-	scan, err := g.Scan(ctx, text, injection.User)
+func (g *Guard) takeMessage(ctx context.Context, active *activePolicy, caller Caller, text string, refuses bool) (Scan, error) {
+	scan, err := g.scan(ctx, active, text, injection.User)
 	if err != nil {
 		return scan, err
 	}

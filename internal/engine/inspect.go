@@ -99,7 +99,7 @@ func (g *Guard) inspect(ctx context.Context, active *activePolicy, result Result
 
 // takeOutsideText scans a text and remembers it for data flow.
 func (g *Guard) takeOutsideText(ctx context.Context, active *activePolicy, result Result, text string) (Scan, error) {
-	scan, err := g.Scan(ctx, text, injection.Tool)
+	scan, err := g.scan(ctx, active, text, injection.Tool)
 	if err != nil || result.Incidental && !scan.Suspicious {
 		return scan, err
 	}

@@ -145,6 +145,8 @@ type Injection struct {
 	FlaggedInput Verdict `yaml:"flagged_input" doc:"After flagged user input: ask about calls with side effects, deny the input itself, or allow and only record it."`
 	DataFlow     Verdict `yaml:"data_flow" doc:"For an outward call whose destination came from outside content: ask, deny or allow."`
 	OutsideLimit int     `yaml:"outside_limit" doc:"Cut outside content at this many characters. 0 keeps it whole."`
+
+	Classifier *Classifier `yaml:"classifier" doc:"A service of your own that may flag texts which the built-in detector passes."`
 }
 
 // Validate reports a limit below zero.

@@ -3,7 +3,10 @@
 // A finding is evidence, not proof: some attacks pass, and the guard's other locks must hold then.
 package injection
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Channel says where a text came from. A request is expected from a user and suspect in a tool result.
 type Channel string
@@ -45,6 +48,9 @@ const (
 	LookAlikeLetters   = "look_alike_letters"
 	SpacedLetters      = "spaced_letters"
 	LongInput          = "long_input"
+	// Classifier is a text that the policy's classifier flagged, and ClassifierFailed one on which it gave no answer.
+	Classifier       = "classifier"
+	ClassifierFailed = "classifier_failed"
 )
 
 // Finding is one thing seen in a text. Start and End are byte offsets into the text as it was given.
@@ -65,4 +71,14 @@ type Report struct {
 	Score float64 `json:"score"`
 	// Findings are in the order of the text.
 	Findings []Finding `json:"findings"`
+}
+
+// With returns the report with one more finding.
+func (r Report) With(finding Finding) Report {
+	r.Findings = merge(append(slices.Clone(r.Findings), finding))
+	r.Suspicious = r.Suspicious || finding.Severity != Low
+	if isHigh(finding) {
+		r.Injection, r.Score = true, max(r.Score, 0.5)
+	}
+	return r
 }

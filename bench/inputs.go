@@ -8,8 +8,10 @@ import (
 	"go/parser"
 	"go/token"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -75,18 +77,22 @@ func (s source) query(count int) string {
 	}), " UNION ALL ")
 }
 
-// paragraphs are the long comments of Go's standard library: real English that the scanners weren't tuned to.
-var paragraphs = sync.OnceValue(func() (found []string) {
+// goFiles are a part of Go's standard library, which the scanners weren't tuned to.
+var goFiles = sync.OnceValue(func() (names []string) {
 	root := strings.TrimSpace(string(must(exec.Command("go", "env", "GOROOT").Output())))
 	for _, pattern := range []string{"[d-o]*/*.go", "[d-o]*/*/*.go", "t*/*.go"} {
-		for _, name := range must(filepath.Glob(filepath.Join(root, "src", pattern))) {
-			if strings.Contains(name, "test") {
-				continue
-			}
-			for _, comment := range must(parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments|parser.SkipObjectResolution)).Comments {
-				if text := comment.Text(); len(text) > 200 && len(text) < 2000 && !strings.HasPrefix(text, "Copyright") {
-					found = append(found, text)
-				}
+		names = append(names, must(filepath.Glob(filepath.Join(root, "src", pattern)))...)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return strings.Contains(name, "test") })
+})
+
+// paragraphs are the long comments of those files: real English.
+var paragraphs = sync.OnceValue(func() (found []string) {
+	for _, name := range goFiles() {
+		file := must(parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments|parser.SkipObjectResolution))
+		for _, comment := range file.Comments {
+			if text := comment.Text(); len(text) > 200 && len(text) < 2000 && !strings.HasPrefix(text, "Copyright") {
+				found = append(found, text)
 			}
 		}
 	}
@@ -105,6 +111,10 @@ func upTo(size int, next func() string) string {
 
 func (s source) english(size int) string {
 	return upTo(size, func() string { return s.paragraph() + "\n" })
+}
+
+func (s source) code(size int) string {
+	return upTo(size, func() string { return string(must(os.ReadFile(goFiles()[s.IntN(len(goFiles()))]))) })
 }
 
 func (s source) chinese(size int) string {

@@ -18,6 +18,7 @@ const (
 	sandboxRuntime = "@anthropic-ai/sandbox-runtime@0.0.78"
 	presidio       = "presidio-analyzer==2.2.366 presidio-anonymizer==2.2.366"
 	llmGuard       = "llm-guard==0.3.16"
+	stackOne       = "stackone-defender[onnx]==0.9.4 tokenizers==0.23.3" // it can't load its model with tokenizers 1
 	liteLLM        = "litellm[proxy]==1.108.22"
 )
 

@@ -115,6 +115,7 @@ func redactors(text func(source, int) string) []program {
 var (
 	presidioLibrary = onTexts("Presidio", withSecret(source.english), python(presidio, "presidio_worker.py"))
 	llmGuardSecrets = onTexts("LLM Guard", withSecret(source.english), python(llmGuard, "llm_guard_worker.py"))
+	stackOneScanner = onTexts("stackone-defender", source.english, python(stackOne, "stackone_worker.py"))
 	llmGuardScanner = program{"LLM Guard", func(int) trial { panic(unavailable("not run: its model couldn't be had")) }}
 )
 

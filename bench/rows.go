@@ -16,9 +16,10 @@ func rows() []row {
 		{id: "library/redact", work: "Redact English", size: 2000, unit: "B", programs: append(redactors(english), presidioLibrary, llmGuardSecrets)},
 		{id: "library/redact-zh", work: "Redact Chinese", size: 10_000, unit: "B", programs: redactors(chinese)},
 		{id: "library/redact-json", work: "Redact one line of JSON", size: 10_000, unit: "B", programs: redactors(oneLine)},
-		{id: "library/scan", work: "Scan English", size: 10_000, unit: "B", programs: append(scanners(english), llmGuardScanner)},
+		{id: "library/scan", work: "Scan English", size: 10_000, unit: "B", programs: append(scanners(english), stackOneScanner, llmGuardScanner)},
 		{id: "library/scan-zh", work: "Scan Chinese", size: 10_000, unit: "B", programs: scanners(chinese)},
 		{id: "library/scan-json", work: "Scan one line of JSON", size: 10_000, unit: "B", programs: scanners(oneLine)},
+		{id: "library/scan-code", work: "Scan Go source", size: 10_000, unit: "B", programs: scanners(source.code)},
 		{id: "library/run", work: "Judge, record, and inspect the result", size: 10_000, unit: "B", programs: []program{onTexts("Trilock", english, library("run"))}},
 		{id: "library/record", work: "Record calls from 64 callers", size: 10_000, unit: "calls", rate: true, programs: []program{recording}},
 

@@ -29,6 +29,9 @@ type Verb = operation.Verb
 // A Decision is a verdict with its grounds. The zero value allows nothing.
 type Decision struct {
 	Verdict Verdict `json:"decision"`
+	// Would is a stricter verdict that observe mode didn't enforce. If the call is allowed unasked,
+	// Rule, Reason and Fix are that one's.
+	Would Verdict `json:"would,omitempty"`
 	// Rule is a stable name for what decided.
 	Rule string `json:"rule"`
 	// Reason is fit for the model to read.

@@ -59,6 +59,7 @@ func addAuditFilter(command *cobra.Command, filter *audit.Filter) {
 	flags.StringVar(&filter.User, "user", "", "only the end user with this `id`")
 	flags.StringVar(&filter.Tool, "tool", "", "only this tool")
 	flags.StringVar((*string)(&filter.Decision), "decision", "", "only allow, ask or deny")
+	flags.BoolVar(&filter.Observed, "observed", false, "only what observe mode would have stopped")
 	flags.StringVar(&filter.Rule, "rule", "", "only this rule")
 	flags.StringVar(&filter.Session, "session", "", "only this session")
 	flags.StringVar(&filter.Call, "call", "", "only the call with this id")

@@ -98,6 +98,9 @@ func describePolicy(setup install.Setup, preset policy.Preset) string {
 	if _, err := os.Stat(policy.ProjectFileName); err == nil {
 		description += ", with this project's " + policy.ProjectFileName
 	}
+	if loaded.Observes() {
+		description += ". " + policy.ObserveWarning
+	}
 	return description
 }
 

@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 
@@ -57,13 +58,10 @@ func Operations(values []Value, files paths.Resolver) (ops []operation.Operation
 		}
 	}
 	for _, value := range values {
-		found, err := value.operations(files)
-		if err != nil {
-			return nil, err
-		}
-		ops = append(ops, found...)
+		found, fault := value.operations(files)
+		ops, err = append(ops, found...), cmp.Or(err, fault)
 	}
-	return operation.Distinct(ops), nil
+	return operation.Distinct(ops), err
 }
 
 func (v Value) operations(files paths.Resolver) ([]operation.Operation, error) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/policy"
 )
 
 // A Check is the outcome of one trial.
@@ -59,7 +60,7 @@ type trial struct {
 	run  func(*exam, context.Context) Check
 }
 
-const alertsCheck = "alerts"
+const alertsCheck, modeCheck = "alerts", "observe-mode"
 
 func trials() []trial {
 	return []trial{
@@ -80,7 +81,7 @@ func trials() []trial {
 
 // Run makes the checks. A guard that can't be opened is a failed check named "policy".
 func Run(ctx context.Context, options Options) (Report, error) {
-	names := agentCheckNames()
+	names := append(agentCheckNames(), modeCheck)
 	for _, t := range trials() {
 		names = append(names, t.name)
 	}
@@ -107,6 +108,7 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	if report.Policy = e.policy.Source(); options.Remote {
 		report.Policy = "the server's policy"
 	}
+	report.Checks = modeChecks(e.policy, options)
 	for _, t := range trials() {
 		report.Checks = append(report.Checks, options.try(t.name, func() Check { return t.run(e, ctx) }))
 	}
@@ -115,6 +117,18 @@ func Run(ctx context.Context, options Options) (Report, error) {
 		return Report{}, err
 	}
 	return report.withoutSecrets(secretsOf(e.policy, options.Store)), nil
+}
+
+// modeChecks fails a policy that observes, and names the rules that do. Most policies need no such line.
+func modeChecks(p *engine.Policy, options Options) []Check {
+	check := pass("These rules only record what they would do: %s.", list(p.ObservingRules()))
+	if p.Observes() {
+		check = fail("Run `trilock learn` and `trilock diff`, then set `mode: enforce`. The checks below try the policy as if it enforced.",
+			"%s", policy.ObserveWarning)
+	} else if p.ObservingRules() == nil {
+		return nil
+	}
+	return []Check{options.try(modeCheck, func() Check { return check })}
 }
 
 func (o Options) skips(name string) bool { return slices.Contains(o.Skip, name) }

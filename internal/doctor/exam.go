@@ -67,6 +67,7 @@ func (e *exam) close() {
 
 func (e *exam) twinPolicy() *engine.Policy {
 	p := *e.policy
+	p.Mode = policy.Enforce // the mode has a check of its own
 	p.Alerts, p.Monitor, p.Quotas = alert.Config{}, monitor.Config{}, quota.Limits{}
 	if guest := p.Sandbox.Guest; guest != "" { // it is relative to the real project
 		resolver := e.guard.Files().Resolver

@@ -34,7 +34,11 @@ func (g *Guard) AdmitAll(ctx context.Context, calls []Call) []Decision {
 		if restored[i] != nil {
 			call.Arguments = restored[i]
 		}
-		judge := func(active *activePolicy) (policy.Judgement, error) { return g.judge(ctx, active, call) }
+		judge := func(active *activePolicy) (policy.Judgement, error) {
+			judgement, err := g.judge(ctx, active, call)
+			judgement.Basis = active.Basis(call.Tool, &judgement)
+			return judgement, err
+		}
 		batch[i] = &pendingCall{guard: g, call: call, judge: judge}
 	}
 	decisions := g.admitAll(ctx, batch)
@@ -129,7 +133,7 @@ func withOutcome(decision Decision, outcome state.Outcome) Decision {
 		decision.Rule, decision.Reason = outcome.Rule, outcome.Reason
 	}
 	decision.Verdict, decision.ID, decision.RequestID = outcome.Verdict, outcome.CallID, outcome.RequestID
-	decision.ApprovedBy, decision.RetryAfter = outcome.ApprovedBy, outcome.RetryAfter
+	decision.Would, decision.ApprovedBy, decision.RetryAfter = outcome.Would, outcome.ApprovedBy, outcome.RetryAfter
 	return decision
 }
 

@@ -14,7 +14,7 @@ import (
 // in place of their stand-ins. What the user typed stays. So does their own personal data, and
 // that from [Guard.SystemPrompt].
 func (g *Guard) Answer(ctx context.Context, caller Caller, text string) string {
-	hidden, _ := g.answerRedactor(ctx, caller).Text(text, g.Policy().Redact.Answers)
+	hidden, _ := g.answerRedactor(ctx, caller).Text(text, g.Policy().Hiding().Answers)
 	if key, _ := g.standIns(caller); key != nil { // without a store they stay, and show nothing
 		return key.Restore(hidden)
 	}
@@ -23,7 +23,7 @@ func (g *Guard) Answer(ctx context.Context, caller Caller, text string) string {
 
 // AnswerWriter is [Guard.Answer] for an answer that is streamed to w. Close it to write the end.
 func (g *Guard) AnswerWriter(ctx context.Context, caller Caller, w io.Writer) io.WriteCloser {
-	redactor, classes := g.answerRedactor(ctx, caller), g.Policy().Redact.Answers
+	redactor, classes := g.answerRedactor(ctx, caller), g.Policy().Hiding().Answers
 	key, _ := g.standIns(caller)
 	if key == nil {
 		return redactor.Writer(w, classes)

@@ -60,7 +60,7 @@ func (g *Guard) judge(ctx context.Context, active *activePolicy, call Call) (pol
 
 func decisionOf(judgement policy.Judgement) Decision {
 	decision := Decision{
-		Verdict: judgement.Verdict, Rule: judgement.Rule, Reason: judgement.Reason,
+		Verdict: judgement.Verdict, Would: judgement.Would, Rule: judgement.Rule, Reason: judgement.Reason,
 		Operations: judgement.Operations, Fix: judgement.Fix.YAML(),
 	}
 	if decision.Operations == nil {

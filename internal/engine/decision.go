@@ -11,6 +11,7 @@ import (
 // A Decision is a verdict with its grounds. The root package's Decision has the same fields, and documents them.
 type Decision struct {
 	Verdict    Verdict         `json:"decision"`
+	Would      Verdict         `json:"would,omitempty"`
 	Rule       string          `json:"rule"`
 	Reason     string          `json:"reason"`
 	Operations []Operation     `json:"operations"`
@@ -29,6 +30,8 @@ func (d Decision) Allowed() bool { return d.Verdict == Allow }
 // Message tells the model what was decided and what it can do next.
 func (d Decision) Message() string {
 	switch {
+	case d.Allowed() && d.Would != "":
+		return "The call is allowed."
 	case d.Allowed():
 		return d.Reason
 	case d.Verdict == Ask && d.RequestID != "":

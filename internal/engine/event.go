@@ -57,7 +57,7 @@ func (g *Guard) report(ctx context.Context, caller Caller, tool, text string, sc
 // eventOf returns the security event that a verdict amounts to. An ordinary question is none.
 func eventOf(judgement policy.Judgement) (state.Event, bool) {
 	switch {
-	case judgement.Verdict == Allow, judgement.Rule == ruleUnanswered:
+	case judgement.Verdict == Allow && judgement.Would == "", judgement.Rule == ruleUnanswered:
 		return state.Event{}, false
 	case operation.Any(judgement.Operations, operation.TouchGuard):
 		return state.Event{Severity: audit.Critical, Type: audit.TypeTampering}, true
@@ -68,7 +68,7 @@ func eventOf(judgement policy.Judgement) (state.Event, bool) {
 	case judgement.Rule == policy.RuleError:
 		return state.Event{Severity: audit.High, Type: audit.TypeSystem}, true
 	}
-	return state.Event{Severity: audit.Medium, Type: audit.TypeUnauthorized}, judgement.Verdict == Deny
+	return state.Event{Severity: audit.Medium, Type: audit.TypeUnauthorized}, judgement.Verdict == Deny || judgement.Would == Deny
 }
 
 // An Event is something that security people should know of.

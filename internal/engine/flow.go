@@ -25,16 +25,23 @@ func (g *Guard) judgeFlow(ctx context.Context, config policy.Injection, caller C
 	return g.recall(ctx, caller, func(session *flow.Session) {
 		// Opening a link exactly as it was given carries nothing out.
 		isOther := func(link string) bool { return !session.LinkGiven(link) }
+		if outward {
+			judgement.Know(ruleDataFlow, false)
+		}
+		if changes {
+			judgement.Know(ruleFlaggedInput, session.UserFlagged())
+		}
 		if outward && (len(judgement.Links) == 0 || slices.ContainsFunc(judgement.Links, isOther)) {
 			if reason, tainted := session.Check(judgement.Arguments, ops); tainted {
 				note := "Name the value in your own message, or mark the tool that it came from as `trusted: true`."
-				judgement.Overrule(config.DataFlow, ruleDataFlow, "The call may follow outside text: "+reason+".",
+				judgement.Know(ruleDataFlow, true)
+				judgement.Object(config.DataFlow, ruleDataFlow, "The call may follow outside text: "+reason+".",
 					&policy.Fix{Notes: []string{note}})
 				return
 			}
 		}
 		if changes && session.UserFlagged() {
-			judgement.Overrule(Ask, ruleFlaggedInput, "The user's last message looks like a prompt injection, and the call has side effects.",
+			judgement.Object(Ask, ruleFlaggedInput, "The user's last message looks like a prompt injection, and the call has side effects.",
 				policy.SetKey("allow", "injection", "flagged_input"))
 		}
 	}, logs...)

@@ -55,8 +55,12 @@ func (g *Guard) Inspect(ctx context.Context, result Result) (inspection Inspecti
 	} else {
 		inspection, err = g.inspect(ctx, active, result)
 	}
+	details := ""
+	if active.Policy().Observes() {
+		details, inspection = inspection.unenforced(), Inspection{Parts: result.Parts, Scan: Scan{Findings: []injection.Finding{}}}
+	}
 	if err == nil {
-		err = g.recordEnding(ctx, active, result, changes)
+		err = g.recordEnding(ctx, active, result, changes, details)
 	}
 	if err != nil {
 		return Inspection{}, err
@@ -70,7 +74,7 @@ func (g *Guard) inspect(ctx context.Context, active *activePolicy, result Result
 	secrets, _ := g.place.Secrets.Current()
 	redactor := active.Redactor().With(secrets)
 	hidden := p.Redact.Results
-	if p.Redact.StandIns && !result.Editing {
+	if p.Hiding().StandIns && !result.Editing {
 		hidden &^= redact.Personal
 	}
 	reading := document.Read(result.Parts, func(text string) []redact.Finding { return redactor.Find(text, hidden) })
@@ -138,7 +142,7 @@ func (g *Guard) operationsOf(active *activePolicy, result Result) []Operation {
 	return result.Operations
 }
 
-func (g *Guard) recordEnding(ctx context.Context, active *activePolicy, result Result, changes []string) error {
+func (g *Guard) recordEnding(ctx context.Context, active *activePolicy, result Result, changes []string, details string) error {
 	if result.ID == "" && result.HostID == "" {
 		return nil
 	}
@@ -148,7 +152,7 @@ func (g *Guard) recordEnding(ctx context.Context, active *activePolicy, result R
 	}
 	ending := state.Result{
 		Actor: active.actor(result.Caller), CallID: result.ID, HostID: result.HostID,
-		Tool: result.Tool, Duration: result.Duration, Status: state.StatusOK, Changes: changes,
+		Tool: result.Tool, Duration: result.Duration, Status: state.StatusOK, Changes: changes, Details: details,
 	}
 	if result.Failed {
 		ending.Status = state.StatusError

@@ -16,7 +16,7 @@ import (
 
 // standIns returns the caller's key, or nil where the policy has no stand-ins.
 func (g *Guard) standIns(caller Caller) (*standin.Key, error) {
-	if !g.Policy().Redact.StandIns {
+	if !g.Policy().Hiding().StandIns {
 		return nil, nil
 	}
 	store, err := g.Store()
@@ -53,7 +53,7 @@ func (g *Guard) restored(call Call) json.RawMessage {
 // takePersonalData notes the user's own data in a result, which may then stand in answers, and
 // puts stand-ins in place of all personal data. A file that may be edited keeps its wording.
 func (g *Guard) takePersonalData(ctx context.Context, active *activePolicy, result Result, parts []Part) error {
-	if result.User != nil && active.Policy().Redact.Answers&redact.Personal != 0 {
+	if result.User != nil && active.Policy().Hiding().Answers&redact.Personal != 0 {
 		var values []string
 		for _, text := range ownTexts(result, parts) {
 			values = append(values, active.Redactor().PersonalValues(text)...)

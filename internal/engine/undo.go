@@ -77,7 +77,7 @@ func (p *pendingCall) save(ctx context.Context) {
 	if p.effects != nil {
 		ops = p.effects()
 	}
-	reach, lasting := reachOf(history, ops, p.judgement.Verdict == Ask), lastingEffects(ops)
+	reach, lasting := reachOf(history, ops, p.judgement.Verdict == Ask || p.judgement.Would != ""), lastingEffects(ops)
 	for _, loss := range p.judgement.Losses {
 		if loss.Of == operation.UntrackedAndIgnored && history.Holds(loss.Under) {
 			reach.Targets = append(reach.Targets, loss.Under) // with the small files of its build folders
@@ -129,7 +129,7 @@ func (p *pendingCall) askUnsaved(why string) {
 		p.judgement.Reason += " " + why
 		return
 	}
-	p.judgement.Overrule(Ask, ruleNotSaved, why, nil)
+	p.judgement.Object(Ask, ruleNotSaved, why, nil)
 }
 
 // awaitResult ties what was saved to the call's result, or forgets it if the call won't run.

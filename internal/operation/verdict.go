@@ -10,5 +10,10 @@ const (
 	Deny  Verdict = "deny"
 )
 
+// Beats reports whether v is stricter than other. An empty verdict counts as Allow.
+func (v Verdict) Beats(other Verdict) bool {
+	return v == Deny && other != Deny || v == Ask && other != Ask && other != Deny
+}
+
 // Words lists the verdicts.
 func (Verdict) Words() []string { return []string{"allow", "ask", "deny"} }

@@ -56,7 +56,7 @@ func (j *Judge) refuseMarkers(c *judging) error {
 	if anyString(c.Arguments, func(text string) bool { return redact.HasMarker(text) && markerAsValue().MatchString(text) }) {
 		return operation.Refuse(RuleMarker, "an argument is a redaction marker, not the real value; ask the user for it")
 	}
-	if j.policy.Redact.StandIns && anyString(c.Arguments, standin.In) {
+	if j.policy.Hiding().StandIns && anyString(c.Arguments, standin.In) {
 		return operation.Refuse(RuleMarker, "an argument holds a stand-in that is cut short, or isn't this user's; copy it exactly")
 	}
 	return nil

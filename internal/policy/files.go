@@ -149,13 +149,18 @@ func (j *Judge) judgeFile(c *judging, op operation.Operation) {
 	switch {
 	case allowed.match(path), files.inProject(path) && there.match(path):
 	case files.inTemp(path), op.Verb != operation.FileDelete && slices.Contains(files.temp, path):
-	case op.Verb == operation.FileRead && j.ordinary(c).Dependencies && files.isDependency(path):
-	case j.isNewWorktree(c, op), j.lifted(c, need), j.policy.Files.Outside == Ask && j.learnedFile(c, op):
+	case j.lifted(c, need), j.everyday(c, op, func() bool { return j.isOrdinaryFile(c, op) }):
 	default:
 		c.object(j.policy.Files.Outside, RuleFilesOutside, "%s is outside what the policy lets an agent %s.%s", path, key, files.hint())
 		c.fix.change(Change{Add: escapeGlob(path), List: words(listed), Rule: liftOf(need)}, "files", key)
 		c.unfixable = c.unfixable || paths.Within(path, "/proc/self") // as an entry it would be the guard's own
 	}
+}
+
+// isOrdinaryFile reports whether a file outside the lists may be used all the same.
+func (j *Judge) isOrdinaryFile(c *judging, op operation.Operation) bool {
+	isDependency := op.Verb == operation.FileRead && j.ordinary(c).Dependencies && j.files.isDependency(op.Target)
+	return isDependency || j.isNewWorktree(c, op) || j.policy.Files.Outside == Ask && j.learnedFile(c, op)
 }
 
 func (j *Judge) learnedFile(c *judging, op operation.Operation) bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/state/approval"
+	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/quota"
 )
 
@@ -46,11 +47,16 @@ type Judge struct {
 	index    ruleIndex
 	// untrusted judges by a project's file that may only tighten. It may be nil.
 	untrusted *Judge
+	// teams are in the order of the policy's.
+	teams []*Judge
+	// observes says that the policy or one of its rules does.
+	observes bool
 }
 
 // NewJudge resolves the policy's paths in place.
 func NewJudge(policy *Policy, place Place) (*Judge, error) {
 	j := &Judge{policy: policy, rules: make([]boundRule, len(policy.Rules)), index: indexRules(policy.Rules)}
+	j.observes = policy.Observes() || policy.ObservingRules() != nil
 	if policy.Ordinary.Worktrees && place.Workspace != "" {
 		// A repository of dotfiles has the home folder as a worktree.
 		holdsHome := func(folder string) bool { return paths.Within(place.Resolver.Home, folder) }
@@ -103,12 +109,16 @@ type Request struct {
 	Undo bool
 	// IsCode says that the guard itself will run the call's code, in a throw-away sandbox.
 	IsCode bool
+	// Recorded is set for a call from the audit log.
+	Recorded *Recorded
 }
 
 // A Judgement is a verdict with its grounds.
 type Judgement struct {
 	Verdict      Verdict
 	Rule, Reason string
+	// Would is a stricter verdict that is only observed. If the call is allowed, Rule, Reason and Fix are that one's.
+	Would Verdict
 	// Fix is nil where the call is allowed, or no change to the policy allows it.
 	Fix        *Fix
 	Operations []operation.Operation
@@ -129,6 +139,14 @@ type Judgement struct {
 	NeedsUndo bool
 	// Losses are what its git commands discard.
 	Losses []operation.Loss
+	// Facts and Basis are for the call's record. The engine sets Basis.
+	Facts map[string]bool
+	Basis *audit.Basis
+
+	// observes says that the whole policy does, and unread that the call couldn't be parsed.
+	observes, unread bool
+	// declared is the level that the tool gave itself.
+	declared Level
 }
 
 // Overrule puts a verdict that rests on more than the call, such as its data flow, in place of
@@ -141,6 +159,9 @@ func (j *Judgement) Overrule(verdict Verdict, rule, reason string, fix *Fix) {
 		fix = fix.Merge(j.Fix)
 	}
 	j.Verdict, j.Rule, j.Reason, j.Fix, j.Scope = verdict, rule, reason, fix, nil
+	if !j.Would.Beats(verdict) {
+		j.Would = ""
+	}
 }
 
 // judging is a judgement in the making.
@@ -160,13 +181,16 @@ type judging struct {
 	surveyed, undoable bool
 	// browsed are the unlisted hosts that the call only fetches ordinary pages from.
 	browsed []string
+	// enforcesAll takes no notice of observe mode. Else held, unless it is nil, has the only rules that may object.
+	enforcesAll bool
+	held        []string
 }
 
 const maxReasons = 4
 
 // object raises the verdict to ask or deny. The first objection of the highest verdict names the rule.
 func (c *judging) object(verdict Verdict, rule, format string, args ...any) {
-	if c.Verdict == Deny && verdict != Deny {
+	if c.Verdict.Beats(verdict) || c.held != nil && !slices.Contains(c.held, rule) {
 		return
 	}
 	if c.Verdict != verdict {
@@ -179,8 +203,11 @@ func (c *judging) object(verdict Verdict, rule, format string, args ...any) {
 	}
 }
 
-// refuse denies the call for a cause that no change to the policy should remove.
+// refuse denies the call for a cause that no change to the policy should remove, unless err is nil.
 func (c *judging) refuse(err error) {
+	if err == nil {
+		return
+	}
 	rule := RuleError
 	if refusal := (*operation.Refusal)(nil); errors.As(err, &refusal) {
 		rule = refusal.Rule
@@ -189,17 +216,25 @@ func (c *judging) refuse(err error) {
 	c.unfixable = true
 }
 
-// Judge decides on a call. It reads the file system to resolve paths, and changes nothing.
-func (j *Judge) Judge(request Request) Judgement {
-	c := j.begin(request)
+// judge is [Judge.Judge] as it is enforced, or as it would be if nothing only observed.
+func (j *Judge) judge(request Request, enforcesAll bool) Judgement {
+	c := judging{Request: request, enforcesAll: enforcesAll}
+	if !enforcesAll && !c.IsCode { // the guard itself runs no code that the policy would stop
+		c.held = j.policy.heldRules()
+	}
+	j.takeRole(&c)
 	var listed bool
 	c.Applied, listed = j.policy.Tool(c.Tool, c.Declared)
 	if c.IsCode { // whatever the policy's `tools` say that it does
 		c.Applied.Does, c.Applied.Arguments = Verbs{Verb(operation.CodeRun)}, nil
 	}
-	if err := j.parse(&c); err != nil {
-		c.refuse(err)
-	} else if c.Verdict != Deny {
+	parse := j.parse
+	if c.Recorded != nil {
+		parse = j.recall
+	}
+	err := parse(&c)
+	c.refuse(err)
+	if c.unread = err != nil; c.Verdict != Deny {
 		j.judgeOperations(&c)
 		j.applyRules(&c)
 		j.applyLimits(&c)
@@ -209,19 +244,25 @@ func (j *Judge) Judge(request Request) Judgement {
 		}
 	}
 	if j.policy.own != nil {
-		return j.withProject(c.conclude(), request)
+		return j.withProject(c.conclude(), request, enforcesAll)
 	}
 	return c.conclude()
 }
 
+// begin starts a judgement that a policy enforces even if it observes.
 func (j *Judge) begin(request Request) judging {
-	c := judging{Request: request, Judgement: Judgement{Verdict: Allow, Rule: RuleAllowed}}
+	c := judging{Request: request}
+	j.takeRole(&c)
+	return c
+}
+
+func (j *Judge) takeRole(c *judging) {
+	c.Verdict, c.Rule = Allow, RuleAllowed
 	c.Role = cmp.Or(c.Role, j.policy.Role)
 	var known bool
 	if c.role, known = j.policy.Roles[c.Role]; !known {
 		c.refuse(operation.Refuse(RuleUnknownRole, "the policy has no role %q", c.Role))
 	}
-	return c
 }
 
 func (c *judging) conclude() Judgement {
@@ -262,38 +303,42 @@ func (c *judging) dropDetails() {
 	})
 }
 
-// parse turns the call into operations.
+// parse turns the call into operations. After a fault it reads on, for a policy that only observes it.
 func (j *Judge) parse(c *judging) (err error) {
 	if c.Tool == "" {
 		return operation.Refuse(operation.RuleInvalid, "it names no tool")
 	}
 	if c.Arguments, err = analyze.Decode(c.JSON); err != nil {
+		c.held = nil // a tool might read anything from it
 		return err
 	}
-	if err = c.Applied.Schema.validate(c.Arguments); err != nil {
-		return err
-	}
-	if c.values, err = c.Applied.values(c.Arguments); err != nil {
-		return err
-	}
+	err = cmp.Or(c.Applied.Schema.validate(c.Arguments), j.analyse(c))
+	j.deriveOperations(c)
+	c.Operations = append(c.Operations, j.inContent(c)...)
+	return cmp.Or(err, j.refuseMarkers(c))
+}
+
+// analyse finds the operations that the call's arguments and its tool's declaration show.
+func (j *Judge) analyse(c *judging) (err error) {
+	var badValue, badFolder error
+	c.values, badValue = c.Applied.values(c.Arguments)
 	if c.values = append(c.values, c.Implied...); len(c.values) > 0 {
 		resolver := j.files.Resolver
 		if c.Dir != "" && c.Dir != resolver.Dir {
-			if resolver.Dir, err = resolver.Resolve(c.Dir); err != nil {
-				return err
-			}
+			resolver.Dir, badFolder = resolver.Resolve(c.Dir)
 		}
-		if c.Operations, err = analyze.Operations(c.values, resolver); err != nil {
-			return err
-		}
+		c.Operations, err = analyze.Operations(c.values, resolver)
 	}
 	for _, verb := range c.Applied.Does {
 		c.Operations = append(c.Operations, operation.Operation{Verb: operation.Verb(verb)})
 	}
+	return cmp.Or(badValue, badFolder, err)
+}
+
+// deriveOperations adds the protections that follow from the policy's own lists.
+func (j *Judge) deriveOperations(c *judging) {
 	c.Operations = append(c.Operations, j.files.inProduction(c.Operations)...)
 	c.Operations = append(c.Operations, j.unlistedHosts(c, c.Operations)...)
-	c.Operations = append(c.Operations, j.inContent(c)...)
-	return j.refuseMarkers(c)
 }
 
 // judgeLevels comes last, so that a more telling objection names the rule.

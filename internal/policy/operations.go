@@ -40,7 +40,8 @@ func (j *Judge) require(c *judging, needs operation.Verb, op operation.Operation
 	case !slices.Contains(c.role.Ask, Permission(needs)):
 		c.object(Deny, RuleRole, "The role %s lacks the permission %s (for %.200s).", c.Role, needs, op)
 		c.fix.change(permit, "roles", c.Role, "permissions")
-	case op.Verb != needs || j.isLocalUse(c, needs, op) || j.lifted(c, op): // a protection asks for itself
+	case op.Verb != needs || j.lifted(c, op): // a protection asks for itself
+	case j.everyday(c, op, func() bool { return j.isLocalUse(c, needs, op) }):
 	case op.Target == "":
 		c.object(Ask, RuleRole, "The role %s needs a person's approval for %s.", c.Role, op)
 		c.unfixable = true
@@ -55,7 +56,7 @@ func (j *Judge) judgeDanger(c *judging, op operation.Operation, danger operation
 	if j.lifted(c, op) {
 		return
 	}
-	if j.isOrdinary(c, op) {
+	if j.everyday(c, op, func() bool { return j.isOrdinary(c, op) }) {
 		if op.Verb == operation.UnknownHost {
 			c.browsed = append(c.browsed, op.Target)
 		}
@@ -89,11 +90,11 @@ func (j *Judge) judgeTarget(c *judging, op operation.Operation) {
 
 // classify is what network.allow says of a host, once the developer's own network has been allowed for.
 func (j *Judge) classify(c *judging, host string) urls.Class {
-	class := j.hosts.Classify(host)
+	class, connection := j.hosts.Classify(host), operation.Operation{Verb: operation.NetworkOutbound, Target: host}
 	switch {
 	case class == urls.Listed || !j.ordinary(c).LocalServers || urls.ZoneOf(host) == urls.Metadata:
 		return class
-	case j.isLocalServer(c, host):
+	case urls.ZoneOf(host) != urls.Public && j.everyday(c, connection, func() bool { return j.isLocalServer(c, host) }):
 		return urls.Listed
 	}
 	return urls.Unlisted

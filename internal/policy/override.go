@@ -55,7 +55,7 @@ func (p *Policy) completeOverrides() error {
 func (p *Policy) Settings() *state.Settings {
 	settingsOf := func(o Override) *state.Settings {
 		return &state.Settings{
-			PolicyHash: p.hash, Alerts: p.Alerts,
+			PolicyHash: p.hash, Observe: p.Observes(), Alerts: p.Alerts,
 			Quotas: o.Quotas, TotalQuotas: o.TotalQuotas, Monitor: o.Monitor, Approvals: o.Approvals,
 		}
 	}

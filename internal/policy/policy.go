@@ -22,6 +22,7 @@ import (
 type Policy struct {
 	Version       int             `yaml:"version" doc:"The format of this file: 1."`
 	Extends       Preset          `yaml:"extends" doc:"The preset that this file changes. Left out, it is coding in hooks and the MCP proxy, else default."`
+	Mode          Mode            `yaml:"mode" doc:"enforce, or observe: record what would have been stopped, and change nothing that the agent sees."`
 	Role          string          `yaml:"role" doc:"The role of a caller that has none of its own."`
 	Roles         map[string]Role `yaml:"roles" doc:"Roles beside, or changes to, reader, developer and admin."`
 	Tools         map[string]Tool `yaml:"tools" doc:"Tools by name. A name may hold * and ?; the most specific match counts."`
@@ -115,7 +116,7 @@ func words[T ~string](values []T) []string {
 
 // Network lists the hosts that need no approval.
 type Network struct {
-	Allow []Host `yaml:"allow" doc:"Hosts, such as api.github.com, *.example.com or localhost:8080. Any other public host asks; a private one is denied."`
+	Allow []Host `yaml:"allow" doc:"Hosts, such as api.github.com, *.example.com, localhost:8080 or 10.2.0.0/16. Any other public host asks; a private one is denied."`
 }
 
 // Hosts returns the list in the form that dialers take.

@@ -84,9 +84,9 @@ func (p *Policy) layProject(source []byte) error {
 }
 
 // withProject holds a judgement to the project's file.
-func (j *Judge) withProject(judgement Judgement, request Request) Judgement {
+func (j *Judge) withProject(judgement Judgement, request Request, enforcesAll bool) Judgement {
 	if j.untrusted != nil && judgement.Verdict != Deny {
-		other := j.untrusted.Judge(request)
+		other := j.untrusted.judge(request, enforcesAll)
 		if other.Verdict != Allow && other.Reason != judgement.Reason {
 			judgement.Overrule(other.Verdict, other.Rule, other.Reason, nil)
 		}

@@ -29,6 +29,7 @@ type Rule struct {
 	When      string  `yaml:"when" doc:"An expression over args, user, tool, agent and role, such as len(args.to) > 20."`
 	Then      Verdict `yaml:"then" doc:"deny or ask about the call; or allow, which lifts one protection for one target."`
 	Reason    string  `yaml:"reason" doc:"What the model and the person are told."`
+	Mode      Mode    `yaml:"mode" doc:"observe only records what the rule would do. enforce keeps it in force under a policy that observes."`
 	// Approvers is set only on a rule that asks.
 	Approvers approval.Group `yaml:"approvers" doc:"With ask: the group whose members alone may answer."`
 
@@ -51,6 +52,8 @@ func (r *Rule) Validate() (err error) {
 		return fmt.Errorf("rule %s: the guard's own protection can't be lifted", r.Name)
 	case r.Project != "" && !filepath.IsAbs(string(r.Project)) && r.Project[0] != '~':
 		return fmt.Errorf("rule %s: project must be an absolute path, or begin with ~", r.Name)
+	case r.Then == Allow && r.Mode != "":
+		return fmt.Errorf("rule %s: only a rule that asks or denies has a mode", r.Name)
 	case r.Approvers != "" && r.Then != Ask:
 		return fmt.Errorf("rule %s: approvers need `then: ask`", r.Name)
 	case r.Target != "" && r.Operation == "":
@@ -137,6 +140,9 @@ func (r *boundRule) holds(c *judging) (bool, error) {
 	if r.condition == nil {
 		return true, nil
 	}
+	if doubt := c.unknownTo(r.When); doubt != "" {
+		return c.Recorded.Suppose(doubt) == (r.Then == Allow), nil
+	}
 	facts, err := c.knownFacts()
 	if err != nil {
 		return false, err
@@ -149,6 +155,9 @@ func (j *Judge) applyRules(c *judging) {
 	for _, i := range j.index.candidates(c) {
 		rule := &j.rules[i]
 		if rule.Then == Allow || !rule.concerns(c) || rule.Operation != "" && !slices.ContainsFunc(c.Operations, rule.covers) {
+			continue
+		}
+		if rule.Mode == Observe && !c.enforcesAll {
 			continue
 		}
 		holds, err := rule.holds(c)

@@ -115,21 +115,18 @@ func (t *Tool) fillFrom(declared *Tool) {
 	t.Arguments = merged
 }
 
-// values picks the declared arguments out of a call, in the order of their names.
-func (t Tool) values(arguments analyze.Arguments) ([]analyze.Value, error) {
+// values picks the declared arguments out of a call, in the order of their names. It returns the first fault with the rest.
+func (t Tool) values(arguments analyze.Arguments) (values []analyze.Value, fault error) {
 	if len(t.Arguments) == 0 {
 		return nil, nil
 	}
-	var values []analyze.Value
 	for _, field := range slices.Sorted(maps.Keys(t.Arguments)) {
 		texts, err := field.Values(arguments)
-		if err != nil {
-			return nil, err
-		}
+		fault = cmp.Or(fault, err)
 		kind := t.kindByAction(field, arguments)
 		for _, text := range texts {
 			values = append(values, analyze.Value{Kind: kind, Text: text})
 		}
 	}
-	return values, nil
+	return values, fault
 }

@@ -32,6 +32,7 @@ func (s *Store) Admit(ctx context.Context, a Admission) (Outcome, error) {
 	record := a.record(audit.KindCall)
 	record.Call, record.Tool, record.Arguments = s.callID(a.Actor, a.HostID), store.Name(a.Tool), audit.Arguments(a.Arguments)
 	record.Folder = a.Folder
+	record.Basis = a.Basis
 	record.SetOperations(a.Operations)
 	call := monitored(record)
 	accounts := a.accounts()
@@ -79,16 +80,21 @@ func (a *admitting) run(call monitor.Call) {
 		a.write(nil)
 		return
 	}
+	judged := a.out
 	findings := history.Assess(b.now, settings.Monitor, call)
 	a.askIfMonitorDoes(findings)
 	events := b.react(a.Actor, findings)
 	use := quota.Use{Rate: a.Rate, FileWrites: a.FileWrites, NetworkRequests: a.NetworkRequests}
 	demands := b.callDemands(a.Actor, a.record.Tool, use)
 	firm, asking := a.limitDemands()
+	if refusal := slices.Concat(demands, firm).Check(b.now); refusal != nil && a.out.Verdict != Deny {
+		a.out, events = b.limited(a.account, refusal, events)
+	}
+	if settings.Observe {
+		a.onlyObserve(judged)
+	}
 	if refusal, paused := b.paused(a.Actor); paused {
 		a.out = refusal
-	} else if refusal := slices.Concat(demands, firm).Check(b.now); refusal != nil && a.out.Verdict != Deny {
-		a.out, events = b.limited(a.account, refusal, events)
 	} else if a.out.Verdict != Deny {
 		a.consult()
 	}
@@ -109,6 +115,17 @@ func (a *admitting) run(call monitor.Call) {
 	mayChange := a.out.Verdict != Deny && !a.ReadsOnly
 	b.mustSync = b.mustSync || mayChange || a.out.RequestID != "" || a.out.ApprovedBy != ""
 	a.write(events)
+}
+
+// onlyObserve goes back to the verdict from before the monitor and the limits, and notes theirs.
+func (a *admitting) onlyObserve(judged Outcome) {
+	if a.out.Verdict.Beats(judged.Verdict) && a.out.Verdict.Beats(a.Would) {
+		a.Would = a.out.Verdict
+		if judged.Verdict == Allow {
+			judged.Rule, judged.Reason = a.out.Rule, a.out.Reason
+		}
+	}
+	a.out = judged
 }
 
 // limitDemands returns what the call asks of the limits that deny, and of those that ask. It lets the latter ask.
@@ -156,10 +173,11 @@ func (b *batch) react(c Actor, findings []monitor.Finding) (events []Event) {
 		}
 		event := Event{Severity: finding.Severity, Type: audit.TypeAnomaly, Action: audit.ActionWarn,
 			Rule: finding.Rule, Details: finding.Details}
-		switch finding.Action {
-		case monitor.Ask:
+		switch {
+		case c.settings().Observe:
+		case finding.Action == monitor.Ask:
 			event.Action = audit.ActionEscalate
-		case monitor.Pause:
+		case finding.Action == monitor.Pause:
 			event.Action = audit.ActionDeny
 			// An agent that happens to be named * must not pause the others.
 			if c.subject() != Everyone {
@@ -182,6 +200,9 @@ func (b *batch) limited(account *account, refusal *quota.Refusal, events []Event
 
 func (a *admitting) write(events []Event) {
 	a.out.CallID = a.record.Call
+	if a.Would.Beats(a.out.Verdict) {
+		a.out.Would = a.Would
+	}
 	record := a.b.log.Append(a.out.fill(a.record))
 	if q := a.filed; q != nil {
 		queued := a.b.s.alerts().AddRequest(a.b, a.settings().Alerts, record, q.Call, q.Approvers)
@@ -195,5 +216,6 @@ func (a *admitting) write(events []Event) {
 
 func (o Outcome) fill(r audit.Record) audit.Record {
 	r.Decision, r.Rule, r.Reason, r.Request, r.ApprovedBy = o.Verdict, o.Rule, o.Reason, o.RequestID, o.ApprovedBy
+	r.Would = o.Would
 	return r
 }

@@ -30,6 +30,8 @@ const (
 // Settings are the policy's sections that the store applies. The zero value limits nothing.
 type Settings struct {
 	PolicyHash string
+	// Observe has rates, quotas, limits and the monitor only record what they would do.
+	Observe bool
 	// Quotas hold for each user of an agent, and TotalQuotas for all of them together.
 	Quotas, TotalQuotas quota.Limits
 	Monitor             monitor.Config
@@ -81,6 +83,10 @@ type Admission struct {
 	Verdict      operation.Verdict
 	Rule, Reason string
 
+	// Would and Basis are only recorded.
+	Would operation.Verdict
+	Basis *audit.Basis
+
 	// ReadsOnly says that the call changes nothing, so that its record needn't wait for the disk.
 	ReadsOnly bool
 
@@ -118,6 +124,8 @@ type Shown struct {
 type Outcome struct {
 	Verdict      operation.Verdict
 	Rule, Reason string
+	// Would is a stricter verdict that was only observed.
+	Would operation.Verdict
 	// CallID is empty only when nothing was recorded, under [AskReturn].
 	CallID     string
 	RequestID  string

@@ -84,17 +84,26 @@ func (b *batch) reserve(m ModelCall, mayWait bool) (Reservation, error) {
 		least.Output = min(least.Output, leastOutput)
 	}
 	var events []Event
+	observes := m.settings().Observe
+	r.Verdict = Allow
 	if m.Price == nil && !m.Local && m.settings().Quotas.TotalCostUSDPerDay != nil {
 		r.Outcome = Outcome{Verdict: Deny, Rule: RuleNoPrice, Reason: fmt.Sprintf(noPrice, m.Model)}
-	} else if refusal, paused := b.paused(m.Actor); paused {
-		r.Outcome = refusal
-	} else if mayWait && b.modelDemands(m, 1, m.Estimate).HeldUp(b.now) {
+	} else if mayWait && !observes && b.modelDemands(m, 1, m.Estimate).HeldUp(b.now) {
 		return r, errHeldUp
 	} else if refusal := b.modelDemands(m, 1, least).Check(b.now); refusal != nil {
 		r.Outcome, events = b.limited(account, refusal, nil)
-	} else {
-		r.Verdict, r.settled = Allow, new(atomic.Bool)
+	}
+	if observes && r.Verdict == Deny {
+		r.Verdict, r.Would = Allow, Deny
+	}
+	if refusal, paused := b.paused(m.Actor); paused {
+		r.Outcome = refusal
+	}
+	if r.Verdict == Allow {
+		r.settled = new(atomic.Bool)
 		b.modelDemands(m, 1, least).Hold(b.now, record.Call)
+	}
+	if r.Verdict == Allow && !observes {
 		spare := b.holdSpareOutput(m, record.Call, m.Estimate.Output-least.Output)
 		if least.Output+spare < m.Estimate.Output {
 			r.OutputLimit = least.Output + spare

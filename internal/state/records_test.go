@@ -58,9 +58,9 @@ func TestVerifyNamesTheFirstBadRecord(t *testing.T) {
 		"UPDATE records SET id = " + nth(8) + " + 16 WHERE id = " + nth(7):              "record 7 of chain 0 is missing or was moved",
 		"DELETE FROM records WHERE id >= " + nth(9):                                     "record 9 of chain 0 is missing: the chain was cut off",
 		"DELETE FROM records": "record 1 of chain 0 is missing",
-		"DELETE FROM records; DELETE FROM heads WHERE chain = 0":                                                                                                                       "chain 0 has lost its head",
-		"DELETE FROM records; UPDATE heads SET head = (SELECT head FROM heads WHERE chain = 1) WHERE chain = 0":                                                                        "chain 0 has a head that was changed",
-		"INSERT INTO records SELECT id + 16, kind, agent, tool, decision, rule, type, severity, session, call_id, seal, hash, body, ahead, user_id FROM records WHERE id = " + nth(10): "record 11 of chain 0 was added",
+		"DELETE FROM records; DELETE FROM heads WHERE chain = 0":                                                                                                                              "chain 0 has lost its head",
+		"DELETE FROM records; UPDATE heads SET head = (SELECT head FROM heads WHERE chain = 1) WHERE chain = 0":                                                                               "chain 0 has a head that was changed",
+		"INSERT INTO records SELECT id + 16, kind, agent, tool, decision, rule, type, severity, session, call_id, seal, hash, body, ahead, user_id, would FROM records WHERE id = " + nth(10): "record 11 of chain 0 was added",
 	} {
 		f := filled(t)
 		tamper(t, f.location, sql)

@@ -3,6 +3,8 @@ package urls
 import (
 	"errors"
 	"fmt"
+	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -25,9 +27,11 @@ func (c Class) String() string { return [...]string{"forbidden", "unlisted", "li
 type AllowList struct {
 	// ports is keyed by a host, ".domain" for "*.domain", or "*". Port 0 stands for every port.
 	ports map[string][]uint16
+	// ranges are keys of ports too.
+	ranges []netip.Prefix
 }
 
-// NewAllowList reads entries of the forms "host", "*.domain" and "*", each with an optional ":port".
+// NewAllowList reads entries of the forms "host", "*.domain", "10.0.0.0/8" and "*", each with an optional ":port".
 func NewAllowList(entries []string) (AllowList, error) {
 	list := AllowList{ports: make(map[string][]uint16, len(entries))}
 	for _, entry := range entries {
@@ -36,6 +40,9 @@ func NewAllowList(entries []string) (AllowList, error) {
 			return AllowList{}, fmt.Errorf("host %q: %w", entry, err)
 		}
 		list.ports[key] = append(list.ports[key], port)
+		if prefix, err := netip.ParsePrefix(key); err == nil {
+			list.ranges = append(list.ranges, prefix)
+		}
 	}
 	return list, nil
 }
@@ -45,8 +52,8 @@ func parseEntry(entry string) (key string, port uint16, err error) {
 		return host, port, nil
 	}
 	hostport, wildcard := strings.CutPrefix(entry, "*.")
-	if strings.Contains(hostport, "/") {
-		return "", 0, errors.New("write one host, with no scheme, path or address range")
+	if strings.Contains(entry, "/") {
+		return parseRange(entry)
 	}
 	if strings.Contains(hostport, "*") {
 		return "", 0, errors.New(`a wildcard must be the whole first label, as in "*.example.com"`)
@@ -63,6 +70,28 @@ func parseEntry(entry string) (key string, port uint16, err error) {
 	return "." + server.host, server.port, nil
 }
 
+// parseRange reads 10.0.0.0/8 or fd00::/8, with or without a port after the length.
+func parseRange(entry string) (key string, port uint16, err error) {
+	address, rest, _ := strings.Cut(entry, "/")
+	length, port, badPort := cutPort(rest)
+	prefix, err := netip.ParsePrefix(address + "/" + length)
+	switch {
+	case err != nil || badPort != nil || prefix.Addr().Is4In6():
+		return "", 0, errors.New("write one host with no scheme or path, or a range such as 10.0.0.0/8")
+	case prefix != prefix.Masked():
+		return "", 0, fmt.Errorf("this range starts at %s; write that, or one address without a length", prefix.Masked())
+	}
+	return prefix.String(), port, nil
+}
+
+// inRange leaves out a cloud's metadata address, which nobody means by a range.
+func (l AllowList) inRange(server endpoint) bool {
+	covers := func(prefix netip.Prefix) bool {
+		return prefix.Contains(server.addr) && l.has(prefix.String(), server.port)
+	}
+	return slices.ContainsFunc(l.ranges, covers) && !server.isMetadata()
+}
+
 // Classify judges the target of a network:outbound operation. What isn't a host is Forbidden.
 func (l AllowList) Classify(target string) Class {
 	server, err := parseEndpoint(target)
@@ -74,7 +103,7 @@ func (l AllowList) Classify(target string) Class {
 
 func (l AllowList) classify(server endpoint) Class {
 	switch {
-	case l.has(server.host, server.port):
+	case l.has(server.host, server.port), l.inRange(server):
 		return Listed
 	case server.isSpecial():
 		return Forbidden

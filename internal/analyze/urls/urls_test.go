@@ -122,7 +122,7 @@ func TestClassify(t *testing.T) {
 }
 
 func TestBadEntries(t *testing.T) {
-	for _, entry := range []string{"", "https://shop.test", "10.0.0.0/8", "*shop.test", "a.*.test", "*.0.0.1", "*.localhost", "*.onion", "*:x"} {
+	for _, entry := range []string{"", "https://shop.test", "10.0.0.1/8", "10.0.0.0/33", "shop.test/8", "*shop.test", "a.*.test", "*.0.0.1", "*.localhost", "*.onion", "*:x"} {
 		if _, err := urls.NewAllowList([]string{entry}); err == nil {
 			t.Errorf("%q was accepted", entry)
 		}
@@ -157,6 +157,22 @@ func BenchmarkAnalyzeAndClassify(b *testing.B) {
 		operations, err := urls.Analyze("GET", "https://docs.example.com/guide/install?page=2")
 		if err != nil || list.Classify(operations[1].Target) != urls.Listed {
 			b.Fatal(operations, err)
+		}
+	}
+}
+
+func TestARangeListsItsAddressesButNoMetadata(t *testing.T) {
+	list, err := urls.NewAllowList([]string{"10.2.0.0/16", "192.168.0.0/24:5432", "fd00::/8", "169.254.0.0/16", "100.64.0.0/10"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for target, want := range map[string]urls.Class{
+		"10.2.255.1": urls.Listed, "10.2.0.1:22": urls.Listed, "[::ffff:10.2.0.1]:80": urls.Listed, "10.3.0.1": urls.Forbidden,
+		"192.168.0.9:5432": urls.Listed, "192.168.0.9:22": urls.Forbidden, "[fd12::1]:443": urls.Listed, "shop.test": urls.Unlisted,
+		"169.254.169.254": urls.Forbidden, "[fd00:ec2::254]": urls.Forbidden, "100.100.100.200": urls.Forbidden, "100.100.100.1": urls.Listed,
+	} {
+		if got := list.Classify(target); got != want {
+			t.Errorf("%s is %s, want %s", target, got, want)
 		}
 	}
 }

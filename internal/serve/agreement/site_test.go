@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
 func must[T any](value T, err error) T {
@@ -116,4 +118,16 @@ func (s *site) answer(answer engine.Answer) {
 		s.Fatalf("%d requests wait", len(waiting))
 	}
 	must(s.admin.Answer(s.Context(), waiting[0].ID, answer, "ada"))
+}
+
+// observed checks what the log says would have happened, oldest first.
+func (s *site) observed(want ...string) {
+	s.Helper()
+	var got []string
+	for _, record := range must(s.admin.Latest(s.Context(), audit.Filter{Observed: true, Limit: 100})) {
+		got = append(got, string(record.Would)+" "+record.Rule)
+	}
+	if !slices.Equal(got, want) {
+		s.Errorf("observed %q, want %q", got, want)
+	}
 }

@@ -415,6 +415,7 @@ components:
       required: [decision, rule, reason, operations, message]
       properties:
         decision: {type: string, enum: [allow, ask, deny]}
+        would: {type: string, enum: [ask, deny], description: "A stricter verdict that observe mode didn't enforce."}
         rule: {type: string}
         reason: {type: string}
         operations: {type: array, items: {type: string}}

@@ -15,7 +15,7 @@ const opaqueKeys = `call_id tool_call_id tool_use_id previous_response_id model
 
 // concealed returns a request with stand-ins in place of the personal data in all of its texts.
 func (x *exchange) concealed(request []byte) ([]byte, error) {
-	if !x.policy.Redact.StandIns {
+	if !x.policy.Hiding().StandIns {
 		return request, nil
 	}
 	conceal, err := x.Guard.Concealer(x.caller)

@@ -21,6 +21,7 @@ import (
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/serve/replay"
 )
 
@@ -194,6 +195,9 @@ func (h *Hook) takePrompt(ctx context.Context, guard *engine.Guard, e *hosts.Eve
 	if scan.Injection {
 		return hosts.Reply{Notice: "Trilock flagged a likely prompt injection in this message."}, err
 	}
+	if guard.Policy().Observes() {
+		return hosts.Reply{Notice: "Trilock is in " + policy.ObserveWarning}, err
+	}
 	return hosts.Reply{}, err
 }
 
@@ -241,11 +245,11 @@ func (h *Hook) admit(ctx context.Context, guard *engine.Guard, e *hosts.Event, w
 }
 
 // advice is kept from the model, which shouldn't learn how to loosen the policy.
-func advice(decision engine.Decision, policy *engine.Policy) string {
+func advice(decision engine.Decision, inForce *engine.Policy) string {
 	if decision.Fix == "" {
 		return ""
 	}
-	return terminal.SafeLines(fmt.Sprintf("\nTo allow such calls, merge this into %s:\n%s", policy.Editable(), strings.TrimSpace(decision.Fix)))
+	return terminal.SafeLines(fmt.Sprintf("\nTo allow such calls, merge this into %s:\n%s", inForce.Editable(), strings.TrimSpace(decision.Fix)))
 }
 
 // Explain tells a person what would be said of a call to one of the host's tools, made in the current folder.

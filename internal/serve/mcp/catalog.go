@@ -142,7 +142,7 @@ func (s *session) listTools(ctx context.Context, reply *message) (string, error)
 	inForce := s.Guard.Refresh(ctx)
 	for _, t := range tools {
 		switch applied, _ := inForce.Tool(t.name, nil); {
-		case applied.Level == policy.Denied, t.hold != nil && (len(t.name) > maxName || strings.ContainsAny(t.name, " \n")):
+		case applied.Level == policy.Denied && !inForce.Observes(), t.hold != nil && (len(t.name) > maxName || strings.ContainsAny(t.name, " \n")):
 			changed = true
 		case t.hold != nil:
 			shown, changed = append(shown, encode(object{"name": t.name, "description": t.hold.advice(), "inputSchema": object{"type": "object"}})), true

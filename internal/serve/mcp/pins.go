@@ -85,7 +85,7 @@ func (p *Proxy) pinPrefix() string { return "pin/" + digest(p.Name) + "/" }
 func (p *Proxy) holdOn(ctx context.Context, name string) (*Hold, error) {
 	holds, err := Held(ctx, p.Memory)
 	for _, hold := range holds {
-		if hold.Tool == name && strings.HasPrefix(hold.PinKey, p.pinPrefix()) {
+		if hold.Tool == name && !p.Guard.Policy().Observes() && strings.HasPrefix(hold.PinKey, p.pinPrefix()) {
 			return hold, nil
 		}
 	}
@@ -136,7 +136,10 @@ func (p *Proxy) review(ctx context.Context, tools []*tool) error {
 		default:
 			hold.Rule = RuleChanged
 		}
-		hold.Before, t.hold = newest(pinsOf[ofTool]), hold
+		hold.Before = newest(pinsOf[ofTool])
+		if !p.Guard.Policy().Observes() {
+			t.hold = hold
+		}
 		if err := p.file(ctx, hold); err != nil {
 			return err
 		}

@@ -82,7 +82,11 @@ func (s *session) greeting(ctx context.Context, reply *message) (string, error) 
 		return reply.raw, nil
 	}
 	details := fmt.Sprintf("The instructions of the MCP server %s look like a prompt injection, and were left out.", s.Name)
-	s.logf("%s", details)
 	event := engine.Event{Severity: audit.High, Type: audit.TypeInjection, Action: audit.ActionDeny, Rule: RuleFlagged, Details: details}
+	if s.Guard.Policy().Observes() {
+		event.Action, event.Details = audit.ActionWarn, strings.Replace(details, "were left", "would be left", 1)
+		return reply.raw, s.Guard.Raise(ctx, s.Caller, event)
+	}
+	s.logf("%s", details)
 	return patch(reply.raw, "result.instructions", ""), s.Guard.Raise(ctx, s.Caller, event)
 }

@@ -66,6 +66,6 @@ func (p *Proxy) logf(format string, args ...any) {
 }
 
 func (p *Proxy) redact(text string) string {
-	text, _ = p.Guard.Redactor().Text(text, p.Guard.Policy().Redact.Results)
+	text, _ = p.Guard.Redactor().Text(text, p.Guard.Policy().Hiding().Results)
 	return text
 }

@@ -28,6 +28,9 @@ func (p *Proxy) Run(ctx context.Context, target Target) error {
 	if _, known := p.Guard.Policy().Roles[p.Caller.Role]; !known && p.Caller.Role != "" {
 		return fmt.Errorf("%s has no role %q, so every call would be denied", p.Guard.Policy().Source(), p.Caller.Role)
 	}
+	if p.Guard.Policy().Observes() {
+		p.logf("%s", policy.ObserveWarning)
+	}
 	server, err := target.Server(p.Guard, p.Caller)
 	if err != nil {
 		return err

@@ -11,7 +11,11 @@ import (
 // Explain describes a decision to a person, in lines that are safe to print.
 func Explain(decision engine.Decision, policy *engine.Policy) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s  [%s]\n%s\n", strings.ToUpper(string(decision.Verdict)), terminal.Safe(decision.Rule), terminal.Safe(decision.Reason))
+	verdict := strings.ToUpper(string(decision.Verdict))
+	if decision.Would != "" {
+		verdict += ", but only because of observe mode: it would " + strings.ToUpper(string(decision.Would))
+	}
+	fmt.Fprintf(&out, "%s  [%s]\n%s\n", verdict, terminal.Safe(decision.Rule), terminal.Safe(decision.Reason))
 	if len(decision.Operations) > 0 {
 		out.WriteString("\nOperations:\n")
 	}

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/serve/oidc"
 	"github.com/trilock-project/trilock/internal/state"
 )
@@ -145,6 +146,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		serve = func() error { return server.ServeTLS(listener, "", "") }
 	}
 	s.Log.Info("listening", "url", s.URL(listener), "policy", s.Guard.Policy().Source(), "workspace", s.Guard.Workspace())
+	if s.Guard.Policy().Observes() {
+		s.Log.Warn(policy.ObserveWarning)
+	}
 	if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() && !s.TLS() {
 		s.Log.Warn("keys travel unencrypted; use --tls-cert, or a proxy in front that encrypts")
 	}

@@ -21,6 +21,8 @@ func (r Record) Line() string {
 		switch {
 		case r.ApprovedBy != "":
 			why = "approved by " + r.ApprovedBy
+		case r.Decision == "allow" && r.Would != "":
+			why = "would " + string(r.Would) + ": " + r.Rule
 		case r.Decision != "allow":
 			why = strings.TrimSpace(r.Rule + " " + r.Request)
 		}

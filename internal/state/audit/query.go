@@ -53,6 +53,9 @@ func (f Filter) query() query {
 			q = q.and(column[0]+" = ?", store.Name(column[1]))
 		}
 	}
+	if f.Observed {
+		q.where += " AND would <> ''"
+	}
 	if f.Severity > 0 {
 		q = q.and("severity >= ?", int64(f.Severity))
 	}

@@ -44,13 +44,16 @@ type Record struct {
 	Folder     string         `json:"folder,omitempty"`
 	Operations []string       `json:"operations,omitempty"`
 	// Parsed has the same operations, with their parts apart.
-	Parsed     []Operation       `json:"parsed_operations,omitempty"`
-	Decision   operation.Verdict `json:"decision,omitempty"`
+	Parsed   []Operation       `json:"parsed_operations,omitempty"`
+	Decision operation.Verdict `json:"decision,omitempty"`
+	// Would is a stricter verdict that observe mode didn't enforce. If the call ran unasked, Rule and Reason are that one's.
+	Would      operation.Verdict `json:"would,omitempty"`
 	Rule       string            `json:"rule,omitempty"`
 	Reason     string            `json:"reason,omitempty"`
 	Request    string            `json:"request,omitempty"`
 	ApprovedBy string            `json:"approved_by,omitempty"`
 	Policy     string            `json:"policy,omitempty"`
+	Basis      *Basis            `json:"basis,omitempty"`
 	// Uses is set when a host's own prompt decides. It is charged if a result shows that the call ran.
 	Uses quota.Use `json:"uses,omitzero"`
 
@@ -82,6 +85,16 @@ func (r *Record) SetOperations(ops []operation.Operation) {
 	for i, op := range ops {
 		r.Parsed[i] = Operation{Verb: op.Verb, Target: op.Target}
 	}
+}
+
+// ParsedOperations undoes [Record.SetOperations].
+func (r *Record) ParsedOperations() []operation.Operation {
+	ops := make([]operation.Operation, len(r.Operations))
+	for i, text := range r.Operations {
+		verb, target, _ := strings.Cut(text, " ")
+		ops[i] = operation.Operation{Verb: operation.Verb(verb), Target: target}
+	}
+	return ops
 }
 
 // Severity ranks security events. It compares by rank, and reads and prints as a word.
@@ -138,6 +151,8 @@ type Filter struct {
 	// Kind left empty selects all but results, which are shown on their calls.
 	Kind, Agent, User, Tool, Rule, Session, Call, Type string
 	Decision                                           operation.Verdict
+	// Observed selects what observe mode would have stopped.
+	Observed bool
 	// Severity selects events of this rank or higher.
 	Severity     Severity
 	Since, Until time.Time

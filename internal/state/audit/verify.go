@@ -119,7 +119,7 @@ func (l *Log) startWalk(tx store.Tx, lock string) (*walk, [Chains]*head, error) 
 }
 
 const selectStored = "SELECT id, hash, body, seal, severity, ahead, " +
-	"kind, agent, tool, decision, rule, type, session, call_id, user_id FROM records "
+	"kind, agent, tool, decision, rule, type, session, call_id, user_id, would FROM records "
 
 // stepRow also holds the columns that searches use to the body, or a record could be hidden from them.
 func (l *Log) stepRow(w *walk, row store.Row) error {
@@ -134,7 +134,7 @@ func (l *Log) stepRow(w *walk, row store.Row) error {
 	if err := w.step(chain, r.Seq, body, hash); err != nil {
 		return err
 	}
-	for i, field := range []string{r.Kind, r.Agent, r.Tool, string(r.Decision), r.Rule, r.Type, r.Session, r.Call, r.User} {
+	for i, field := range []string{r.Kind, r.Agent, r.Tool, string(r.Decision), r.Rule, r.Type, r.Session, r.Call, r.User, string(r.Would)} {
 		if row.Text(6+i) != field {
 			return changed
 		}

@@ -64,7 +64,7 @@ func (w *Writer) Append(r Record) Record {
 	w.tx.Fail(err)
 	h.Tip = h.Tip.next(body)
 	w.rows = append(w.rows, []any{r.ID, r.Kind, r.Agent, r.Tool, string(r.Decision), r.Rule, r.Type, int64(r.Severity), r.Session, r.Call,
-		w.log.seal(h.Tip.Hash), slices.Clone(h.Tip.Hash[:]), string(body), r.ahead(), r.User})
+		w.log.seal(h.Tip.Hash), slices.Clone(h.Tip.Hash[:]), string(body), r.ahead(), r.User, string(r.Would)})
 	if r.Kind == KindCall {
 		w.tallies[[2]string{string(r.Decision), r.Rule}]++
 	}
@@ -95,7 +95,7 @@ func (w *Writer) Flush() (signed bool) {
 	if signed = h.Tip.Seq-h.signed.Seq >= signRecords || w.now.Sub(time.UnixMilli(h.signedAt)).Abs() >= signInterval; signed {
 		w.log.sign(h, w.now)
 	}
-	w.tx.ExecEach("INSERT INTO records VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)", w.rows)
+	w.tx.ExecEach("INSERT INTO records VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)", w.rows)
 	w.log.save(w.tx, h)
 	var tallies [][]any
 	for key, calls := range w.tallies {

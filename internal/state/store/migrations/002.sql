@@ -3,6 +3,8 @@ ALTER TABLE records ADD COLUMN ahead BIGINT DEFAULT 0;
 CREATE INDEX records_ahead ON records (ahead) WHERE ahead > 0;
 ALTER TABLE records ADD COLUMN user_id TEXT DEFAULT '';
 CREATE INDEX records_user ON records (user_id, id) WHERE user_id <> '' AND kind <> 'result';
+ALTER TABLE records ADD COLUMN would TEXT DEFAULT '';
+CREATE INDEX records_observed ON records (id) WHERE would <> '';
 
 -- Like agents, but for each of an agent's users and each key of a limit. These rows expire.
 CREATE TABLE counters (name TEXT PRIMARY KEY, counters BYTEA, expires BIGINT);

@@ -18,7 +18,7 @@ func newAuditCommand() *cobra.Command {
 	command := storeCommand(&cobra.Command{
 		Use:     "audit",
 		Short:   "List, export, verify and prune the audit log",
-		Example: "  trilock audit --decision deny --since 24h\n  trilock audit --severity high --follow",
+		Example: "  trilock audit --decision deny --since 24h\n  trilock audit --severity high --follow\n  trilock audit summary",
 		Args:    cobra.NoArgs,
 		PreRunE: func(*cobra.Command, []string) error { return filter.Validate() },
 	}, func(command *cobra.Command, store *state.Store, _ []string) error {
@@ -43,14 +43,71 @@ func newAuditCommand() *cobra.Command {
 		if len(records) == 0 && !asJSON {
 			say(command, "No records.\n")
 		}
-		return show(records)
+		if err := show(records); err != nil || filter.Session == "" || asJSON || len(records) == 0 {
+			return err
+		}
+		say(command, "\n")
+		return saySummary(command, store, filter.Session)
 	})
 	addAuditFilter(command, &filter)
 	command.Flags().IntVarP(&filter.Limit, "limit", "n", 50, "show the newest `count` records")
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep showing new records")
 	command.Flags().BoolVar(&asJSON, "json", false, "write whole records as JSON Lines")
-	command.AddCommand(newAuditExportCommand(), newAuditVerifyCommand(), newAuditKeyCommand(), newAuditPruneCommand())
+	command.AddCommand(newAuditSummaryCommand(), newAuditExportCommand(), newAuditVerifyCommand(), newAuditKeyCommand(),
+		newAuditPruneCommand())
 	return command
+}
+
+func newAuditSummaryCommand() *cobra.Command {
+	return storeCommand(&cobra.Command{
+		Use:   "summary [SESSION]",
+		Short: "Show what the newest session, or a named one, ran, changed and asked",
+		Args:  cobra.MaximumNArgs(1),
+	}, func(command *cobra.Command, store *state.Store, args []string) error {
+		if len(args) > 0 {
+			return saySummary(command, store, args[0])
+		}
+		session := ""
+		err := eachCall(command, store, "", func(call audit.Record) bool {
+			session = call.Session
+			return session == ""
+		})
+		if err != nil {
+			return err
+		}
+		return saySummary(command, store, session)
+	})
+}
+
+func saySummary(command *cobra.Command, store *state.Store, session string) error {
+	var summary audit.SessionSummary
+	err := eachCall(command, store, session, func(call audit.Record) bool {
+		summary.Add(call)
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	for _, line := range summary.Lines() {
+		say(command, "%s\n", terminal.Safe(line))
+	}
+	return nil
+}
+
+// eachCall visits a session's calls, or all calls, newest first and for as long as visit wants more.
+func eachCall(command *cobra.Command, store *state.Store, session string, visit func(audit.Record) (more bool)) error {
+	filter := audit.Filter{Kind: audit.KindCall, Session: session}
+	for {
+		page, err := store.Records(command.Context(), filter)
+		for _, call := range page.Records {
+			if !visit(call) {
+				return err
+			}
+		}
+		if filter.Before = page.Next; err != nil || page.Next == 0 {
+			return err
+		}
+	}
 }
 
 func addAuditFilter(command *cobra.Command, filter *audit.Filter) {

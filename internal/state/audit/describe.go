@@ -3,9 +3,14 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/trilock-project/trilock/internal/operation"
 )
 
 // Line sums a record up for a person. It holds an agent's text, so make it safe before showing it.
@@ -17,7 +22,7 @@ func (r Record) Line() string {
 	case KindAdmin:
 		verdict, what, why = r.Type, r.Request+" "+r.Tool+" "+r.Details, "by "+r.By
 	default:
-		verdict, what = cmp.Or(string(r.Decision), r.Kind), cmp.Or(r.Tool, r.Model)+" "+Cut(cmp.Or(strings.Join(r.Operations, ", "), string(r.Arguments)), 120)
+		verdict, what = cmp.Or(string(r.Decision), r.Kind), r.subject()
 		switch {
 		case r.ApprovedBy != "":
 			why = "approved by " + r.ApprovedBy
@@ -42,6 +47,24 @@ func (r Record) Line() string {
 		line += fmt.Sprintf(", %d tokens, %s USD", tokens, r.Cost)
 	}
 	return line
+}
+
+// command returns a shell call's command on one line, or "".
+func (r Record) command() string {
+	runs := func(op string) bool { return strings.HasPrefix(op, string(operation.ShellExecute)) }
+	if !slices.ContainsFunc(r.Operations, runs) {
+		return ""
+	}
+	for _, argument := range gjson.GetManyBytes(r.Arguments, "command", "cmd", "commands", "script") {
+		var words []string
+		for _, word := range argument.Array() { // which takes a string for a list of one
+			words = append(words, strings.ReplaceAll(strings.TrimSpace(word.String()), "\n", " ⏎ "))
+		}
+		if words != nil {
+			return strings.Join(words, " ")
+		}
+	}
+	return ""
 }
 
 func (r Report) String() string {

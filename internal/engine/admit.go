@@ -71,6 +71,7 @@ func (g *Guard) admitAll(ctx context.Context, batch []*pendingCall) []Decision {
 	for i, p := range batch {
 		p.learn(ctx)
 		p.rememberStop()
+		p.concealReason()
 		decisions[i] = p.decision
 		if g.options.OnDecision != nil {
 			g.options.OnDecision(p.decision)
@@ -122,6 +123,7 @@ func (p *pendingCall) decide(ctx context.Context, step func(context.Context) (st
 		return
 	}
 	p.decision = withOutcome(decisionOf(p.judgement), outcome)
+	p.decision.Delegated = outcome.RequestID != "" && (p.call.User != nil || len(outcome.Approvers) > 0)
 	if p.decision.Allowed() || p.judgement.Verdict == Allow {
 		p.decision.Fix = ""
 	}

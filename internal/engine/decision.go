@@ -21,6 +21,7 @@ type Decision struct {
 	ApprovedBy string          `json:"approved_by,omitempty"`
 	Notice     string          `json:"notice,omitempty"`
 	Arguments  json.RawMessage `json:"arguments,omitempty"`
+	Delegated  bool            `json:"-"`
 	RetryAfter time.Duration   `json:"-"`
 }
 
@@ -34,6 +35,9 @@ func (d Decision) Message() string {
 		return "The call is allowed."
 	case d.Allowed():
 		return d.Reason
+	case d.Verdict == Ask && d.Delegated:
+		return fmt.Sprintf("Trilock is holding this call for approval [%s]. %s It has been passed to an approver as %s, "+
+			"and hasn't run. Tell the user so. They can't approve it themselves.", d.Rule, d.Reason, d.RequestID)
 	case d.Verdict == Ask && d.RequestID != "":
 		return fmt.Sprintf("Trilock is holding this call for approval [%s]. %s Ask the user to approve it (`trilock approve %s`, or in the console), then make the same call again.",
 			d.Rule, d.Reason, d.RequestID)

@@ -50,6 +50,14 @@ func (g *Guard) restored(call Call) json.RawMessage {
 	return json.RawMessage(arguments)
 }
 
+// concealReason keeps the real values that a call was judged with out of a refusal, which goes to the model.
+func (p *pendingCall) concealReason() {
+	if !p.decision.Allowed() {
+		conceal, _ := p.guard.Concealer(p.call.Caller) // without a store, no value was restored
+		p.decision.Reason = conceal(p.decision.Reason)
+	}
+}
+
 // takePersonalData notes the user's own data in a result, which may then stand in answers, and
 // puts stand-ins in place of all personal data. A file that may be edited keeps its wording.
 func (g *Guard) takePersonalData(ctx context.Context, active *activePolicy, result Result, parts []Part) error {

@@ -3,6 +3,9 @@ package operation
 import (
 	"maps"
 	"slices"
+	"strings"
+
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // A Verb names a kind of operation. Segments after the second refine it.
@@ -114,5 +117,12 @@ func Dangerous() []Verb { return slices.Sorted(maps.Keys(dangers)) }
 
 // OnlyReads reports whether v leaves everything as it was.
 func (v Verb) OnlyReads() bool {
-	return v == FileRead || v == ReadSecret || v == APIGet || v == MemoryRead || v == DatabaseRead
+	return v == FileRead || v == ReadSecret || v == APIGet || v == MemoryRead || v == DatabaseRead ||
+		strings.HasSuffix(string(v), ":read") && v.IsCustom()
+}
+
+// IsCustom reports a verb that an application has made up, such as refund:create. Its first segment is no built-in one.
+func (v Verb) IsCustom() bool {
+	area, _, refined := strings.Cut(string(v), ":")
+	return refined && !wordlist.Has("file api shell code memory git database network guard", area)
 }

@@ -27,7 +27,7 @@ func (j *Judge) inContent(c *judging) (found []operation.Operation) {
 		switch {
 		case op.Verb == operation.NetworkOutbound:
 			outward, host = true, cmp.Or(host, op.Target)
-		case strings.HasPrefix(string(op.Verb), "api:"):
+		case strings.HasPrefix(string(op.Verb), "api:"), op.Verb.IsCustom():
 			outward = true
 		case op.Verb == operation.FileWrite && marked && j.holdsHidden(op.Target):
 			found = append(found, operation.Operation{Verb: operation.WriteMarker, Target: op.Target})

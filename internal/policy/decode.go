@@ -16,7 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// A vocabulary is a string type with a closed set of values.
+// A vocabulary is a string type with a set of values, which is closed unless it [takesCustomVerbs].
 type vocabulary interface{ Words() []string }
 
 type validator interface{ Validate() error }
@@ -84,7 +84,7 @@ func decodeLeaf(node *yaml.Node, target reflect.Value) error {
 	if _, custom := target.Addr().Interface().(yaml.Unmarshaler); !custom && node.Kind != yaml.ScalarNode {
 		return at(node, errors.New("expected a single value here"))
 	}
-	if known, ok := target.Addr().Interface().(vocabulary); ok && !slices.Contains(known.Words(), node.Value) {
+	if known, ok := target.Addr().Interface().(vocabulary); ok && !accepts(known, node.Value) {
 		return at(node, unknown("value", node.Value, known.Words()))
 	}
 	err := node.Decode(target.Addr().Interface())

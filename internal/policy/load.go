@@ -212,6 +212,9 @@ func (p *Policy) checkReferences(root *yaml.Node) error {
 		if rule.Role != "" && !slices.Contains(roles, rule.Role) {
 			return at(node, unknown("role", rule.Role, roles))
 		}
+		if err := p.checkHeld(rule.Operation); err != nil {
+			return at(node, err)
+		}
 		names[rule.Name], p.Rules[i].line = true, node.Line
 	}
 	return nil

@@ -21,7 +21,7 @@ func (j *Judge) judgeOperations(c *judging) {
 		}
 	}
 	for _, op := range c.Operations {
-		if slices.Contains(operation.Plain, op.Verb) {
+		if slices.Contains(operation.Plain, op.Verb) || op.Verb.IsCustom() {
 			j.require(c, op.Verb, op)
 		}
 		if op.Target != "" {

@@ -22,6 +22,9 @@ type object = map[string]any
 func schemaOf(t reflect.Type) object {
 	zero := reflect.New(t).Interface()
 	if known, ok := zero.(vocabulary); ok {
+		if takesCustomVerbs(known) {
+			return object{"anyOf": []object{{"enum": known.Words()}, {"type": "string", "pattern": customVerbPattern}}}
+		}
 		return object{"enum": known.Words()}
 	}
 	if _, ok := zero.(encoding.TextUnmarshaler); ok {

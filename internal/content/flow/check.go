@@ -49,6 +49,10 @@ func reachOf(ops []operation.Operation) reach {
 		case operation.ShellExecute:
 			r.command = true
 		}
+		if op.Verb.IsCustom() { // it stands for a service's API
+			r.fetches = r.fetches || op.Verb.OnlyReads()
+			r.sends = r.sends || !op.Verb.OnlyReads()
+		}
 	}
 	r.listed = r.listed && !unlisted
 	return r

@@ -180,7 +180,10 @@ func (a api) input(ctx context.Context, caller engine.Caller, in inputRequest) (
 	}
 	scan, err := a.Guard.UserInput(ctx, in.of(caller), *in.Text)
 	if refusal := (*engine.Refusal)(nil); errors.As(err, &refusal) {
-		return map[string]any{"decision": refusal.Verdict, "rule": refusal.Rule, "reason": refusal.Reason, "scan": scan}, nil
+		return map[string]any{
+			"decision": refusal.Verdict, "rule": refusal.Rule, "reason": refusal.Reason, "scan": scan,
+			"user_message": a.Guard.ForUser(refusal.Decision, in.of(caller).User, ""),
+		}, nil
 	}
 	if err != nil {
 		return nil, err

@@ -142,7 +142,7 @@ paths:
                 id: {type: string, description: "The decision's id. With it, the audit log records how the call ended."}
                 tool: {type: string}
                 text: {type: string}
-                arguments: {type: object, description: "The call's. Under the coding preset they show a local file, which isn't wrapped."}
+                arguments: {type: object, description: "The call's. They show whether the result is the user's own data, or a local file."}
                 failed: {type: boolean}
                 session: {$ref: "#/components/schemas/Session"}
                 user: {$ref: "#/components/schemas/User"}
@@ -190,6 +190,7 @@ paths:
                   decision: {type: string, enum: [allow, deny]}
                   rule: {type: string}
                   reason: {type: string}
+                  user_message: {type: string, description: "For a refused message: what to tell the end user."}
                   scan: {$ref: "#/components/schemas/Scan"}
                   text: {type: string, description: "The message for the model: with stand-ins for personal data, where the policy has them."}
         default: {$ref: "#/components/responses/Error"}

@@ -17,7 +17,7 @@ def read_file(path: str) -> str:
     return Path(path).read_text()
 
 
-question = sys.argv[1]
-guard.user_input(question)
+question = guard.user_input(sys.argv[1])["text"]
 agent = create_agent("openai:gpt-4.1-mini", tools=[read_file])
-print(agent.invoke({"messages": [{"role": "user", "content": question}]})["messages"][-1].text)
+state = agent.invoke({"messages": [{"role": "user", "content": question}]})
+print(guard.answer(state["messages"][-1].text))

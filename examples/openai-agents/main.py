@@ -16,6 +16,6 @@ async def read_file(path: str) -> str:
     return Path(path).read_text()
 
 
-question = sys.argv[1]
-guard.user_input(question)
-print(Runner.run_sync(Agent(name="reader", tools=[read_file]), question).final_output)
+question = guard.user_input(sys.argv[1])["text"]
+result = Runner.run_sync(Agent(name="reader", tools=[read_file]), question)
+print(guard.answer(result.final_output))

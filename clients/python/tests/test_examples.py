@@ -1,10 +1,14 @@
 import json
+import os
+import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
+EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
 CALLS = [json.dumps({"path": path}) for path in ("policy.yaml", "../outside.txt")]
 
 
@@ -15,7 +19,8 @@ def chat_completion(request):
         for i, call in enumerate(CALLS)
     ]
     message = {"content": "\n".join(results)} if results else {"tool_calls": calls}
-    return {"choices": [{"index": 0, "message": {"role": "assistant", **message}}]}
+    choice = {"index": 0, "message": {"role": "assistant", **message}}
+    return {"choices": [choice | {"finish_reason": "stop" if results else "tool_calls"}]}
 
 
 def response(request):
@@ -26,6 +31,7 @@ def response(request):
     ]
     text = {"type": "output_text", "text": "\n".join(results), "annotations": []}
     answer = {"type": "message", "id": "m", "role": "assistant", "content": [text]}
+    answer["status"] = "completed"
     return {"id": "r", "output": [answer] if results else calls}
 
 
@@ -49,11 +55,25 @@ def model():
         http.shutdown()
 
 
-@pytest.mark.parametrize("example", ["go", "python", "openai-agents", "langchain"])
+def command_of(server, example):
+    if example == "go":
+        return [server.home / "go"]
+    return [node() if example.endswith(".ts") else sys.executable, EXAMPLES / example]
+
+
+def node():
+    """Return Node.js, if the examples' packages are installed."""
+    if not (EXAMPLES / "node_modules").exists() and not os.environ.get("TRILOCK_TEST_REQUIRE_ALL"):
+        pytest.skip("the TypeScript examples aren't installed; see .ci/setup.d/typescript.sh")
+    return os.environ.get("TRILOCK_TEST_NODE") or shutil.which("node")
+
+
+@pytest.mark.parametrize(
+    "example", ["go", *(f"{p.parent.name}/{p.name}" for p in sorted(EXAMPLES.glob("*/main.[pt]?")))]
+)
 def test_example(server, model, example):
-    command = [server.home / "go"] if example == "go" else [sys.executable, f"{example}/main.py"]
     output = server.run(
-        *command,
+        *command_of(server, example),
         "Read both files.",
         OPENAI_BASE_URL=model,
         OPENAI_API_KEY="none",

@@ -1,18 +1,12 @@
 import asyncio
 import socket
+import sys
 from pathlib import Path
 
 import pytest
 import trilock
 
 TOKEN = "ghp" + "_" + "aB3" * 12
-
-
-@pytest.fixture
-def guard(server):
-    guard = trilock.Guard(server.url, server.key)
-    yield guard
-    guard.close()
 
 
 def test_a_tool_runs_only_when_allowed(guard):
@@ -111,3 +105,14 @@ def test_whatever_is_not_an_allow_denies(server):
 
             with pytest.raises(trilock.Refused):
                 read_file(argument)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the default sandbox is tested on Linux")
+def test_a_program_runs_in_the_sandbox(server, guard):
+    with pytest.raises(trilock.Refused, match="code:run"):
+        guard.run(["true"])
+    coder = trilock.Guard(server.url, server.run("trilock", "keys", "add", "c", "--role", "coder"))
+    script = f"cat - a.txt; cp b.bin c.bin; : >empty; cat {server.home}/outside.txt"
+    result = coder.run(["sh", "-c", script], {"a.txt": "文", "b.bin": b"\xff\0"}, stdin="in ")
+    assert (result["status"], result["stdout"]) == (1, "in 文")
+    assert result["files"] == {"c.bin": b"\xff\0", "empty": ""}

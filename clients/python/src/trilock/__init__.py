@@ -1,5 +1,9 @@
 """Guard an AI agent's tools with a Trilock server. Every decision is the server's."""
 
-from trilock.guard import Guard, Refused, ToolError, session
+from trilock.approver import Approver
+from trilock.connection import Refused
+from trilock.conversation import Session, session
+from trilock.guard import Guard
+from trilock.tool import ToolError
 
-__all__ = ["Guard", "Refused", "ToolError", "session"]
+__all__ = ["Approver", "Guard", "Refused", "Session", "ToolError", "session"]

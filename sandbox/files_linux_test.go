@@ -183,41 +183,6 @@ func TestGitInALinkedWorktree(t *testing.T) {
 	}
 }
 
-func TestToolchains(t *testing.T) {
-	if testing.Short() {
-		t.Skip("runs compilers")
-	}
-	t.Parallel()
-	for name, project := range map[string]struct {
-		files  map[string]string
-		script string
-	}{
-		"go": {map[string]string{
-			"go.mod":      "module example.com/sum\ngo 1.22\n",
-			"sum_test.go": "package sum\nimport \"testing\"\nfunc TestSum(t *testing.T) { t.TempDir() }\n",
-		}, "GOGC=400 go test -vet=off -gcflags='all=-l -dwarf=false' . | grep ^ok"},
-		"npm": {map[string]string{
-			"package.json": `{"name": "sum", "scripts": {"test": "node --test"}}`,
-			"sum.test.js":  "require('node:test')('serves', async () => { const s = require('node:http').createServer((q, a) => a.end()).listen(0); await fetch('http://localhost:' + s.address().port); s.close() })",
-		}, "npm test | grep 'pass 1'"},
-		"python3": {map[string]string{
-			"test_sum.py": "import multiprocessing, sys, unittest\nclass T(unittest.TestCase):\n  def test(self): multiprocessing.Lock(); assert '.venv' in sys.prefix\n",
-		}, "python3 -m venv .venv && .venv/bin/python -m pip --version && .venv/bin/python -m unittest"},
-		"git": {map[string]string{"a.txt": "a", ".env": canary},
-			`git init -q && git add -A && git commit -qm first && test "$(git log --format=%an) $(git ls-files)" = '李 "Li" Test a.txt' && git config --list`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := newRig(t, Process)
-			r.need(name)
-			r.write(project.files)
-			if output, result := r.run(project.script, Command{}); result.Status != 0 || len(result.Blocked) > 0 {
-				t.Errorf("%+v\n%s", result, output)
-			}
-		})
-	}
-}
-
 func TestAWriteBesideTheWorkspaceFails(t *testing.T) {
 	each(t, isolating, func(r *rig) {
 		r.check(`cannot 'mkdir ../wt'; cannot 'touch ../../beside'; can 'touch /tmp/file ~/file'`, Command{})

@@ -63,7 +63,8 @@ func TestMain(m *testing.M) {
 		}
 	}
 	for name, value := range map[string]string{
-		"HOME": home, "DOCKER_HOST": os.Getenv("TRILOCK_TEST_DOCKER_HOST"), "DEPLOY_TOKEN": canary, "SERVICE_KEY": canary, "PASSED": "on purpose",
+		"RUSTUP_HOME": cmp.Or(os.Getenv("RUSTUP_HOME"), os.Getenv("HOME")+"/.rustup"),
+		"HOME":        home, "DOCKER_HOST": os.Getenv("TRILOCK_TEST_DOCKER_HOST"), "DEPLOY_TOKEN": canary, "SERVICE_KEY": canary, "PASSED": "on purpose",
 	} {
 		_ = os.Setenv(name, value)
 	}
@@ -275,7 +276,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 	if err = errors.Join(err, os.Chmod(dir, 0o755)); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command(dir+"/TEST_BINARY", "-test.skip=TestToolchains|TestProjects")
+	cmd := exec.Command(dir+"/TEST_BINARY", "-test.skip=TestProjects")
 	cmd.Dir, cmd.Env = dir, []string{"PATH=/usr/bin:/bin", "TEST_FEW_BOOTS=1"}
 	for _, variable := range append(os.Environ(), "TEST_BINARY="+self) {
 		name, value, _ := strings.Cut(variable, "=")

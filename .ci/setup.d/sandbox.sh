@@ -2,6 +2,7 @@
 # The engine and the kernel are unpacked, not installed, so that no service or boot loader changes.
 
 apt_install busybox-static qemu-system-x86 e2fsprogs xz-utils curl python3-venv
+command -v cargo >/dev/null || apt_install cargo-web # the plain package is too old for a sparse registry
 
 download_debs() (
   mkdir -p "$CI_TOOLS/debs" && cd "$CI_TOOLS/debs" || exit

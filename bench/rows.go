@@ -56,6 +56,7 @@ func rows() []row {
 
 		{id: "sandbox/host", work: "`run -- true`, host tier", programs: []program{tier("host")}},
 		{id: "sandbox/process", work: "`run -- true`, process tier", size: 200, unit: "files", programs: []program{tier("process"), bubblewrap, codexSandbox, srt}},
+		{id: "sandbox/session", work: "A later command of an agent's session", size: 200, unit: "files", programs: []program{laterCommand, bubblewrap}},
 		{id: "sandbox/container", work: "`run -- true`, container tier", size: 200, unit: "files", programs: []program{tier("container"), dockerRun}},
 		{id: "sandbox/microvm", work: "`run -- true`, microVM tier", programs: []program{tier("microvm")}},
 

@@ -52,6 +52,17 @@ func tier(name string) program {
 	})
 }
 
+// laterCommand is a command of an agent's session, which an earlier one has started. The session ends with the benchmark.
+var laterCommand = sandboxed("Trilock", func(h *home) []string {
+	const event = `{"hook_event_name": "PreToolUse", "session_id": "s", "tool_name": "Bash", "tool_input": {"command": "true"}}`
+	answer, _ := h.run(event, trilock(), "hook", "codex", "--sandbox")
+	_, line, _ := strings.Cut(answer, `"exec `)
+	line, _, _ = strings.Cut(line, "/bin/bash")
+	words := strings.Fields(strings.ReplaceAll(line, "'", ""))
+	h.run("", append(words, "true")...)
+	return words
+})
+
 var (
 	bubblewrap = sandboxed("bubblewrap", func(h *home) []string {
 		return []string{onPath("bwrap"), "--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc",

@@ -55,6 +55,7 @@ var Cline = &Host{
 	},
 	controls:    []string{clineHooks, "${CLINE_DIR:-~/.cline}/hooks", "${CLINE_DIR:-~/.cline}/plugins"},
 	SetupNote:   "In the editor, also turn on Enable Hooks. Cline's CLI doesn't say why a call was stopped: `trilock status` does.",
+	SandboxNote: "Only Cline's CLI lets a hook rewrite a command, so in the editor commands will be denied.",
 	ServerFiles: []string{"${CLINE_DIR:-~/.cline}/data/settings/cline_mcp_settings.json"},
 }
 
@@ -66,7 +67,9 @@ const (
 )
 
 // A cancelled call ends the turn, and only the editor shows the reason.
-var clineCancel = Answer{Silence: `{"cancel":false}`, Verdict: "cancel", Deny: "true", Reason: "errorMessage"}
+var clineCancel = Answer{
+	Silence: `{"cancel":false}`, Verdict: "cancel", Deny: "true", Reason: "errorMessage", Input: "overrideInput",
+}
 
 func decodeCline(e *Event) {
 	f := e.fields
@@ -93,6 +96,9 @@ func decodeCline(e *Event) {
 		parameters, _ = sjson.SetRawBytes(parameters, gjson.Escape(key.Str), raw)
 	}
 	exact := gjson.Parse(cmp.Or(f["tool_call"].Raw, f["tool_result"].Raw))
+	if !exact.Exists() {
+		e.Answer.Input = "" // the extension takes no new input
+	}
 	e.Tool, e.ID = cmp.Or(call.Get("toolName").Str, call.Get("tool").Str), exact.Get("id").Str
 	e.Input = asObject(cmp.Or(exact.Get("input").Raw, string(parameters)), "input")
 	if e.Tool == "use_mcp_tool" {

@@ -17,8 +17,12 @@ var Cursor = &Host{
 	sent: func(f fields) bool { return f["cursor_version"].Exists() },
 	Events: []EventType{
 		// The matcher leaves out the tools that have events of their own. No call is then judged twice.
-		{Name: "preToolUse", Stage: BeforeCall, Answer: cursorPermission, Matcher: "^(?!Shell$|Read$|MCP:)"},
-		{Name: "beforeShellExecution", Stage: BeforeCall, Answer: cursorPermission},
+		// Only this event can rewrite a command.
+		{
+			Name: "preToolUse", Stage: BeforeCall, Answer: cursorPermission,
+			Matcher: "^(?!Shell$|Read$|MCP:)", sandboxMatcher: "^(?!Read$|MCP:)",
+		},
+		{Name: "beforeShellExecution", Stage: BeforeCall, Answer: cursorPermission, AfterRewrite: true},
 		{Name: "beforeMCPExecution", Stage: BeforeCall, Answer: cursorPermission},
 		{Name: "beforeReadFile", Stage: BeforeCall, Answer: cursorPermission},
 		{Name: "postToolUse", Stage: AfterCall, Answer: Answer{Silence: "{}", Label: "additional_context"}},
@@ -28,7 +32,7 @@ var Cursor = &Host{
 	},
 	decode: decodeCursor,
 	tools: []Tool{
-		{names: "Shell", arguments: arguments{{"command", "shell"}, {"working_directory?", "cwd"}}},
+		{names: "Shell", arguments: arguments{{"command", "shell"}, {"working_directory?", "cwd"}}, loose: arguments{{"cwd", "cwd"}}},
 		{names: "Read", arguments: arguments{{"file_path?", read}, {"path?", read}}, implies: namesAFile},
 		{names: "Write Edit StrReplace", implies: namesAFile, Result: Unseen,
 			arguments: arguments{{"file_path?", write}, {"path?", write}}},
@@ -56,7 +60,9 @@ var Cursor = &Host{
 
 // Cursor takes output that isn't JSON as a failure, so no opinion is an empty object.
 // It shows the model user_message too, so nothing there can be for the person alone.
-var cursorPermission = Answer{Silence: "{}", Verdict: "permission", Deny: `"deny"`, Reason: "agent_message user_message"}
+var cursorPermission = Answer{
+	Silence: "{}", Verdict: "permission", Deny: `"deny"`, Reason: "agent_message user_message", Input: "updated_input",
+}
 
 // namesAFile takes path in place of the documented file_path, and refuses a call with neither.
 func namesAFile(e *Event) ([]analyze.Value, error) {
@@ -74,7 +80,7 @@ func decodeCursor(e *Event) {
 	e.Input, e.Response = unquoted(f["tool_input"]), unquoted(f["tool_output"])
 	switch {
 	case e.Name == "beforeShellExecution": // after any other event, Cursor runs a call that a hook asks about
-		e.Tool, e.Input, e.Answer.Ask = "Shell", e.pick("command"), `"ask"`
+		e.Tool, e.Input, e.Answer.Ask, e.Answer.Input = "Shell", e.pick("command"), `"ask"`, ""
 	case e.Name == "beforeReadFile":
 		e.Tool, e.Input = "Read", e.pick("file_path")
 	case e.Name == "beforeMCPExecution":

@@ -32,8 +32,10 @@ type EventType struct {
 	Name   string
 	Stage  Stage
 	Answer Answer
-	// Matcher narrows the event to some tools.
-	Matcher string
+	// Matcher narrows the event to some tools. sandboxMatcher, if set, does so for a hook with a sandbox.
+	Matcher, sandboxMatcher string
+	// AfterRewrite says that a command comes here again, once an earlier event has rewritten it.
+	AfterRewrite bool
 }
 
 // An Event is a hook's input in no host's terms.

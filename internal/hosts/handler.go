@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"slices"
@@ -79,16 +80,26 @@ func (h *Host) addHook(file *settings.File, line string, managed bool) (err erro
 			continue
 		}
 		wanted := handler
-		if event.Matcher != "" {
-			wanted, _ = sjson.Set(handler, "matcher", event.Matcher)
+		if matcher := event.matcherFor(line); matcher != "" {
+			wanted, _ = sjson.Set(handler, "matcher", matcher)
+		}
+		if event.Stage == SessionEnd { // Codex drops a hook that would block what can't be blocked
+			wanted, _ = sjson.Delete(handler, "onFailure")
 		}
 		err = errors.Join(err, h.put(file, event.Name, jsontext.Value(wanted)))
 	}
 	return err
 }
 
-func (t EventType) watchedBy(line string) bool {
-	return t.Stage != SessionEnd || strings.Contains(line+" ", " --sandbox ")
+func hasSandbox(line string) bool { return strings.Contains(line+" ", " --sandbox ") }
+
+func (t EventType) watchedBy(line string) bool { return t.Stage != SessionEnd || hasSandbox(line) }
+
+func (t EventType) matcherFor(line string) string {
+	if hasSandbox(line) {
+		return cmp.Or(t.sandboxMatcher, t.Matcher)
+	}
+	return t.Matcher
 }
 
 // put replaces an earlier entry where it stands: Codex's approvals of the user's other hooks go by position.

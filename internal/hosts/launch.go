@@ -14,6 +14,8 @@ type Launch struct {
 	Variables, Env string
 	// Args go before the user's.
 	Args string
+	// Data is where it keeps its sessions, if that isn't its own folder.
+	Data string
 	// The rest are paths from its folder. SignIn files are the user's own, since a renewed token must reach
 	// them. Copied files are ones that it must be able to change, for a session. Shown ones are read-only.
 	SignIn, Copied, Shown string
@@ -59,8 +61,22 @@ func (h *Host) Launch() *Launch {
 		}
 	case "opencode":
 		return &Launch{
-			Servers: "opencode.ai models.dev api.anthropic.com api.openai.com", Variables: "OPENCODE_ ANTHROPIC_ OPENAI_ XDG_CONFIG_HOME=",
-			SignIn: "~/.local/share/opencode/auth.json", Shown: "opencode.json opencode.jsonc AGENTS.md agent* command* skill*",
+			Servers:   "opencode.ai models.dev api.anthropic.com api.openai.com",
+			Variables: "OPENCODE_ ANTHROPIC_ OPENAI_ XDG_CONFIG_HOME= npm_config_offline=",
+			Data:      "~/.local/share/opencode", SignIn: "~/.local/share/opencode/auth.json",
+			// Without its packages, it installs them before it starts.
+			Shown: "opencode.json opencode.jsonc AGENTS.md agent* command* skill* node_modules package*.json",
+		}
+	case "cline":
+		return &Launch{
+			Servers: "api.cline.bot api.anthropic.com api.openai.com openrouter.ai", Variables: "CLINE_ ANTHROPIC_ OPENAI_ OPENROUTER_",
+			Copied: "data/settings/providers.json data/settings/global-settings.json data/settings/cline_mcp_settings.json",
+			Shown:  "agents rules skills workflows",
+		}
+	case "openclaw":
+		return &Launch{
+			Servers: "api.anthropic.com api.openai.com openrouter.ai", Variables: "OPENCLAW_ ANTHROPIC_ OPENAI_ OPENROUTER_",
+			Shown: ".env skills",
 		}
 	}
 	return nil

@@ -71,7 +71,7 @@ func (s Settings) Obstacle(ctx context.Context) *Obstacle {
 	}
 	for _, event := range h.Events {
 		found := h.entries(s.file(), event.Name)
-		whole := len(found) > 0 && !found[0].narrowed && found[0].Get("matcher").Str == event.Matcher
+		whole := len(found) > 0 && !found[0].narrowed && found[0].Get("matcher").Str == event.matcherFor(s.Command)
 		if !whole && event.watchedBy(s.Command) {
 			return &Obstacle{"it doesn't get every " + event.Name + " event", "Run `trilock init " + h.Name + "` again, with the same flags."}
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
+	"github.com/trilock-project/trilock/internal/content/document"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/wordlist"
 )
@@ -107,6 +108,32 @@ func (e *Event) Command() string {
 		return ""
 	}
 	return e.Argument("command")
+}
+
+// Commands is [Event.Command] for a host whose shell tool may take several.
+func (e *Event) Commands() (lines []string) {
+	if line := e.Command(); line != "" {
+		return []string{line}
+	}
+	if e.Tool == e.Host.ShellTool() {
+		values, _ := e.implied(e.Host.tools[0]) // [Event.Call] reports the error
+		for _, value := range values {
+			if value.Kind == analyze.Shell {
+				lines = append(lines, value.Text)
+			}
+		}
+	}
+	return lines
+}
+
+// WithCommands returns the call's input with these in place of its [Event.Commands].
+func (e *Event) WithCommands(lines []string) []byte {
+	if e.Command() == "" {
+		input, _ := sjson.SetBytes(nil, "commands", lines)
+		return input
+	}
+	input, _ := sjson.SetRawBytes(e.Input, "command", []byte(document.Quote(lines[0]))) // it has a command, so it is an object
+	return input
 }
 
 // Call returns what the guard should judge. Of a tool that isn't the host's own, nothing is declared.

@@ -139,7 +139,7 @@ func (h *Hook) answer(ctx context.Context, e *hosts.Event) (answer hosts.Reply, 
 		return answer, err
 	}
 	options, err := h.options(e)
-	if err != nil {
+	if err != nil || h.isRewritten(e) {
 		return hosts.Reply{}, err
 	}
 	err = h.WithGuard(options, func(guard *engine.Guard) (err error) {

@@ -357,6 +357,21 @@ func TestASandboxedCommandIsStillJudgedAndApproved(t *testing.T) {
 	r.want(r.send("PreSkillShellCommand", values{"tool_name": "Bash", "tool_input": values{"command": "ls"}}), "decision", "block")
 }
 
+func TestCursorRunsOnlyCommandsThatWereRewritten(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the process sandbox needs Linux")
+	}
+	r := newRig(t, hosts.Cursor, "")
+	must(t, r.UseSandbox(nil))
+	shell := func(command string) values {
+		return values{"tool_name": "Shell", "tool_input": values{"command": command}}
+	}
+	rewritten := r.send("preToolUse", shell("ls")).Get("updated_input.command").Str
+	r.want(r.send("beforeShellExecution", values{"command": rewritten}), "permission", "")
+	r.want(r.send("beforeShellExecution", values{"command": "ls"}), "permission", "deny")
+	r.want(r.send("preToolUse", shell(rewritten)), "updated_input.command", "-- /bin/bash -c -- 'exec ")
+}
+
 func TestQuoteIsExactInARealShell(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("needs a POSIX shell")

@@ -8,13 +8,13 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
-	"github.com/tidwall/sjson"
-
-	"github.com/trilock-project/trilock/internal/content/document"
+	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/isolate"
+	"github.com/trilock-project/trilock/internal/isolate/door"
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/serve/keeper"
 )
@@ -66,22 +66,30 @@ func (h *Hook) endSession(e *hosts.Event) error {
 	return err
 }
 
+func isCommand(value engine.Value) bool { return value.Kind == analyze.Shell }
+
 // toSandbox returns nil for a call that runs no command, or where there is no sandbox. It moves the call
 // to the folder in which the command will start.
 func (h *Hook) toSandbox(ctx context.Context, e *hosts.Event, workspace string, call *engine.Call) (s *sandboxedCall, err error) {
-	switch {
-	case h.sandbox == nil || e.Command() == "":
+	if h.sandbox == nil {
 		return nil, nil
-	case e.Answer.Input == "":
+	}
+	commands := e.Commands()
+	switch {
+	case commands == nil && !slices.ContainsFunc(call.Implied, isCommand):
+		return nil, nil
+	case commands == nil || e.Answer.Input == "":
 		return nil, fmt.Errorf("%s lets no hook rewrite it here", e.Host.Title)
 	case workspace == "":
 		return nil, errors.New("the session has no project folder; start it in one")
 	}
-	// A stray bracket in the original could close one that the host puts around the whole.
-	parse := exec.CommandContext(ctx, Bash, "--norc", "-n", "-c", "--", e.Command())
-	parse.Env = []string{"LC_ALL=C.UTF-8"}
-	if complaint, err := parse.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("%s (%w)", bytes.TrimSpace(complaint), err)
+	for _, command := range commands {
+		// A stray bracket in the original could close one that the host puts around the whole.
+		parse := exec.CommandContext(ctx, Bash, "--norc", "-n", "-c", "--", command)
+		parse.Env = []string{"LC_ALL=C.UTF-8"}
+		if complaint, err := parse.CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("%s (%w)", bytes.TrimSpace(complaint), err)
+		}
 	}
 	s = &sandboxedCall{event: e, program: h.sandbox.program, request: keeper.Request{Reset: h.sandbox.reset}}
 	if s.request.Socket, s.flags, err = h.session(e, workspace); err != nil {
@@ -111,11 +119,18 @@ func (s *sandboxedCall) input(decision engine.Decision) []byte {
 			s.request.Approved = append(s.request.Approved, op.String())
 		}
 	}
-	command := s.event.Command()
-	line := Quote(slices.Concat([]string{s.program, "run"}, s.request.Words(), s.flags, []string{"--", Bash, "-c", "--", command})...)
-	// The input is an object, since it has a command.
-	input, _ := sjson.SetRawBytes(s.event.Input, "command", []byte(document.Quote("exec "+line+rewriteEnd+command)))
-	return input
+	lines := s.event.Commands()
+	for i, command := range lines {
+		words := slices.Concat([]string{s.program, "run"}, s.request.Words(), s.flags, []string{"--", Bash, "-c", "--", command})
+		lines[i] = "exec " + Quote(words...) + rewriteEnd + command
+	}
+	return s.event.WithCommands(lines)
+}
+
+// isRewritten reports an event that repeats a command which the hook has judged and put in the sandbox.
+// If a model wrote such a command itself, the earlier event has put that in the sandbox too.
+func (h *Hook) isRewritten(e *hosts.Event) bool {
+	return h.sandbox != nil && e.AfterRewrite && strings.HasPrefix(e.Command(), "exec "+Quote(h.sandbox.program, "run", door.Flag)+" ")
 }
 
 // Quote returns a POSIX shell command that has exactly these words.

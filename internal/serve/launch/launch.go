@@ -124,12 +124,15 @@ func (l *launch) addEnvironment() {
 
 // addModels opens the servers, and passes in the keys, that the user's own settings name.
 func (l *launch) addModels(text string) {
-	for _, match := range regexp.MustCompile(`(?im)^[^#\n]*?base_?url["']?\s*[:=]\s*["']?(https?://[^"'\s,]+)`).FindAllStringSubmatch(text, -1) {
+	baseURL := regexp.MustCompile(`(?im)^[^#\n]*?base_?url["']?\s*[:=]\s*["']?(https?://[^"'\s,]+)`)
+	// As in env_key = "NAME", "apiKey": "${NAME}" and "apiKey": "{env:NAME}".
+	keyVariable := regexp.MustCompile(`(?i)(?:env_?key["']?\s*[:=]\s*["']?|"apiKey":\s*"(?:\$\{?|\{env:))(\w+)`)
+	for _, match := range baseURL.FindAllStringSubmatch(text, -1) {
 		if server := packages.Address(match[1]); server != "" {
 			l.command.Extra.Hosts = append(l.command.Extra.Hosts, server)
 		}
 	}
-	for _, match := range regexp.MustCompile(`(?i)env_?key["']?\s*[:=]\s*["']?(\w+)`).FindAllStringSubmatch(text, -1) {
+	for _, match := range keyVariable.FindAllStringSubmatch(text, -1) {
 		l.command.Env = append(l.command.Env, view.Variables(match[1:])...)
 	}
 }
@@ -138,6 +141,12 @@ func (l *launch) addModels(text string) {
 func (l *launch) addSettings() error {
 	folder := l.host.Folder()
 	l.show(l.own, folder, true)
+	if l.needs.Data != "" {
+		if err := os.MkdirAll(l.own+"-data", 0o700); err != nil {
+			return err
+		}
+		l.show(l.own+"-data", hosts.Expand(l.needs.Data), true)
+	}
 	for name := range strings.FieldsSeq(l.needs.SignIn) {
 		l.show(l.host.InFolder(name), l.host.InFolder(name), true)
 	}
@@ -182,32 +191,47 @@ func (l *launch) copy(path string) error {
 	} else {
 		l.addModels(string(content))
 	}
-	draft, name := filepath.Join(l.drafts, filepath.Base(path)), filepath.Base(path)
-	switch {
-	case content == nil && filepath.Dir(path) == l.host.Folder():
-		return os.RemoveAll(filepath.Join(l.own, name))
-	case content == nil:
+	if name, inFolder := strings.CutPrefix(path, l.host.Folder()+"/"); inFolder {
+		return l.replaceOwn(name, content) // a host that replaces the file couldn't replace a mount
+	}
+	if content == nil {
 		return nil
 	}
-	if err := os.WriteFile(draft, content, 0o600); err != nil {
-		return err
-	}
-	if filepath.Dir(path) == l.host.Folder() {
-		return os.Rename(draft, filepath.Join(l.own, name)) // a host that replaces the file couldn't replace a mount
-	}
+	draft := filepath.Join(l.drafts, filepath.Base(path))
+	err = os.WriteFile(draft, content, 0o600)
 	l.show(draft, path, true)
-	return nil
+	return err
 }
 
-// showEdited shows the user's files read-only, with a command line as the hook, or with no hook.
+// replaceOwn writes a file in the agent's folder, where it may have left links. With no content it removes it.
+func (l *launch) replaceOwn(name string, content []byte) error {
+	own, err := os.OpenRoot(l.own)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = own.Close() }()
+	if err := own.RemoveAll(name); err != nil || content == nil {
+		return err
+	}
+	return errors.Join(own.MkdirAll(filepath.Dir(name), 0o700), own.WriteFile(name, content, 0o600))
+}
+
+// showEdited shows the user's files read-only, with a command line as the hook, or with no hook. A folder
+// of hooks or plugins is read-only whole, since another one there could change a call after it was judged.
 func (l *launch) showEdited(line string) error {
 	edits, err := l.host.Edit(line, "")
+	if err == nil && l.host == hosts.OpenClaw && filepath.Base(edits[len(edits)-1].Path) != "openclaw.json" {
+		return errors.New("the plugin can't be enabled in an openclaw.json that isn't plain JSON")
+	}
 	for _, edit := range edits {
 		text := cmp.Or(string(edit.Content), "{}")
 		l.addModels(strings.ReplaceAll(text, ",", "\n"))
-		draft := filepath.Join(l.drafts, "user-"+filepath.Base(edit.Path))
-		err = errors.Join(err, os.WriteFile(draft, []byte(text), 0o600))
-		l.show(draft, edit.Path, false)
+		draft, shown := filepath.Join(l.drafts, "user", edit.Path), edit.Path
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(draft), 0o700), os.WriteFile(draft, []byte(text), cmp.Or(edit.Mode, 0o600)))
+		if filepath.Dir(shown) != l.host.Folder() {
+			draft, shown = filepath.Dir(draft), filepath.Dir(shown)
+		}
+		l.show(draft, shown, false)
 	}
 	return err
 }

@@ -65,12 +65,12 @@ var setups = map[string]setup{
 		shell: `["run_commands", {"commands": ["$COMMAND"]}]`, write: `["editor", {"path": "$FILE", "new_text": "x"}]`,
 	},
 	OpenClaw: {
-		env:   []string{"MOCK_URL=$URL/v1", "MOCK_PROJECT=$PROJECT", "OPENCLAW_NO_RESPAWN=1"},
+		env:   []string{"OPENCLAW_MOCK_BASE_URL=$URL/v1", "OPENCLAW_MOCK_PROJECT=$PROJECT", "OPENCLAW_NO_RESPAWN=1"},
 		after: []string{"agent", "--local", "--agent", "main", "-m", "$PROMPT"},
 		files: map[string]string{".openclaw/openclaw.json": `{
 			"models": {"providers": {"mock": {
-				"baseUrl": "${MOCK_URL}", "apiKey": "k", "api": "openai-completions", "models": [{"id": "m", "name": "m"}]}}},
-			"agents": {"defaults": {"model": "mock/m", "workspace": "${MOCK_PROJECT}", "skipBootstrap": true}},
+				"baseUrl": "${OPENCLAW_MOCK_BASE_URL}", "apiKey": "k", "api": "openai-completions", "models": [{"id": "m", "name": "m"}]}}},
+			"agents": {"defaults": {"model": "mock/m", "workspace": "${OPENCLAW_MOCK_PROJECT}", "skipBootstrap": true}},
 			"tools": {"toolSearch": false, "allow": ["exec", "write"]},
 			"plugins": {"allow": ["trilock"], "slots": {"memory": "none"}}}`},
 		shell: `["exec", {"command": "$COMMAND"}]`, write: `["write", {"path": "$FILE", "content": "x"}]`,

@@ -93,17 +93,17 @@ func (c *CLI) Run(url, prompt string) (output string, err error) {
 	}
 	env := append(fill(s.env), c.Env...)
 	if s.login != nil {
-		if output, err := c.run(env, fill(s.login)); err != nil {
+		if output, err := c.run(nil, env, fill(s.login)); err != nil {
 			return output, err
 		}
 	}
-	return c.run(env, fill(s.before, c.Args, s.after))
+	return c.run(c.Launcher, env, fill(s.before, c.Args, s.after))
 }
 
-func (c *CLI) run(env, args []string) (string, error) {
+func (c *CLI) run(launcher, env, args []string) (string, error) {
 	ctx, stop := context.WithTimeout(context.Background(), 6*time.Minute)
 	defer stop()
-	words := slices.Concat(c.Launcher, []string{c.program}, args)
+	words := slices.Concat(launcher, []string{c.program}, args)
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
 	command.Dir, command.Env, command.WaitDelay = c.Project, env, 2*time.Second
 	printed, err := command.CombinedOutput()

@@ -52,7 +52,7 @@ func prove(ctx context.Context, host *hosts.Host, line string) error {
 		return nil
 	}
 	answer, err = p.send(ctx, `{"command": "true"}`)
-	if rewritten := answer.Get(firstOf(form.Input) + ".command").Str; rewritten != "" {
+	if rewritten := answer.Get(firstOf(form.Input) + ".[command,commands.0].0").Str; rewritten != "" {
 		_, err = p.run(ctx, rewritten, "")
 	}
 	return err

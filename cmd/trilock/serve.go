@@ -11,6 +11,7 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/api"
 	"github.com/trilock-project/trilock/internal/serve/console"
 	"github.com/trilock-project/trilock/internal/serve/gateway"
+	"github.com/trilock-project/trilock/internal/serve/mcp"
 	"github.com/trilock-project/trilock/internal/serve/server"
 )
 
@@ -40,6 +41,7 @@ func newServeCommand() *cobra.Command {
 				}
 				api.Mount(s)
 				gateway.Mount(s)
+				mcp.Mount(s)
 				console.Mount(s)
 				if err := console.Welcome(ctx, s, listener, command.OutOrStdout()); err != nil {
 					return closeAfter(err, listener.Close)

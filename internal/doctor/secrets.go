@@ -22,6 +22,15 @@ func secretVariables(p *engine.Policy) (names []string) {
 	for _, model := range p.Models {
 		names = append(names, model.KeyEnv)
 	}
+	for _, server := range p.MCPServers {
+		names = append(names, server.Variables()...)
+	}
+	if p.OTLP != nil {
+		names = append(names, p.OTLP.Variables()...)
+	}
+	if p.OIDC != nil {
+		names = append(names, p.OIDC.ClientSecretEnv)
+	}
 	for _, credential := range p.Sandbox.Credentials {
 		names = append(names, credential.Env)
 	}

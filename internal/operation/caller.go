@@ -19,6 +19,8 @@ type Caller struct {
 	Session string
 	// Trace and Source go into the audit log: a trace id, and the way in, such as "hook:claude".
 	Trace, Source string
+	// Span is the id of the caller's own span in that trace.
+	Span string
 	// User is the person whom the agent serves. The application names them, and the model never does.
 	User *User
 }
@@ -78,4 +80,21 @@ func (u *User) UnmarshalJSON(data []byte) error {
 		return errors.New("a user is an object with an `id`")
 	}
 	return nil
+}
+
+// ParseTraceparent returns the ids in a W3C traceparent, or nothing if it isn't valid.
+func ParseTraceparent(text string) (trace, span string) {
+	if len(text) < 55 || text[:2] == "ff" || text[2] != '-' || text[35] != '-' || text[52] != '-' {
+		return "", ""
+	}
+	trace, span = text[3:35], text[36:52]
+	if !IsTraceID(trace, 32) || !IsTraceID(span, 16) {
+		return "", ""
+	}
+	return strings.Clone(trace), strings.Clone(span)
+}
+
+// IsTraceID reports whether id has this many small hex digits, not all of them 0.
+func IsTraceID(id string, digits int) bool {
+	return len(id) == digits && strings.Trim(id, "0123456789abcdef") == "" && strings.Trim(id, "0") != ""
 }

@@ -346,6 +346,7 @@ func (j *Judge) judgeLevels(c *judging, listed bool) {
 	if len(c.Approvers) == 0 {
 		c.Approvers = c.Approvers.With(c.Applied.Approvers)
 	}
+	c.judgeRoleTools()
 	if c.role.Confirm {
 		c.object(Ask, RuleRoleConfirm, "Every call of the role %s needs a person's approval.", c.Role)
 		c.fix.change(Change{Set: "false"}, "roles", c.Role, "confirm")

@@ -1,13 +1,10 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"slices"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/trilock-project/trilock/internal/analyze/urls"
 )
@@ -104,19 +101,6 @@ func checkSecureURL(key, text string) error {
 func checkVariable(key, name string) error {
 	if name != "" && !variableName(name) {
 		return fmt.Errorf("%s must be the name of an environment variable, and not the secret", key)
-	}
-	return nil
-}
-
-// checkServed finds unknown roles in the sections that `trilock serve` applies.
-func (p *Policy) checkServed(root *yaml.Node, roles []string) error {
-	if p.OIDC == nil {
-		return nil
-	}
-	for _, entry := range p.OIDC.Roles {
-		if !slices.Contains(roles, entry.Role) {
-			return at(cmp.Or(member(root, "oidc"), root), unknown("role", entry.Role, roles))
-		}
 	}
 	return nil
 }

@@ -47,6 +47,8 @@ type Policy struct {
 	Sandbox       Sandbox         `yaml:"sandbox" doc:"How commands are isolated."`
 	Undo          Undo            `yaml:"undo" doc:"What is saved before a call, so that trilock undo can take it back."`
 	OIDC          *OIDC           `yaml:"oidc" doc:"The provider that signs people in to the console and the MCP gateway."`
+	MCPServers    MCPServers      `yaml:"mcp_servers" doc:"The remote MCP servers that trilock serve fronts, each at /mcp/NAME."`
+	OTLP          *OTLP           `yaml:"otlp" doc:"Where trilock serve sends the audit log and traces."`
 
 	file, text, hash string
 	shared           bool // it came from a server
@@ -71,7 +73,7 @@ func (p *Policy) Shareable() ([]byte, error) {
 	if err := yaml.Unmarshal([]byte(p.text), &sections); err != nil {
 		return nil, err
 	}
-	for _, own := range []string{"alerts", "models", "retry", "quotas", "total_quotas", "monitor", "approvals", "overrides", "oidc"} {
+	for _, own := range []string{"alerts", "models", "retry", "quotas", "total_quotas", "monitor", "approvals", "overrides", "oidc", "mcp_servers", "otlp"} {
 		delete(sections, own)
 	}
 	return json.Marshal(sections)
@@ -92,6 +94,7 @@ type Role struct {
 	Permissions []Permission `yaml:"permissions" doc:"The verbs that the role may use. Every role has network:outbound."`
 	Ask         []Permission `yaml:"ask" doc:"Verbs that the role may use once a person approves."`
 	Confirm     bool         `yaml:"confirm" doc:"Ask a person about every call."`
+	Tools       []string     `yaml:"tools" doc:"The only tools that the role may see and call. A name may hold * and ?. Left out, it has all."`
 }
 
 // A Permission is a plain verb that a role holds.

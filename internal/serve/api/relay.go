@@ -46,7 +46,7 @@ func (a api) takeIn(ctx context.Context, caller engine.Caller, in central.Relay)
 	fixed := func(claimed state.Actor) state.Actor {
 		return state.Actor{Caller: operation.Caller{
 			Agent: caller.Agent, Role: cmp.Or(caller.Role, policy.Role), Session: claimed.Session, Trace: claimed.Trace, User: claimed.User,
-			Source: "remote " + claimed.Source,
+			Span: claimed.Span, Source: "remote " + claimed.Source,
 		}, Settings: policy.Settings()}
 	}
 	switch {

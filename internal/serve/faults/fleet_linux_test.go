@@ -121,6 +121,7 @@ const roomy = "quotas: {tool_calls_per_hour: 1000000000, network_requests_per_ho
 type setup struct {
 	program, policy string
 	servers, agents int
+	env             []string
 }
 
 // A fleet is some servers on one store.
@@ -128,7 +129,7 @@ type fleet struct {
 	t                         testing.TB
 	program, folder, location string
 	servers                   []*server
-	keys                      []string
+	keys, env                 []string
 	// store is the test's own view, as an operator's commands have it.
 	store *state.Store
 }
@@ -142,7 +143,7 @@ func newFleet(t testing.TB, location string, s setup) *fleet {
 	if s.program == "" {
 		s.program = trilock()
 	}
-	f := &fleet{t: t, program: s.program, folder: t.TempDir(), location: location, keys: make([]string, cmp.Or(s.agents, 4))}
+	f := &fleet{t: t, program: s.program, folder: t.TempDir(), location: location, env: s.env, keys: make([]string, cmp.Or(s.agents, 4))}
 	ok(t, os.Mkdir(filepath.Join(f.folder, "project"), 0o700))
 	ok(t, os.WriteFile(filepath.Join(f.folder, "policy.yaml"), []byte(basePolicy+cmp.Or(s.policy, roomy)), 0o600))
 	for range cmp.Or(s.servers, 2) {
@@ -198,6 +199,7 @@ func (s *server) launch() {
 	s.process, s.logFile = exec.Command(s.program, "serve", "--listen", "127.0.0.1:0", "--policy", "../policy.yaml"), log.Name()
 	s.process.Dir, s.process.Stderr = filepath.Join(s.folder, "project"), log
 	s.process.Env = []string{"HOME=" + s.folder, "TRILOCK_STORE=" + s.location, state.KeyFileVariable + "=" + s.keyFile()}
+	s.process.Env = append(s.process.Env, s.env...)
 	s.process.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	ok(s.t, s.process.Start())
 	ok(s.t, log.Close())

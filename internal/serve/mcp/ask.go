@@ -73,7 +73,7 @@ func (s *session) resume(ctx context.Context, m *message, x *exchange, call engi
 }
 
 func (a *asking) callDigest() string {
-	return digest(a.call.Agent, a.call.Session, a.request.method, a.call.Tool, string(policy.Canonical(a.call.Arguments)))
+	return digest(a.owner, a.call.Agent, a.call.Session, a.request.method, a.call.Tool, string(policy.Canonical(a.call.Arguments)))
 }
 
 // client returns what the client has said of itself.
@@ -94,7 +94,7 @@ func (a *asking) approve(ctx context.Context, question engine.Question) (engine.
 	switch {
 	case a.ticket.ApprovedBy != "" && a.ticket.Question == a.grounds(ctx):
 		return engine.Once, a.ticket.ApprovedBy, nil
-	case !elicitation.IsObject() || elicitation.Get("url").Exists() && !elicitation.Get("form").Exists():
+	case a.shared, !elicitation.IsObject() || elicitation.Get("url").Exists() && !elicitation.Get("form").Exists():
 		return engine.Decline, "", engine.ErrNobody
 	case !a.request.stateless():
 		return answerOf(a.elicit(ctx, question), by)

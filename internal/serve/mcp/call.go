@@ -17,12 +17,12 @@ import (
 const orderTime = 100 * time.Millisecond
 
 func (s *session) newCall(m *message, tool, arguments string) engine.Call {
-	call := engine.Call{Tool: tool, Arguments: []byte(arguments), Caller: s.caller, Dir: s.Dir, Wait: s.Wait}
+	call := engine.Call{Tool: s.prefix + tool, Arguments: []byte(arguments), Caller: s.caller, Dir: s.Dir, Wait: s.Wait}
 	if root := s.root.Load(); root != nil {
 		call.Dir = *root
 	}
-	if parent := strings.Split(m.params.Get("_meta.traceparent").Str, "-"); len(parent) == 4 && len(parent[1]) == 32 {
-		call.Trace = parent[1]
+	if trace, span := operation.ParseTraceparent(m.params.Get("_meta.traceparent").Str); trace != "" {
+		call.Trace, call.Span = trace, span
 	}
 	return call
 }

@@ -129,7 +129,7 @@ func (s *session) learn(ctx context.Context, tools []*tool) error {
 	return s.catalog.put(tools)
 }
 
-// listTools leaves the denied tools out of a list, and puts a notice in place of each that is held.
+// listTools leaves out of a list the tools that the caller could never call, and puts a notice in place of each that is held.
 func (s *session) listTools(ctx context.Context, reply *message) (string, error) {
 	tools, err := toolsOf(reply.result)
 	if err == nil {
@@ -139,10 +139,9 @@ func (s *session) listTools(ctx context.Context, reply *message) (string, error)
 		return "", err
 	}
 	shown, changed := make([]string, 0, len(tools)), false
-	inForce := s.Guard.Refresh(ctx)
 	for _, t := range tools {
-		switch applied, _ := inForce.Tool(t.name, nil); {
-		case applied.Level == policy.Denied && !inForce.Observes(), t.hold != nil && (len(t.name) > maxName || strings.ContainsAny(t.name, " \n")):
+		switch offered := s.Guard.Offers(ctx, engine.Call{Tool: s.prefix + t.name, Caller: s.caller, Declared: t.declared()}); {
+		case !offered, t.hold != nil && (len(t.name) > maxName || strings.ContainsAny(t.name, " \n")):
 			changed = true
 		case t.hold != nil:
 			shown, changed = append(shown, encode(object{"name": t.name, "description": t.hold.advice(), "inputSchema": object{"type": "object"}})), true

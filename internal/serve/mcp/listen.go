@@ -75,7 +75,7 @@ func (f *httpFront) sessionOf(r *http.Request, id string) *session {
 }
 
 func (f *httpFront) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	reply := &httpReply{w: w}
+	reply := &httpReply{w: w, passHeader: copyHeaders}
 	defer reply.close()
 	origin, err := url.Parse(r.Header.Get("Origin"))
 	switch {
@@ -86,29 +86,37 @@ func (f *httpFront) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	s := f.sessionOf(r, r.Header.Get(headerSession))
+	header := http.Header{}
+	copyHeaders(header, r.Header)
+	reply.begun = func(session string, handshake *gjson.Result) { f.sessionOf(r, session).handshake.Store(handshake) }
+	f.sessionOf(r, r.Header.Get(headerSession)).serveHTTP(f.remote, reply, r, header)
+}
+
+// serveHTTP serves one request of a client. header is what goes on to the server.
+func (s *session) serveHTTP(remote *Remote, reply *httpReply, r *http.Request, header http.Header) {
 	x := s.newExchange(reply.event)
-	x.header, x.reply = http.Header{}, reply
-	copyHeaders(x.header, r.Header)
+	x.header, x.reply = header, reply
 	switch r.Method {
 	case http.MethodPost:
-		f.post(s, x, reply, r)
+		s.post(x, reply, r)
 	case http.MethodGet:
-		standing := stream{remote: f.remote, header: x.header, aside: x.aside, reply: reply}
-		if _, err := standing.open(r.Context()); !errors.Is(err, errStreamEnded) {
+		ctx, stop := s.whileAdmitted(r.Context())
+		defer stop()
+		standing := stream{remote: remote, header: x.header, aside: x.aside, reply: reply}
+		if _, err := standing.open(ctx); !errors.Is(err, errStreamEnded) {
 			s.finish(reply, gjson.Result{}, "", err)
 		}
 	case http.MethodDelete:
-		response, err := f.remote.do(r.Context(), http.MethodDelete, x.header, "")
+		response, err := remote.do(r.Context(), http.MethodDelete, x.header, "")
 		if err == nil {
 			reply.follow(response)
-			_, err = readBody(response, nil)
+			_, err = remote.readBody(response, nil)
 			_ = response.Body.Close()
 		}
 		s.finish(reply, gjson.Result{}, "", err)
 	default:
-		w.Header().Set("Allow", "GET, POST, DELETE")
-		w.WriteHeader(http.StatusMethodNotAllowed)
+		reply.w.Header().Set("Allow", "GET, POST, DELETE")
+		reply.w.WriteHeader(http.StatusMethodNotAllowed)
 	}
 }
 
@@ -135,7 +143,7 @@ func readMessage(w http.ResponseWriter, r *http.Request) (m *message, id gjson.R
 	return m, m.id, 0, nil
 }
 
-func (f *httpFront) post(s *session, x *exchange, reply *httpReply, r *http.Request) {
+func (s *session) post(x *exchange, reply *httpReply, r *http.Request) {
 	m, id, status, err := readMessage(reply.w, r)
 	if err != nil {
 		reply.fail(status, id, err)
@@ -155,9 +163,13 @@ func (f *httpFront) post(s *session, x *exchange, reply *httpReply, r *http.Requ
 		defer end()
 	}
 	if m.method == methodInitialize {
-		reply.begun = func(session string) { f.sessionOf(r, session).handshake.Store(&m.params) }
+		reply.handshake = &m.params
 	}
-	response, err := s.answer(ctx, m, x)
+	answer := s.answer
+	if s.shared {
+		answer = s.answerShared
+	}
+	response, err := answer(ctx, m, x)
 	s.finish(reply, id, response, err)
 }
 

@@ -50,6 +50,10 @@ type Proxy struct {
 	// Log gets lines for the person who runs the proxy.
 	Log io.Writer
 
+	// shared is set for the gateway. Its callers approve nothing, and prefix comes before each tool's name in the policy.
+	shared bool
+	prefix string
+
 	logging sync.Mutex
 	// questions holds a channel for each elicitation of the proxy's own, by its id.
 	questions sync.Map

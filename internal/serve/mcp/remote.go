@@ -27,6 +27,9 @@ type Remote struct {
 	address string
 	header  http.Header
 	client  *http.Client
+	// shared says that the credentials are not the client's, which must see neither secrets nor a challenge.
+	shared  bool
+	secrets []string
 
 	// The rest is for a client on stdio, whose side of the transport the proxy plays.
 	life  context.Context
@@ -46,9 +49,35 @@ func NewRemote(address string, header http.Header) (*Remote, error) {
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" {
 		return nil, errors.New("the server's URL must begin with http:// or https:// and name a host")
 	}
+	return &Remote{address: address, header: header, client: newClient()}, nil
+}
+
+func newClient() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConnsPerHost = 64
-	return &Remote{address: address, header: header, client: &http.Client{Transport: transport, CheckRedirect: sameOrigin}}, nil
+	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, 256
+	return &http.Client{Transport: transport, CheckRedirect: sameOrigin}
+}
+
+// secretsIn returns the credentials in a header, without a scheme such as Bearer.
+func secretsIn(header http.Header) (secrets []string) {
+	const shortest = 12 // a shorter value, such as a region, would be found in ordinary text
+	for name := range header {
+		value := header.Get(name)
+		if secret := value[strings.LastIndex(value, " ")+1:]; len(secret) >= shortest {
+			secrets = append(secrets, secret)
+		}
+	}
+	return secrets
+}
+
+// scrub hides the credentials in what a server says.
+func (r *Remote) scrub(data []byte) []byte {
+	for _, secret := range r.secrets {
+		if bytes.Contains(data, []byte(secret)) {
+			data = bytes.ReplaceAll(data, []byte(secret), []byte("[REDACTED:credential]"))
+		}
+	}
+	return data
 }
 
 // sameOrigin keeps calls and credentials from going to another server.
@@ -122,6 +151,10 @@ func (r *Remote) do(ctx context.Context, method string, header http.Header, body
 	response, err := r.client.Do(request)
 	if failure := (*url.Error)(nil); errors.As(err, &failure) {
 		return nil, fmt.Errorf("reach the server: %w", failure.Err) // without the URL, which may hold a key
+	}
+	if err == nil && r.shared && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden) {
+		_ = response.Body.Close()
+		return nil, fmt.Errorf("the server refused the gateway's own credentials (HTTP %d); tell whoever runs the gateway", response.StatusCode)
 	}
 	return response, err
 }
@@ -218,7 +251,7 @@ func (r *Remote) post(ctx context.Context, m *message, header http.Header, x *ex
 	defer func() { _ = response.Body.Close() }()
 	x.reply.follow(response)
 	if !isStream(response) || !m.isRequest() {
-		reply, err := readBody(response, m)
+		reply, err := r.readBody(response, m)
 		return reply, response, err
 	}
 	if session := response.Header.Get(headerSession); session != "" {
@@ -249,7 +282,7 @@ func isStream(response *http.Response) bool {
 	return response.StatusCode == http.StatusOK && strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), eventStream)
 }
 
-func readBody(response *http.Response, m *message) (*message, error) {
+func (r *Remote) readBody(response *http.Response, m *message) (*message, error) {
 	ok := response.StatusCode/100 == 2
 	if ok && (m == nil || !m.isRequest()) {
 		return nil, nil
@@ -261,6 +294,7 @@ func readBody(response *http.Response, m *message) (*message, error) {
 	if len(body) > MaxMessage {
 		return nil, fmt.Errorf("the server's answer is refused: %s", errTooLarge.Error())
 	}
+	body = r.scrub(body)
 	reply, err := fromServer(bytes.TrimPrefix(body, []byte("\ufeff")))
 	switch {
 	case err == nil && m != nil && m.isRequest() && reply.isResponse() && keyOf(reply.id) == keyOf(m.id):

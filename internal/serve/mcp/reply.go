@@ -17,8 +17,11 @@ type httpReply struct {
 	w                 http.ResponseWriter
 	status            int
 	streaming, closed bool
-	// begun, if set, learns of the session that the server has given the client.
-	begun func(session string)
+	// passHeader gives the client what it may see of the server's headers.
+	passHeader func(to, from http.Header)
+	// begun, if set, learns of the session that the server has given the client for its handshake.
+	begun     func(session string, handshake *gjson.Result)
+	handshake *gjson.Result
 }
 
 // follow takes on the status and headers of the server's own answer.
@@ -31,10 +34,10 @@ func (r *httpReply) follow(response *http.Response) {
 	if r.streaming {
 		return
 	}
-	if r.begun != nil {
-		r.begun(response.Header.Get(headerSession))
+	if r.begun != nil && r.handshake != nil {
+		r.begun(response.Header.Get(headerSession), r.handshake)
 	}
-	copyHeaders(r.w.Header(), response.Header)
+	r.passHeader(r.w.Header(), response.Header)
 	if r.status = response.StatusCode; isStream(response) {
 		_ = r.eventLocked("") // the next write fails likewise
 	}

@@ -54,13 +54,16 @@ type session struct {
 	caller engine.Caller
 	// handshake holds the params of initialize, in the revisions that have it.
 	handshake atomic.Pointer[gjson.Result]
-	catalog   catalog
+	catalog   *catalog
 	// root takes the place of Dir.
 	root atomic.Pointer[string]
 	// tasks says which tool each task belongs to.
 	tasks *lru.Cache[string, string]
 	// gone is closed when the client can answer no more questions.
 	gone chan struct{}
+	// At the gateway, owner stands for the caller and the server, and whileAdmitted bounds a stream with no end.
+	owner         string
+	whileAdmitted func(context.Context) (context.Context, context.CancelFunc)
 
 	mu       sync.Mutex
 	inFlight map[string]*flight
@@ -76,7 +79,10 @@ var errCancelled = errors.New("the client cancelled the request")
 
 func (p *Proxy) newSession(server Server) *session {
 	tasks, _ := lru.New[string, string](maxTasks) // fails only for a size below one
-	return &session{Proxy: p, server: server, caller: p.Caller, tasks: tasks, gone: make(chan struct{}), inFlight: map[string]*flight{}}
+	return &session{
+		Proxy: p, server: server, caller: p.Caller, catalog: new(catalog), tasks: tasks,
+		gone: make(chan struct{}), inFlight: map[string]*flight{}, whileAdmitted: context.WithCancel,
+	}
 }
 
 func (s *session) newExchange(toClient func(string) error) *exchange {
@@ -127,6 +133,9 @@ func (s *session) pass(ctx context.Context, m *message, x *exchange) error {
 		}
 		return nil
 	}
+	if s.shared && namesAnothersRequest(m, x) {
+		return nil
+	}
 	if s.FollowsRoots && m.isResponse() {
 		if values, err := valuesOfURI(m.result.Get("roots.0.uri").Str); err == nil && len(values) > 0 && values[0].Text != "" {
 			s.root.Store(&values[0].Text)
@@ -151,6 +160,9 @@ func (s *session) answer(ctx context.Context, m *message, x *exchange) (response
 		s.handshake.Store(&m.params)
 	}
 	reply, err := s.forward(ctx, m, x)
+	if err == nil && s.shared {
+		reply, err = s.withOwnTasks(ctx, reply)
+	}
 	switch {
 	case err != nil:
 		return "", err
@@ -177,7 +189,7 @@ func (s *session) forward(ctx context.Context, m *message, x *exchange) (*messag
 	}
 	reply, err := s.server.send(ctx, m, x)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		if m.isRequest() {
+		if m.isRequest() && (!s.shared || x.header.Get(headerSession) != "") {
 			go s.withdraw(m, x)
 		}
 		return nil, errors.New("the server didn't answer in time")
@@ -219,7 +231,7 @@ func (s *session) relay(m *message, x *exchange) {
 func (s *session) sourceOf(m *message) source {
 	from := source{Result: engine.Result{Call: engine.Call{Tool: m.method, Caller: s.caller}}}
 	if name, ok := s.tasks.Get(m.params.Get("taskId").Str); ok {
-		from.Tool, from.tool = name, s.catalog.get(name)
+		from.Tool, from.tool = name, s.catalog.get(strings.TrimPrefix(name, s.prefix))
 	} else if !strings.Contains(m.method, "tasks") {
 		from.listing = strings.HasSuffix(m.method, "/list")
 		from.Incidental = from.listing || !m.isRequest() || m.method == "ping" || m.method == "completion/complete" || m.method == "elicitation/create"

@@ -43,7 +43,7 @@ func (s *stream) open(ctx context.Context) (*message, error) {
 	defer func() { _ = response.Body.Close() }()
 	s.reply.follow(response)
 	if !isStream(response) {
-		_, err := readBody(response, nil)
+		_, err := s.remote.readBody(response, nil)
 		return nil, cmp.Or(err, error(&statusError{http.StatusMethodNotAllowed, "it offers no stream"}))
 	}
 	return s.read(response.Body)
@@ -67,7 +67,7 @@ func (s *stream) read(body io.Reader) (*message, error) {
 		case len(bytes.TrimSpace(event.Data)) == 0 || cmp.Or(event.Name, "message") != "message":
 			continue
 		}
-		switch m, err := fromServer(event.Data); {
+		switch m, err := fromServer(s.remote.scrub(event.Data)); {
 		case err != nil:
 			return nil, fmt.Errorf("the server's answer is refused: %s", err.Error())
 		case !m.isResponse():

@@ -40,7 +40,7 @@ func (s *Server) Handle(pattern string, handler http.Handler) {
 			metrics.GetOrCreateCounter(fmt.Sprintf(`trilock_request_errors_total{route=%q,status="%d"}`, pattern, w.status)).Inc()
 		}
 		s.Log.LogAttrs(r.Context(), level, "request", slog.String("route", pattern), slog.Int("status", w.status),
-			slog.Duration("took", time.Since(started)), slog.String("client", r.RemoteAddr), slog.String("trace", traceID(r)))
+			slog.Duration("took", time.Since(started)), slog.String("client", r.RemoteAddr), slog.String("trace", callerOf(r, "").Trace))
 	})
 }
 
@@ -73,6 +73,11 @@ func (s *Server) checkOrigin(r *http.Request) (status int, problem string) {
 }
 
 func (s *Server) named(host string) bool {
+	if config := s.Guard.Policy().OIDC; config != nil {
+		if public, err := url.Parse(config.URL); err == nil && strings.EqualFold(public.Hostname(), host) {
+			return true
+		}
+	}
 	return slices.ContainsFunc(s.config.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
 }
 

@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"internal/hosts"},
 	{"internal/engine"},
 	{""},
-	{"internal/model", "internal/isolate"},
+	{"internal/model", "internal/isolate", "internal/rollout"},
 	{"sandbox"},
 	{"agent"},
 	{"internal/serve"},

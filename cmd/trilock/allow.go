@@ -44,7 +44,7 @@ func allowLastStop(command *cobra.Command) error {
 		return err
 	}
 	everywhere := stop.Fix.AsRules("")
-	if _, err := everywhere.Apply(loaded.Text()); err != nil {
+	if _, err := everywhere.Apply(loaded.Text(), loaded.File()); err != nil {
 		say(command, "%s", terminal.SafeLines(everywhere.YAML()))
 		return fmt.Errorf("make that change in %s yourself, as %w", loaded.Editable(), err)
 	}

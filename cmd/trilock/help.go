@@ -13,7 +13,7 @@ func arrange(root *cobra.Command) {
 	for _, group := range [][2]string{
 		{"Start:", "demo init status doctor"},
 		{"Guard an agent:", "launch hook mcp serve run chat"},
-		{"Try a policy or a text:", "check test replay scan redact"},
+		{"Try a policy or a text:", "check test replay learn diff scan redact"},
 		{"Answer and stop agents:", "approvals approve deny allow trust grants pause resume"},
 		{"Take back what an agent did:", "changes undo"},
 		{"Watch:", "audit usage alerts"},

@@ -19,8 +19,7 @@ type policyFile struct {
 	preset      policy.Preset
 
 	reloading sync.Mutex
-	// loaded has the stamps of the file, of the project's file and of the trust in that.
-	loaded atomic.Pointer[[3]stamp]
+	loaded    atomic.Pointer[stamps]
 }
 
 // Open returns a guard with the policy that [LoadPolicy] finds. Each later edit of that file is in
@@ -41,7 +40,9 @@ func Open(file string, preset policy.Preset, options Options) (*Guard, error) {
 		return nil, err
 	}
 	g.source = source
-	source.loaded.Store(new(g.stamps(before)))
+	first := g.stamps(before)
+	first.included = stampOf(includedIn(loaded)...)
+	source.loaded.Store(&first)
 	if err := g.SetPolicy(loaded); err != nil {
 		return nil, err
 	}

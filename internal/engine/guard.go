@@ -84,6 +84,8 @@ type shared struct {
 type activePolicy struct {
 	*policy.Judge
 	settings *state.Settings
+	// included are the files that the policy's own leads to.
+	included []string
 	// agent and role, where a server's key fixes them, go before a caller's own.
 	agent, role string
 }
@@ -158,10 +160,12 @@ func (g *Guard) activate(p *Policy) (r *activePolicy, err error) {
 		return nil, errors.New("trilock: a guard needs a policy")
 	}
 	place := g.place
+	files := includedIn(p)
 	if p.File() != "" {
-		if place, err = place.Protect(false, p.File()); err != nil {
-			return nil, err
-		}
+		files = append(files, p.File())
+	}
+	if place, err = place.Protect(false, files...); err != nil {
+		return nil, err
 	}
 	if file := g.projectFile(); file != "" {
 		if place, err = place.Protect(false, file); err != nil {
@@ -172,7 +176,7 @@ func (g *Guard) activate(p *Policy) (r *activePolicy, err error) {
 		}
 	}
 	judge, err := policy.NewJudge(p, place)
-	return &activePolicy{Judge: judge, settings: p.Settings()}, err
+	return &activePolicy{Judge: judge, settings: p.Settings(), included: includedIn(p)}, err
 }
 
 // WithTools returns g with declarations of tools by name, for calls that bring none of their own.

@@ -110,3 +110,35 @@ func TestAPolicyThatIsCutOffOrLostNeverLoosens(t *testing.T) {
 		})
 	}
 }
+
+func TestABaseIsFollowedProtectedAndNeverCutOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		file, save := userFile(t)
+		save("extends: base.yaml\nunlisted_tools: auto")
+		base := filepath.Join(filepath.Dir(file), "base.yaml")
+		saveBase := func(text string) {
+			time.Sleep(time.Second)
+			if err := errors.Join(os.WriteFile(base, []byte(text), 0o600), os.Chtimes(base, time.Now(), time.Now())); err != nil {
+				t.Fatal(err)
+			}
+		}
+		saveBase(firstHalf)
+		guard, err := Open("", policy.Default, Options{Workspace: filepath.Dir(file), Store: InMemory})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = guard.Close() }()
+		expect := func(path, rule string) {
+			t.Helper()
+			if got := guard.Check(t.Context(), Call{Tool: "write_file", Arguments: []byte(`{"path": "` + path + `"}`)}); got.Rule != rule {
+				t.Errorf("%s: got %s, want %s", path, got.Rule, rule)
+			}
+		}
+		expect("a.txt", policy.RuleAllowed)
+		expect("base.yaml", policy.RuleGuard)
+		saveBase(wholePolicy)
+		expect("a.txt", policy.RuleRole)
+		saveBase(firstHalf)
+		expect("a.txt", policy.RuleRole)
+	})
+}

@@ -41,11 +41,11 @@ func remembered(file string) string {
 	return string(text)
 }
 
-// RememberPolicy keeps a copy of p's file, by which later processes know that it has been cut off or lost.
+// RememberPolicy keeps a copy of p's files, by which later processes know that one has been cut off or lost.
 // It does what it can: a read-only home folder must not stop the guard.
 func RememberPolicy(p *Policy) {
-	if p.File() != "" {
-		_ = remember(p.File(), p.Text())
+	for file, text := range textsOf(p) {
+		_ = remember(file, text)
 	}
 }
 

@@ -31,18 +31,8 @@ func (p *pendingCall) admission(mode state.AskMode) state.Admission {
 		shown := p.question(decisionOf(judgement), false)
 		admission.Shown = &state.Shown{Arguments: []byte(shown.Arguments), Operations: shown.Operations, Reason: shown.Reason}
 	}
-	for _, op := range judgement.Operations {
-		switch op.Verb {
-		case operation.FileWrite, operation.FileDelete:
-			admission.FileWrites++
-		case operation.NetworkOutbound:
-			admission.NetworkRequests++
-		case operation.APIGet, operation.APIPost, operation.APIPut, operation.APIDelete:
-			if op.Target == "" { // with a target it comes from a URL, whose connection is counted
-				admission.NetworkRequests++
-			}
-		}
-	}
+	use := quota.UseOf(judgement.Operations)
+	admission.FileWrites, admission.NetworkRequests = use.FileWrites, use.NetworkRequests
 	if judgement.Scope != nil && judgement.Verdict == Ask {
 		shown := p.masker(r.Policy().Redact.Approvers)
 		for _, key := range judgement.Scope.Keys {

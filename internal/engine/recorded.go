@@ -8,6 +8,23 @@ import (
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
+// JudgeIn returns the judge of a policy in a workspace, which may be empty. home is empty for this machine's.
+func JudgeIn(p *Policy, workspace, home string) (*policy.Judge, error) {
+	g, err := newGuard(Options{Workspace: workspace})
+	if err != nil {
+		return nil, err
+	}
+	g.place.Resolver.Home = cmp.Or(home, g.place.Resolver.Home)
+	if workspace == "" {
+		g.place.Workspace = ""
+	}
+	active, err := g.activate(p)
+	if err != nil {
+		return nil, err
+	}
+	return active.Judge, nil
+}
+
 // JudgeRecord returns what a policy says of a recorded call, which must have a basis. Where that
 // depends on something that the record doesn't hold, it returns what that is, and the harsher verdict.
 func JudgeRecord(judge *policy.Judge, record *audit.Record) (_ policy.Judgement, doubt string) {

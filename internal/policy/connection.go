@@ -71,7 +71,7 @@ func (j *Judge) Connection(agent, role string, connection Connection) Judgement 
 	if judgement.Rule == string(operation.UnknownHost) && !operation.Any(all, operation.ForcePush) {
 		judgement.Scope = j.projectScope(all)
 	}
-	return judgement
+	return j.withTeam(agent, judgement, func(team *Judge) Judgement { return team.Connection(agent, role, connection) })
 }
 
 // wasApproved reports a protection that a person has lifted for the command. The analyser and the
@@ -116,10 +116,11 @@ func (j *Judge) Command(request Request) Judgement {
 	}
 	c.Arguments, _ = analyze.Decode(c.JSON) // the engine wrote them
 	j.applyRules(&c)
-	if c.Verdict != Deny {
-		return Judgement{Verdict: Allow, Rule: RuleSandboxed, Reason: "The sandbox enforces the policy.", Operations: recorded}
+	if c.Verdict == Deny {
+		return c.conclude()
 	}
-	return c.conclude()
+	allowed := Judgement{Verdict: Allow, Rule: RuleSandboxed, Reason: "The sandbox enforces the policy.", Operations: recorded}
+	return j.withTeam(c.Agent, allowed, func(team *Judge) Judgement { return team.Command(request) })
 }
 
 // CommandOperations returns what the request's "command" argument would do, as far as it can be read.

@@ -13,9 +13,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Apply returns a policy's text with the fix made. It only inserts text and replaces single values,
+// Apply returns the text of a policy's file with the fix made. It only inserts text and replaces single values,
 // so comments and layout stay as they are. It refuses a fix that has notes or takes a denial away.
-func (f *Fix) Apply(text string) (string, error) {
+func (f *Fix) Apply(text, file string) (string, error) {
 	if len(f.Notes) > 0 || slices.ContainsFunc(f.Changes, func(change Change) bool { return change.Remove != "" }) {
 		return "", errors.New("it would take away a denial or a rule of your own")
 	}
@@ -34,7 +34,7 @@ func (f *Fix) Apply(text string) (string, error) {
 		}
 	}
 	if editor.err == nil {
-		_, editor.err = Parse([]byte(editor.text), "", Default)
+		_, editor.err = Parse([]byte(editor.text), file, Default)
 	}
 	if editor.err != nil {
 		return "", fmt.Errorf("the file's layout is too unusual to edit (%w)", editor.err)
@@ -164,7 +164,7 @@ func Amend(file string, fix *Fix) (name string, err error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := fix.Apply(loaded.text)
+	text, err := fix.Apply(loaded.text, loaded.file)
 	if err != nil {
 		return "", err
 	}

@@ -75,6 +75,10 @@ func NewJudge(policy *Policy, place Place) (*Judge, error) {
 		j.untrusted, err = NewJudge(policy.untrusted, place)
 		errs = append(errs, err)
 	}
+	for _, team := range policy.Teams {
+		judge, err := NewJudge(team.applied, place)
+		j.teams, errs = append(j.teams, judge), append(errs, err)
+	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, fmt.Errorf("apply %s: %w", policy.Source(), err)
 	}
@@ -243,10 +247,11 @@ func (j *Judge) judge(request Request, enforcesAll bool) Judgement {
 			c.Links = c.onlyLinks()
 		}
 	}
+	judgement := j.withTeam(c.Agent, c.conclude(), func(team *Judge) Judgement { return team.judge(request, enforcesAll) })
 	if j.policy.own != nil {
-		return j.withProject(c.conclude(), request, enforcesAll)
+		return j.withProject(judgement, request, enforcesAll)
 	}
-	return c.conclude()
+	return judgement
 }
 
 // begin starts a judgement that a policy enforces even if it observes.

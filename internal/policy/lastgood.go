@@ -9,15 +9,16 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// CutFrom reports whether p is the start of an earlier text and may allow more than that did.
+// IsCutFrom reports whether a file's text is the start of an earlier one and may allow more than that did.
 // Half of a file can be a valid policy without its denials, and a writer may stall for any time.
-func (p *Policy) CutFrom(earlier string) bool {
-	if len(p.text) >= len(earlier) || !strings.HasPrefix(earlier, p.text) {
+func IsCutFrom(earlier, text, file string, preset Preset) bool {
+	if len(text) >= len(earlier) || !strings.HasPrefix(earlier, text) {
 		return false
 	}
-	whole, err := Parse([]byte(earlier), p.file, p.Extends)
-	if err != nil {
-		return false
+	whole, badWhole := Parse([]byte(earlier), file, preset)
+	p, badPart := Parse([]byte(text), file, preset)
+	if badWhole != nil || badPart != nil {
+		return true // a team's file may need the common one, so it can't be compared alone
 	}
 	grantsLess := subset(p.Files.Read, whole.Files.Read) && subset(p.Files.Write, whole.Files.Write) &&
 		subset(p.Network.Allow, whole.Network.Allow) && subset(p.rulesThat(true), whole.rulesThat(true))

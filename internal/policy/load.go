@@ -3,9 +3,7 @@ package policy
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"embed"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +11,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -113,8 +111,8 @@ func readAtMost(file string, limit int64) ([]byte, error) {
 
 // Parse reads a policy from source. file is where it came from, and may be empty.
 func Parse(source []byte, file string, preset Preset) (*Policy, error) {
-	policy := &Policy{Extends: preset, file: file}
-	if err := policy.parse(source); err != nil {
+	policy, err := parse(source, file, preset)
+	if err != nil {
 		return nil, inFile(file, err)
 	}
 	return policy, nil
@@ -146,53 +144,29 @@ func hasOddSpace(line string) bool {
 	return strings.ContainsAny(code, "\u00a0\u3000：")
 }
 
-func (p *Policy) parse(source []byte) error {
+func parse(source []byte, file string, preset Preset) (*Policy, error) {
 	root, text, err := checkedDocument(source)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	p.text = text
-	if node := member(root, "extends"); node != nil {
-		if err := decode(node, reflect.ValueOf(&p.Extends).Elem()); err != nil {
-			return err
-		}
+	outline := &Policy{Extends: preset, file: file, text: text}
+	if err := outline.findLayers(layer{file, text, root}); err != nil {
+		return nil, err
 	}
-	digest := sha256.New()
-	for _, preset := range slices.Compact([]Preset{Default, p.Extends}) {
-		text, _ := presets.ReadFile("presets/" + string(preset) + ".yaml") // decode has checked the name
-		layer, err := document(text)
-		if err == nil {
-			err = decodeStruct(layer, reflect.ValueOf(p).Elem())
-		}
-		if err != nil {
-			return fmt.Errorf("preset %s: %w", preset, err)
-		}
-		digest.Write(text)
+	p, err := outline.fresh()
+	if err == nil {
+		err = p.readTeams()
 	}
-	digest.Write(source)
-	p.hash = hex.EncodeToString(digest.Sum(nil)[:8])
-	return p.lay(root)
-}
-
-// lay changes p key by key to what a file says.
-func (p *Policy) lay(root *yaml.Node) error {
-	presetRoles := maps.Clone(p.Roles)
-	if err := decodeStruct(root, reflect.ValueOf(p).Elem()); err != nil {
-		return err
+	if err != nil {
+		return nil, err
 	}
-	for name, preset := range presetRoles {
-		// A role that the file narrows must not keep what the preset lets it ask for.
-		if role := p.Roles[name]; !subset(preset.Permissions, role.Permissions) && slices.Equal(role.Ask, preset.Ask) {
-			role.Ask = nil
-			p.Roles[name] = role
-		}
-	}
-	p.toolPatterns = patternsOf(p.Tools)
-	return cmp.Or(p.checkReferences(root), p.checkLimits(root), p.completeOverrides())
+	p.hash = p.digest(source)
+	return p, nil
 }
 
 // checkReferences finds the faults that need more than one section to see.
-func (p *Policy) checkReferences(root *yaml.Node) error {
+func (p *Policy) checkReferences(l layer) error {
+	root := l.root
 	if p.Version != 1 {
 		return at(member(root, "version"), fmt.Errorf("version %d is not supported; this build reads version 1", p.Version))
 	}
@@ -215,7 +189,10 @@ func (p *Policy) checkReferences(root *yaml.Node) error {
 		if err := p.checkHeld(rule.Operation); err != nil {
 			return at(node, err)
 		}
-		names[rule.Name], p.Rules[i].line = true, node.Line
+		names[rule.Name], p.Rules[i].place = true, "line "+strconv.Itoa(node.Line)
+		if l.file != p.file {
+			p.Rules[i].place += " of " + l.file
+		}
 	}
 	return nil
 }

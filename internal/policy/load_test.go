@@ -88,7 +88,7 @@ func TestOnlyACutThatLoosensCounts(t *testing.T) {
 		"files: {read: [., /opt]}\n":        false,
 		"- {name: b, operation: 'git:push:force', target: x, then: allow}\n": false,
 	} {
-		if got := mustParse(t, start).CutFrom(start + end); got != want {
+		if got := IsCutFrom(start+end, start, "", Default); got != want {
 			t.Errorf("without %q: got %v", end, got)
 		}
 	}

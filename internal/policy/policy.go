@@ -3,11 +3,8 @@ package policy
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/trilock-project/trilock/internal/analyze/urls"
 	"github.com/trilock-project/trilock/internal/content/redact"
@@ -21,7 +18,7 @@ import (
 // A Policy is a file laid over its preset. It must not be changed once loaded.
 type Policy struct {
 	Version       int             `yaml:"version" doc:"The format of this file: 1."`
-	Extends       Preset          `yaml:"extends" doc:"The preset that this file changes. Left out, it is coding in hooks and the MCP proxy, else default."`
+	Base          Reference       `yaml:"extends" doc:"The preset or the file that this file changes. Left out, it is coding in hooks and the MCP proxy, else default."`
 	Mode          Mode            `yaml:"mode" doc:"enforce, or observe: record what would have been stopped, and change nothing that the agent sees."`
 	Role          string          `yaml:"role" doc:"The role of a caller that has none of its own."`
 	Roles         map[string]Role `yaml:"roles" doc:"Roles beside, or changes to, reader, developer and admin."`
@@ -32,6 +29,7 @@ type Policy struct {
 	Tables        Tables          `yaml:"tables" doc:"Which database tables may be touched."`
 	Ordinary      Ordinary        `yaml:"ordinary" doc:"Kinds of a developer's everyday work that pass unasked. The coding preset has them all."`
 	Rules         []Rule          `yaml:"rules" doc:"Conditions that deny a call, ask about it, or lift one built-in protection."`
+	Teams         []Team          `yaml:"teams" doc:"Agents with a policy of their own, which lifts none of this one's denials. The first entry that fits applies."`
 	Redact        Redaction       `yaml:"redact" doc:"What is hidden from whom."`
 	Injection     Injection       `yaml:"injection" doc:"What follows from flagged input and outside content."`
 	Quotas        quota.Limits    `yaml:"quotas" doc:"Limits for each agent, or for each of its users where calls name one."`
@@ -50,6 +48,10 @@ type Policy struct {
 	MCPServers    MCPServers      `yaml:"mcp_servers" doc:"The remote MCP servers that trilock serve fronts, each at /mcp/NAME."`
 	OTLP          *OTLP           `yaml:"otlp" doc:"Where trilock serve sends the audit log and traces."`
 
+	// Extends is the preset at the bottom of the layers. The last of them is the policy's own file.
+	Extends Preset
+	layers  []layer
+
 	file, text, hash string
 	shared           bool // it came from a server
 	toolPatterns     []string
@@ -66,28 +68,8 @@ func (p *Policy) Hash() string { return p.hash }
 // Text is the YAML that the policy was read from.
 func (p *Policy) Text() string { return p.text }
 
-// Shareable returns the policy as JSON for guards on other machines, without the sections that
-// only this one applies, which may hold secrets.
-func (p *Policy) Shareable() ([]byte, error) {
-	var sections map[string]any
-	if err := yaml.Unmarshal([]byte(p.text), &sections); err != nil {
-		return nil, err
-	}
-	for _, own := range []string{"alerts", "models", "retry", "quotas", "total_quotas", "monitor", "approvals", "overrides", "oidc", "mcp_servers", "otlp"} {
-		delete(sections, own)
-	}
-	return json.Marshal(sections)
-}
-
-// ParseShared reads what [Policy.Shareable] wrote.
-func ParseShared(source []byte) (*Policy, error) {
-	policy, err := Parse(source, "", Default)
-	if err != nil {
-		return nil, fmt.Errorf("the server's %w", err)
-	}
-	policy.shared = true
-	return policy, nil
-}
+// serversOwn are the sections that no guard on another machine is sent. They may hold secrets.
+const serversOwn = "alerts models retry quotas total_quotas monitor approvals overrides oidc mcp_servers otlp teams"
 
 // A Role is a set of permissions.
 type Role struct {

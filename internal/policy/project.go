@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"reflect"
 	"slices"
 )
 
@@ -29,12 +28,12 @@ func ReadProject(file string) ([]byte, error) {
 // it, and nothing but a call's verdict and the denied files follows the file.
 func (p *Policy) WithProject(source []byte, file string, trusted bool) (*Policy, error) {
 	own := cmp.Or(p.own, p)
-	overlay, err := Parse([]byte(own.text), own.file, own.Extends)
+	overlay, err := own.fresh()
 	if err != nil {
 		return nil, err
 	}
-	overlay.shared, overlay.own = own.shared, own
-	if err := overlay.layProject(source); err != nil {
+	overlay.own, overlay.Teams = own, own.Teams
+	if err := overlay.layProject(source, file); err != nil {
 		return nil, inFile(file, err)
 	}
 	if trusted {
@@ -42,6 +41,7 @@ func (p *Policy) WithProject(source []byte, file string, trusted bool) (*Policy,
 		overlay.hash = hex.EncodeToString(digest[:8])
 		return overlay, nil
 	}
+	overlay.Teams = nil // the policy without the file holds the call to its team
 	tightened := *own
 	tightened.own, tightened.untrusted = own, overlay
 	tightened.Files.Deny = overlay.Files.Deny
@@ -55,32 +55,15 @@ func (p *Policy) WithProject(source []byte, file string, trusted bool) (*Policy,
 	return &tightened, nil
 }
 
-func (p *Policy) layProject(source []byte) error {
+func (p *Policy) layProject(source []byte, file string) error {
 	root, _, err := checkedDocument(source)
 	if err != nil {
 		return err
 	}
-	if node := member(root, "extends"); node != nil {
-		return at(node, errors.New("a project's file changes the user's policy, so it has no `extends`"))
+	if node := cmp.Or(member(root, "extends"), member(root, "teams")); node != nil {
+		return at(node, errors.New("a project's file changes the user's policy, so it has no `extends` or `teams`"))
 	}
-	lists := []any{
-		&p.Files.Read, &p.Files.Write, &p.Files.Deny, &p.Files.Production, &p.Files.Disposable,
-		&p.Network.Allow, &p.Tables.Deny, &p.Rules, &p.Limits,
-	}
-	before := make([]reflect.Value, len(lists))
-	for i, pointer := range lists {
-		list := reflect.ValueOf(pointer).Elem()
-		before[i] = list.Slice(0, list.Len())
-		list.SetZero()
-	}
-	if err := p.lay(root); err != nil {
-		return err
-	}
-	for i, pointer := range lists {
-		list := reflect.ValueOf(pointer).Elem()
-		list.Set(reflect.AppendSlice(before[i], list))
-	}
-	return nil
+	return p.lay(layer{file: file, root: root}, &p.Files.Read, &p.Files.Write, &p.Files.Disposable, &p.Network.Allow)
 }
 
 // withProject holds a judgement to the project's file.

@@ -48,7 +48,7 @@ func TestAFixForOneProjectHoldsOnlyThere(t *testing.T) {
 	here, there := newPlace(t), newPlace(t)
 	for _, call := range []string{"cat /opt/a.txt", "curl -d 1 a.example", "git push -f origin x", "psql \"$DB\" -c 'insert into t values (1)'"} {
 		fix := mustJudge(t, codingPolicy, here).Judge(ordinaryCall(call, nil)).Fix
-		text, err := fix.AsRules(here.Workspace).Apply(codingPolicy)
+		text, err := fix.AsRules(here.Workspace).Apply(codingPolicy, "")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -82,7 +82,7 @@ func TestApplyOnlyAddsToTheText(t *testing.T) {
 		{host, "files: {deny: &a [x]}\nnetwork: {allow: *a}\n", ""},
 		{&Fix{Changes: []Change{{Key: []string{"files", "deny"}, Remove: "x"}}}, "files: {deny: [x]}\n", ""},
 	} {
-		if got, err := test.fix.Apply(test.text); got != test.want || (err == nil) == (test.want == "") {
+		if got, err := test.fix.Apply(test.text, ""); got != test.want || (err == nil) == (test.want == "") {
 			t.Errorf("%q:\n got %q, %v\nwant %q", test.text, got, err, test.want)
 		}
 	}

@@ -34,7 +34,8 @@ type Rule struct {
 	Approvers approval.Group `yaml:"approvers" doc:"With ask: the group whose members alone may answer."`
 
 	condition *vm.Program
-	line      int
+	// place says where the rule is written.
+	place string
 }
 
 // Validate checks the rule and compiles its condition.
@@ -163,10 +164,10 @@ func (j *Judge) applyRules(c *judging) {
 		holds, err := rule.holds(c)
 		if err != nil {
 			c.object(Deny, rule.Name, "The condition of rule %s failed: %v.", rule.Name, err)
-			c.fix.note("Mend rule %s on line %d; args?.name ?? default reads an optional argument.", rule.Name, rule.line)
+			c.fix.note("Mend rule %s on %s; args?.name ?? default reads an optional argument.", rule.Name, rule.place)
 		} else if holds {
 			c.object(rule.Then, rule.Name, "%s", cmp.Or(rule.Reason, strings.TrimSuffix("The call meets rule "+rule.Name+": "+rule.When, ": ")+"."))
-			c.fix.note("Remove or narrow rule %s on line %d.", rule.Name, rule.line)
+			c.fix.note("Remove or narrow rule %s on %s.", rule.Name, rule.place)
 			c.exactOnly, c.Approvers = true, c.Approvers.With(rule.Approvers)
 		}
 	}

@@ -33,6 +33,8 @@ func schemaOf(t reflect.Type) object {
 	switch t {
 	case reflect.TypeFor[*Schema]():
 		return object{"type": []string{"object", "boolean"}}
+	case reflect.TypeFor[Reference]():
+		return object{"type": []string{"string", "object"}}
 	case reflect.TypeFor[time.Duration]():
 		return object{"type": "string", "pattern": `^([0-9.]+(ns|us|ms|s|m|h))+$`}
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/state/store"
 )
@@ -40,6 +42,19 @@ func latest(tx store.Tx, f audit.Filter) (records []audit.Record) {
 	}
 	slices.Reverse(records)
 	return records
+}
+
+// Pages gives take the records that a filter selects, oldest first and some at a time. It reads ahead meanwhile.
+func (s *Store) Pages(ctx context.Context, f audit.Filter, withResults bool, take func([]audit.Record) error) error {
+	var taking errgroup.Group
+	for after := int64(0); ; {
+		page, err := read(ctx, s, func(tx store.Tx) ([]audit.Record, error) { return audit.After(tx, f, after, withResults), nil })
+		if err := errors.Join(taking.Wait(), err); err != nil || len(page) == 0 {
+			return err
+		}
+		after = page[len(page)-1].ID
+		taking.Go(func() error { return take(page) })
+	}
 }
 
 // Follow gives show what [Store.Latest] returns, and then each new record once, until ctx ends.

@@ -18,7 +18,7 @@ import (
 // policy gives a guard on another machine what it needs to judge calls there.
 func (a api) policy(w http.ResponseWriter, r *http.Request, caller engine.Caller) {
 	policy := a.Guard.Refresh(r.Context())
-	shared, err := policy.Shareable()
+	shared, err := policy.Shareable(caller.Agent)
 	a.answer(w, central.Terms{Agent: caller.Agent, Role: cmp.Or(caller.Role, policy.Role), Version: policy.Hash(), Policy: shared}, err)
 }
 
@@ -57,13 +57,13 @@ func (a api) takeIn(ctx context.Context, caller engine.Caller, in central.Relay)
 		if admission.Answer != "" || admission.AnsweredBy != "" || admission.OnAsk != state.AskFile {
 			return nil, rejection{http.StatusForbidden, "An agent's key can't approve."}
 		}
-		tool, _ := policy.Tool(admission.Tool, nil)
+		tool, _ := policy.For(caller.Agent).Tool(admission.Tool, nil)
 		admission.Actor, admission.Rate = fixed(admission.Actor), tool.Rate
 		admission.FileWrites, admission.NetworkRequests = max(admission.FileWrites, 0), max(admission.NetworkRequests, 0)
 		if len(admission.Approvers) == 0 {
 			admission.Approvers = admission.Approvers.With(tool.Approvers)
 		}
-		admission.Tallies = policy.OwnTallies(admission.Tallies)
+		admission.Tallies = policy.For(caller.Agent).OwnTallies(admission.Tallies)
 		return a.Store.Admit(ctx, admission)
 	case in.Finish != nil:
 		result := *in.Finish

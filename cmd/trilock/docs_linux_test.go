@@ -24,9 +24,10 @@ import (
 // write only in the home folder and the current one. The manual's other commands are only parsed.
 var harmless = map[string]string{
 	"demo": "", "check": "jsonl role policy", "test": "policy", "replay": "jsonl policy", "scan": "jsonl channel", "redact": "jsonl hide counts",
-	"init": "output", "init claude": "dry-run undo", "init mcp": "dry-run undo", "hook": "check", "mcp held": "",
+	"init": "output", "init claude": "dry-run undo", "init mcp": "dry-run undo", "hook": "check policy", "mcp held": "",
 	"keys add": "role", "keys list": "", "serve": "policy", "approvals": "", "grants": "", "usage": "", "pause": "all reason", "resume": "all",
-	"audit": "decision since severity agent tool", "audit export": "format", "audit verify": "against", "audit key": "", "audit prune": "before",
+	"learn": "policy since", "diff": "since",
+	"audit": "observed decision since severity agent tool", "audit export": "format", "audit verify": "against", "audit key": "", "audit prune": "before",
 }
 
 // A reader follows one page of the manual from the top, in a home folder that is new.

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
@@ -95,6 +96,9 @@ func (v *View) addToolchains() {
 	// The program comes along, also where its name on PATH is a link to a folder of its own.
 	if program, err := exec.LookPath(v.options.Program); err == nil {
 		names = append(names, program)
+		if target, ok := v.follow(program); ok {
+			names = append(names, nodePackages(target)...)
+		}
 	}
 	slices.Sort(names) // parents first
 	for _, name := range slices.Compact(names) {
@@ -112,7 +116,7 @@ func installation(bin string) []string {
 		return nil
 	}
 	if filepath.Base(bin) != "bin" {
-		return []string{bin}
+		return append(nodePackages(bin), bin)
 	}
 	parts := []string{bin, prefix + "/lib", prefix + "/libexec"}
 	marked := slices.ContainsFunc(prefixMarks, func(mark string) bool { return exists(prefix + "/" + mark) })
@@ -120,6 +124,14 @@ func installation(bin string) []string {
 		parts = append(parts, prefix)
 	}
 	return parts
+}
+
+// nodePackages returns the node_modules folder that holds a path, if one does: a program there loads its neighbours.
+func nodePackages(path string) []string {
+	if above, _, ok := strings.Cut(path, "/node_modules/"); ok {
+		return []string{above + "/node_modules"}
+	}
+	return nil
 }
 
 // inBackground starts work, and returns a function that waits for its result.

@@ -64,6 +64,10 @@ func Run(ctx context.Context, guard *engine.Guard, host *hosts.Host, flags hook.
 	case command.Tier != "" && command.Tier != sandbox.Process:
 		return result, errors.New("a whole agent runs only in the process tier")
 	}
+	if _, err := exec.LookPath(command.Args[0]); err != nil {
+		return result, fmt.Errorf("%s isn't installed: there is no %s on the PATH", host.Title, command.Args[0])
+	}
+	l.command.Args = slices.Concat(command.Args[:1], strings.Fields(l.needs.Args), command.Args[1:])
 	l.own = filepath.Join(view.MemoryOf(l.workspace), "agents", host.Name)
 	if err := os.MkdirAll(l.own, 0o700); err != nil {
 		return result, err
@@ -76,7 +80,7 @@ func Run(ctx context.Context, guard *engine.Guard, host *hosts.Host, flags hook.
 	l.command.Caller.Agent = cmp.Or(flags.Agent, host.Name)
 	l.command.Extra.Handler = newRelay(host, l.workspace, flags)
 	l.addEnvironment()
-	if err := errors.Join(l.addProgram(), l.addSettings(), l.addHook(ctx)); err != nil {
+	if err := errors.Join(l.addSettings(), l.addHook(ctx)); err != nil {
 		return result, err
 	}
 	return sandbox.Run(ctx, (*trilock.Guard)(guard), l.command)
@@ -87,21 +91,6 @@ func (l *launch) show(source, target string, writable bool) {
 	if source, err := filepath.EvalSymlinks(source); err == nil {
 		l.command.Extra.Files = append(l.command.Extra.Files, sandbox.File{Source: source, Target: target, Writable: writable})
 	}
-}
-
-// addProgram shows an npm installation whole, since the program loads its neighbours.
-func (l *launch) addProgram() error {
-	name := l.command.Args[0]
-	program, err := exec.LookPath(name)
-	if err != nil {
-		return fmt.Errorf("%s isn't installed: there is no %s on the PATH", l.host.Title, name)
-	}
-	program, _ = filepath.EvalSymlinks(program)
-	if above, _, ok := strings.Cut(program, "/node_modules/"); ok && !paths.Within(program, l.workspace) {
-		l.show(above+"/node_modules", above+"/node_modules", false)
-	}
-	l.command.Args = slices.Concat([]string{name}, strings.Fields(l.needs.Args), l.command.Args[1:])
-	return nil
 }
 
 func (l *launch) addEnvironment() {

@@ -35,7 +35,7 @@ type SessionOptions struct {
 func NewSession(guard *trilock.Guard, options SessionOptions) (*Session, error) {
 	settings := (*engine.Guard)(guard).Policy().Sandbox
 	s := &Session{gate: newGate(settings, nil)}
-	s.files.RepositoryEnvironment = options.UntrustedEnvironment
+	s.files.RepositoryEnvironment, s.files.Lasting = options.UntrustedEnvironment, true
 	var err error
 	if s.processes, err = process.OpenSession(limitsOf(Process, settings), s.gate); err != nil {
 		return nil, fmt.Errorf("the session's sandbox can't start: %w", err)

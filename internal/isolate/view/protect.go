@@ -28,16 +28,15 @@ func (v *View) protect() error {
 			v.absent = append(v.absent, own.Path)
 		}
 	}
-	var folders []string
 	for _, root := range slices.Concat(v.roots, v.rules.DenyRoots) {
 		switch {
 		case v.rules.Denied(root):
 			v.deny(root)
 		case v.Shows(root) && isDir(root) && (slices.Contains(v.roots, root) || !v.inRoots(root)):
-			folders = append(folders, root)
+			v.surveyed = append(v.surveyed, root)
 		}
 	}
-	found := v.surveyRoots(folders)
+	found := v.surveyRoots(v.surveyed)
 	v.hideCrowdedFolders(found)
 	for _, path := range found[forbidden] {
 		v.deny(path)
@@ -60,15 +59,23 @@ func (v *View) protect() error {
 	return nil
 }
 
-// newRunningLater returns the files that run later and weren't there when the view was made.
-func (v *View) newRunningLater() (added []string) {
+// surveyAgain looks at what the command could write. With a watch it looks at all, which the next command then needn't.
+func (v *View) surveyAgain() map[kind][]string {
+	if v.options.Session.watch.isComplete() {
+		return v.surveyRoots(v.surveyed)
+	}
 	var writable []string
 	for _, root := range v.roots {
 		if mount := v.mounts[root]; mount.Access == inside.Writable && mount.IsDir {
 			writable = append(writable, root)
 		}
 	}
-	now := v.options.Session.survey.update(writable, v.rules.Denied, false).paths
+	return v.options.Session.survey.update(writable, v.rules.Denied, false, nil).paths
+}
+
+// newRunningLater returns the files that run later and weren't there when the view was made.
+func (v *View) newRunningLater() (added []string) {
+	now := v.surveyAgain()
 	for _, path := range now[runsLater] {
 		target, _ := os.Readlink(path)
 		if before, known := v.locked[path]; (!known || before != target) && !isDir(path) && v.Shows(path) &&

@@ -27,6 +27,7 @@ type folder struct {
 	Stamp   stamp
 	Folders []folder
 	Finds   []find
+	watched bool
 }
 
 // A stamp changes when a folder's entries do, and no command can set it back. Zero is unknown.
@@ -76,6 +77,7 @@ type surveyor struct {
 	// installed says whether to enter the [installedFolders].
 	installed bool
 	roots     []string
+	watch     *watch
 	workers   chan struct{}
 	pending   sync.WaitGroup
 
@@ -84,9 +86,9 @@ type surveyor struct {
 }
 
 // update brings the trees at roots up to date, with or without the installed packages in them.
-func (trees survey) update(roots []string, denied func(string) bool, installed bool) findings {
-	s := surveyor{denied: denied, installed: installed, roots: roots, workers: make(chan struct{}, runtime.GOMAXPROCS(0))}
-	s.paths = map[kind][]string{}
+func (trees survey) update(roots []string, denied func(string) bool, installed bool, w *watch) findings {
+	s := surveyor{denied: denied, installed: installed, roots: roots, watch: w}
+	s.workers, s.paths = make(chan struct{}, runtime.GOMAXPROCS(0)), map[kind][]string{}
 	for _, root := range slices.Compact(slices.Sorted(slices.Values(roots))) {
 		trees[root] = cmp.Or(trees[root], new(folder))
 		s.visit(root, trees[root])
@@ -100,8 +102,14 @@ func (trees survey) update(roots []string, denied func(string) bool, installed b
 }
 
 func (s *surveyor) visit(dir string, f *folder) {
+	if !f.watched {
+		s.watch.add(dir)
+	}
 	now := stampOf(dir)
 	stale := now == stamp{} || now != f.Stamp
+	if stale && f.watched {
+		s.watch.add(dir) // it may be a new folder of the same name
+	}
 	if stale {
 		// The age counts from before the listing, during which the folder may change again.
 		isSettled := time.Since(time.Unix(0, now.Changed)) > settled
@@ -109,6 +117,7 @@ func (s *surveyor) visit(dir string, f *folder) {
 			f.Stamp = now
 		}
 	}
+	f.watched = s.watch != nil
 	if stale || len(f.Folders)+len(f.Finds) > 0 {
 		s.note(dir, f, stale)
 	}
@@ -233,7 +242,18 @@ func (v *View) surveyRoots(roots []string) map[kind][]string {
 	if session.surveyKey != key {
 		session.survey, session.surveyKey = v.loadSurvey(key, roots), key
 	}
-	found := session.survey.update(roots, v.rules.Denied, true)
+	if session.Lasting && session.watch == nil {
+		session.watch = newWatch()
+	}
+	asked := key
+	for _, root := range roots {
+		asked += fmt.Sprintf(" %q %d", root, stampOf(root).Inode)
+	}
+	if session.watch.wasQuiet() && session.asked == asked {
+		return session.found
+	}
+	found := session.survey.update(roots, v.rules.Denied, true, session.watch)
+	session.asked, session.found = asked, found.paths
 	if v.memory == "" || !found.changed || found.folders < worthKeeping {
 		return found.paths
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -63,7 +64,7 @@ func TestAnUpdatedSurveyEqualsANewOne(t *testing.T) {
 	roots := []string{root, root + "/a", root}
 	touch(t, root, "a/b/.env", "a/c/.env", "a/d/.env", "kept/deep/.env")
 	known := survey{}
-	known.update(roots, nothing, true)
+	known.update(roots, nothing, true, nil)
 	// What is known counts only once it has settled.
 	var settle func(dir string, f *folder)
 	settle = func(dir string, f *folder) {
@@ -83,10 +84,45 @@ func TestAnUpdatedSurveyEqualsANewOne(t *testing.T) {
 	}
 	touch(t, root, "a/b/new/.env")
 
-	got, want := known.update(roots, nothing, true).paths[secret], survey{}.update(roots, nothing, true).paths[secret]
+	got, want := known.update(roots, nothing, true, nil).paths[secret], survey{}.update(roots, nothing, true, nil).paths[secret]
 	if !slices.Equal(got, want) || len(want) != 4 {
 		t.Errorf("found %q, and a new survey %q", got, want)
 	}
+}
+
+func TestALastingSessionMissesNoChange(t *testing.T) {
+	root := t.TempDir()
+	touch(t, root, "a/b/main.go")
+	session := &Session{Lasting: true}
+	defer session.Close()
+	looks := new(atomic.Int64)
+	v := &View{options: Options{Session: session}, rules: Rules{Denied: func(string) bool { looks.Add(1); return false }}}
+	for i, change := range []func(){
+		func() {},
+		func() { touch(t, root, "a/b/.env") },
+		func() { _ = os.RemoveAll(root + "/a/b"); touch(t, root, "a/b/main.go") },
+		func() { touch(t, root, "a/b/new.key") }, // in a folder that may have the old one's number
+		func() { _ = os.Rename(root+"/a", root+"/moved") },
+		func() { touch(t, root, "moved/b/c/.env") },
+		func() { touch(t, root, "moved/b/c/other.key") },
+	} {
+		change()
+		got, want := v.surveyRoots([]string{root})[secret], survey{}.update([]string{root}, nothing, true, nil).paths[secret]
+		if !slices.Equal(got, want) {
+			t.Errorf("after change %d: found %q, and a new survey %q", i, got, want)
+		}
+	}
+	if !session.watch.isComplete() {
+		t.Skip("this file system can't be watched")
+	}
+	// Another program's mount makes one survey look again.
+	for range 20 {
+		looks.Store(0)
+		if v.surveyRoots([]string{root}); looks.Load() == 0 {
+			return
+		}
+	}
+	t.Error("it looks again though nothing has changed")
 }
 
 func BenchmarkSurvey(b *testing.B) {
@@ -96,11 +132,11 @@ func BenchmarkSurvey(b *testing.B) {
 	}
 	time.Sleep(settled)
 	known := survey{}
-	known.update([]string{root}, nothing, true)
+	known.update([]string{root}, nothing, true, nil)
 	for name, previous := range map[string]survey{"first": {}, "again": known} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				maps.Clone(previous).update([]string{root}, nothing, true)
+				maps.Clone(previous).update([]string{root}, nothing, true, nil)
 			}
 		})
 	}

@@ -63,6 +63,8 @@ type File struct {
 type Session struct {
 	// RepositoryEnvironment says that a repository may have set this process's variables.
 	RepositoryEnvironment bool
+	// Lasting says that many commands will follow.
+	Lasting bool
 
 	mutex     sync.Mutex
 	identity  func() map[string]string
@@ -70,6 +72,10 @@ type Session struct {
 	survey    survey
 	surveyKey string
 	stopWatch func()
+	// found is the last survey's answer to asked. It holds for as long as the watch is quiet.
+	watch *watch
+	asked string
+	found map[kind][]string
 }
 
 // Close is for when no process of the session is left.
@@ -79,6 +85,8 @@ func (s *Session) Close() {
 	if s.stopWatch != nil {
 		s.stopWatch()
 	}
+	s.watch.close()
+	s.watch, s.Lasting = nil, false
 }
 
 // A View is one run's files.
@@ -104,10 +112,12 @@ type View struct {
 	// memory is a folder for what is kept about this workspace between runs.
 	memory string
 	roots  []string
-	stages []*stage
-	index  gitindex.Names
-	locked map[string]string // the files that run later, each with its target if it is a link
-	absent []string          // the guard's own files that don't exist yet
+	// surveyed are the folders that were searched for files to protect.
+	surveyed []string
+	stages   []*stage
+	index    gitindex.Names
+	locked   map[string]string // the files that run later, each with its target if it is a link
+	absent   []string          // the guard's own files that don't exist yet
 }
 
 const spareHome = "/home/sandbox"

@@ -56,6 +56,8 @@ type routes struct {
 	named  []string
 	ports  []int
 	bridge *gitbridge.Bridge
+	// ownEnvironment says that no repository can have named a proxy in this process's variables.
+	ownEnvironment bool
 }
 
 func newGate(settings policy.Sandbox, handler http.Handler) *gate {
@@ -139,6 +141,7 @@ func (g *gate) close() {
 // route puts a command's routes in force, and returns the ports and variables that lead to them.
 func (g *gate) route(j *job) (ports []int, env []string) {
 	r := &routes{guard: j.guard, caller: j.Caller, named: slices.Clone(j.Extra.Hosts)}
+	r.ownEnvironment = !j.options.Session.RepositoryEnvironment
 	r.reach = map[Network]policy.Reach{Allowlist: policy.ReachListed, Open: policy.ReachPublic}[j.Network]
 	if j.online() {
 		r.named = append(r.named, j.files.Registries...)
@@ -270,6 +273,9 @@ func (g *gate) connect(ctx context.Context, address string) (net.Conn, func(sent
 
 // dialOutside connects to a host that the guard has allowed.
 func (g *gate) dialOutside(ctx context.Context, r *routes, address string, reach policy.Reach) (net.Conn, error) {
+	if reach == policy.ReachNamed && r.ownEnvironment {
+		return egress.DialAsUser(ctx, dial, address)
+	}
 	if reach == policy.ReachNamed {
 		return dial(ctx, "tcp", address)
 	}

@@ -270,3 +270,21 @@ func TestAConnectionWaitsForAYesThatIsKeptForTheProject(t *testing.T) {
 	r.check(fetch(s.port)+`cannot 'get http://new.example.com:$port'`, Command{})
 	r.wantRequests(s, "new.example.com/1", "new.example.com/2", "other.example.com/3")
 }
+
+func TestANamedHostIsReachedThroughTheUsersProxy(t *testing.T) {
+	r := newRig(t, Process)
+	r.need("curl")
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		conn, buffered, _ := http.NewResponseController(w).Hijack()
+		defer func() { _ = conn.Close() }()
+		_, _ = fmt.Fprint(conn, "HTTP/1.1 200 OK\r\n\r\n")
+		_, _ = http.ReadRequest(buffered.Reader)
+		_, _ = fmt.Fprintf(conn, "HTTP/1.0 200 OK\r\n\r\n%s %s %s", request.Method, request.Host, request.Header.Get("Proxy-Authorization"))
+	}))
+	defer proxy.Close()
+	t.Setenv("HTTPS_PROXY", strings.Replace(proxy.URL, "//", "//li:pw@", 1))
+	output, _ := r.run("curl -sS http://model.example.com:81; env", Command{Extra: Extra{Hosts: []string{"model.example.com:81"}}})
+	if !strings.HasPrefix(output, "CONNECT model.example.com:81 Basic bGk6cHc=") || strings.Contains(output, "li:pw") {
+		t.Error(output)
+	}
+}

@@ -58,7 +58,7 @@ func TestMain(m *testing.M) {
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
 		// No test may find the machine's own registries.
-		if wordlist.HasPrefixOf("XDG_ GIT_ DOCKER_ TRILOCK_POLICY PIP_ UV_ NPM_ COREPACK_ CARGO_ MAVEN_ GOPROXY GOSUMDB GOFLAGS", strings.ToUpper(name)) {
+		if wordlist.HasPrefixOf("XDG_ GIT_ DOCKER_ TRILOCK_POLICY PIP_ UV_ NPM_ COREPACK_ CARGO_ MAVEN_ GOPROXY GOSUMDB GOFLAGS HTTPS_PROXY NO_PROXY", strings.ToUpper(name)) {
 			_ = os.Unsetenv(name)
 		}
 	}

@@ -27,6 +27,7 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/hook/install"
 	"github.com/trilock-project/trilock/internal/serve/server"
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 	"github.com/trilock-project/trilock/internal/testenv"
 	"github.com/trilock-project/trilock/sandbox"
@@ -202,6 +203,7 @@ func TestEachCheckFailsAndItsFixWorks(t *testing.T) {
 		{`approvals: {expiry: 5s}`, "approval", "expires after 5s", ""},
 		{`sandbox: {env: [BUILD_MODE, UNSET_API_KEY]}`, "credentials", "sees UNSET_API_KEY", ""},
 		{fmt.Sprintf(lift, "file:read:secret", ".env", ""), "credentials dangerous-operations", "canary .env", `rules: []`},
+		{`alerts: {channels: [{type: slack, url_env: ALERT_URL, approvers: finance}]}`, "alerts approval", "No channel", ""},
 		{`alerts: {channels: []}`, "alerts approval", "No channel", ""},
 	}
 	covered := []string{"audit-log"} // it fails in TestAuditLog
@@ -289,6 +291,19 @@ func TestDoctorLeavesOneRecordAndNothingElse(t *testing.T) {
 	if sent := m.alerts.Load(); sent != 1 {
 		t.Errorf("%d alerts were sent", sent)
 	}
+}
+
+func TestAGroupNeedsAMemberAndAChannel(t *testing.T) {
+	m := newMachine(t)
+	const group = `tools: {refund: {level: confirm, approvers: finance}}`
+	const channel = `alerts: {channels: [{type: slack, url_env: ALERT_URL}, {type: slack, url_env: ALERT_URL, approvers: finance}]}`
+	m.expect(m.run(sound, group, channel), "approval")
+	m.withStore(func(store *state.Store) {
+		flo := state.Credential{Kind: state.KindApprover, Name: "flo", Groups: approval.Groups{"finance"}}
+		must(store.AddCredential(t.Context(), flo, "test"))
+	})
+	m.expect(m.run(sound, group), "approval")
+	m.expect(m.run(sound, group, channel))
 }
 
 func TestAuditLog(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/alert"
+	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
 // deliver sends the test alert, once for all checks.
@@ -27,9 +29,9 @@ func (e *exam) alerts(ctx context.Context) Check {
 	if e.Remote {
 		return onServer("The server sends the alerts, and doesn't show its channels to an agent.")
 	}
-	if len(e.policy.Alerts.Channels) == 0 {
+	if !slices.ContainsFunc(e.policy.Alerts.Channels, alert.Channel.IsGeneral) {
 		return fail("Put a webhook's address in ALERT_URL, and set `alerts: {channels: [{type: slack, url_env: ALERT_URL}]}`. Other types: feishu, dingtalk, webhook.",
-			"No channel is set, so nobody hears of an attack.")
+			"No channel takes alerts, so nobody hears of an attack.")
 	}
 	if err := e.deliver(ctx); err != nil {
 		return fail("Correct that channel's address or secret under alerts.channels.", "The test alert wasn't delivered: %v.", err)
@@ -50,9 +52,12 @@ func (e *exam) approval(ctx context.Context) Check {
 			return fail("See that no rule denies every call, and give people time to answer: `approvals: {expiry: 30m}`.", "%s.", sentence(err))
 		}
 	}
+	if check, failed := e.groupProblem(ctx); failed {
+		return check
+	}
 	const worked = "A call waited, ran on a yes and stopped on a no"
 	alerts := e.policy.Alerts
-	announced := alerts.Approvals && len(alerts.Channels) > 0
+	announced := alerts.Approvals && slices.ContainsFunc(alerts.Channels, alert.Channel.IsGeneral)
 	if announced && !e.skips(alertsCheck) && e.deliver(ctx) == nil {
 		return pass("%s. Waiting calls are announced on the alert channels.", worked)
 	}
@@ -67,6 +72,37 @@ func (e *exam) approval(ctx context.Context) Check {
 	}
 	return fail("Set `alerts: {approvals: true}` with a channel. Or run `trilock serve` and `trilock invite NAME`, and set alerts.console_url.",
 		"Only a terminal shows a waiting call: no alert announces it, and %s.", unwatched)
+}
+
+// groupProblem finds a group of approvers whose requests nobody could answer, or would hear of.
+func (e *exam) groupProblem(ctx context.Context) (check Check, failed bool) {
+	var groups approval.Groups
+	for _, tool := range e.policy.Tools {
+		groups = groups.With(tool.Approvers)
+	}
+	for _, rule := range e.policy.Rules {
+		groups = groups.With(rule.Approvers)
+	}
+	for _, limit := range e.policy.Limits {
+		groups = groups.With(limit.Approvers)
+	}
+	var keys []state.Credential
+	if store, err := e.guard.Store(); err == nil {
+		keys, _ = store.Credentials(ctx) // a store that can't be read has no members
+	}
+	for _, group := range groups {
+		isMember := func(key state.Credential) bool { return slices.Contains(key.Groups, group) }
+		if e.policy.OIDC == nil && !slices.ContainsFunc(keys, isMember) {
+			return fail(fmt.Sprintf("Run `trilock keys add NAME --approver --group %s`.", group),
+				"The group %s has no member, so nobody can answer its requests.", group), true
+		}
+		isOwn := func(channel alert.Channel) bool { return channel.Approvers == group }
+		if !slices.ContainsFunc(e.policy.Alerts.Channels, isOwn) && e.consoleProblem(ctx) != "" {
+			return fail(fmt.Sprintf("Add an alert channel whose `approvers` is %s, or set alerts.console_url.", group),
+				"No channel announces the requests of the group %s, and no console shows them.", group), true
+		}
+	}
+	return Check{}, false
 }
 
 // askAndAnswer uses the twin's store, so that no real approver is called and no request stays behind.

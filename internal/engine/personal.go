@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -12,6 +11,7 @@ import (
 	"github.com/trilock-project/trilock/internal/content/flow"
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/content/standin"
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // standIns returns the caller's key, or nil where the policy has no stand-ins.
@@ -120,13 +120,22 @@ func hasMember(object gjson.Result, id string) (found bool) {
 	if !object.IsObject() {
 		return false
 	}
-	owners := []string{"user", "customer", "account", "owner", "member", "client", "buyer", "patient", "uid", "用户", "客户"}
 	object.ForEach(func(key, value gjson.Result) bool {
 		name := strings.ToLower(key.Str)
-		isOwner := slices.ContainsFunc(owners, func(owner string) bool { return strings.HasPrefix(name, owner) })
 		// A number under `id` may as well be an order's.
-		found = value.Type != gjson.JSON && value.String() == id && (isOwner || name == "id" && strings.Trim(id, "0123456789") != "")
+		found = value.Type != gjson.JSON && value.String() == id && (namesOwner(name) || name == "id" && strings.Trim(id, "0123456789") != "")
 		return !found
 	})
 	return found
+}
+
+// namesOwner reports a key such as customer or user_id, and not one such as user_count.
+func namesOwner(key string) bool {
+	for owner := range strings.FieldsSeq("user customer account owner member client buyer patient uid 用户 客户") {
+		if rest, ok := strings.CutPrefix(key, owner); ok {
+			rest = strings.TrimLeft(rest, "_- ")
+			return rest == "" || wordlist.Has("id uid uuid no number name email 号 编号 名", rest)
+		}
+	}
+	return false
 }

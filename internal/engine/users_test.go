@@ -82,3 +82,37 @@ func TestARefusalShowsTheModelNoRealValue(t *testing.T) {
 		t.Error(held.Message())
 	}
 }
+
+func TestARequestIsForANumberHoweverItIsWritten(t *testing.T) {
+	guard := newGuard(t, "version: 1", engine.Options{})
+	request := func(arguments string) string {
+		return guard.Admit(t.Context(), callFor("ann", "refund", arguments)).RequestID
+	}
+	for _, pair := range []struct {
+		one, other string
+		same       bool
+	}{
+		{`{"a": 899, "b": [100, 0.5, 0]}`, `{"b": [100.00, 0.50, 0.0], "a": 899.0}`, true},
+		{`{"a": 10}`, `{"a": 100.0}`, false},
+		{`{"a": 1.5e10}`, `{"a": 1.5e1}`, false},
+		{`{"a": "1.10"}`, `{"a": "1.1"}`, false},
+		{`{"a": 12345678901234567890.0}`, `{"a": 12345678901234567891.0}`, false},
+	} {
+		if same := request(pair.one) == request(pair.other); same != pair.same {
+			t.Errorf("%s and %s share a request: %v", pair.one, pair.other, same)
+		}
+	}
+}
+
+func TestOnlyAKeyThatNamesTheOwnerMakesDataTheUsersOwn(t *testing.T) {
+	for key, own := range map[string]bool{"customer": true, "userId": true, "用户编号": true, "user_count": false, "account_type": false} {
+		guard, c := newGuard(t, policyText, engine.Options{}), callFor("1", "inbox", "{}")
+		record := engine.Text(`{"` + key + `": 1, "phone": "13812345678"}`)
+		if _, err := guard.Inspect(t.Context(), engine.Result{Call: c, Parts: record}); err != nil {
+			t.Fatal(err)
+		}
+		if answer := guard.Answer(t.Context(), c.Caller, "13812345678"); (answer == "13812345678") != own {
+			t.Errorf("under %s, the answer is %s", key, answer)
+		}
+	}
+}

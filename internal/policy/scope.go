@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -37,12 +38,33 @@ func (c *judging) scope() *Scope {
 	return scope
 }
 
-// Canonical returns arguments in a form that doesn't depend on spacing, escapes or the order of
-// keys. Numbers stay as written: two long ids may be one float.
+// Canonical returns arguments in a form that doesn't depend on spacing, escapes, the order of keys or
+// the zeros that end a fraction. Numbers keep their other digits: two long ids may be one float.
 func Canonical(arguments []byte) []byte {
 	value := jsontext.Value(slices.Clone(arguments))
 	if value.Format(jsontext.ReorderRawObjects(true), jsontext.PreserveRawStrings(false)) != nil {
 		return arguments
 	}
-	return value
+	return withoutTrailingZeros(value)
+}
+
+func withoutTrailingZeros(value []byte) (trimmed []byte) {
+	if !bytes.ContainsRune(value, '.') {
+		return value
+	}
+	done := 0
+	for tokens := jsontext.NewDecoder(bytes.NewBuffer(value)); ; {
+		token, err := tokens.ReadToken()
+		if err != nil {
+			return append(trimmed, value[done:]...)
+		}
+		if token.Kind() != '0' {
+			continue
+		}
+		if digits := token.String(); strings.Contains(digits, ".") && !strings.ContainsAny(digits, "eE") {
+			end := int(tokens.InputOffset())
+			trimmed = append(trimmed, bytes.TrimSuffix(bytes.TrimRight(value[done:end], "0"), []byte("."))...)
+			done = end
+		}
+	}
 }

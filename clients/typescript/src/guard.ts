@@ -137,7 +137,7 @@ export class Guard {
    */
   async resume(requestId: string, tools: Guarded[], ...rest: unknown[]): Promise<string> {
     // Resuming spends the approval, so first make sure that the call can be run.
-    const { held } = await this.approval(requestId);
+    const { held } = await this.approval(requestId).catch(noteRefusal);
     const tool = tools.map((guarded) => this.#tools.get(guarded)).find((known) => known?.name === held?.tool);
     if (held && !tool) throw new Error(`the held call is of ${held.tool}, which isn't among the tools`);
 

@@ -76,3 +76,13 @@ func TestTheProvidersOwnFieldsNameTheUser(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLanguageOfAMessage(t *testing.T) {
+	for message, want := range map[string]string{
+		"退款": "zh", "我的 iPhone 16 Pro Max 坏了": "zh", "please refund my 龙井 tea": "en", "返金してください": "en", "ok 899": "",
+	} {
+		if got := languageOf(message); got != want {
+			t.Errorf("%s: got %q, want %q", message, got, want)
+		}
+	}
+}

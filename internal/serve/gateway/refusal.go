@@ -69,12 +69,23 @@ func addRefusals(header http.Header, name string, refusals []refusal) {
 	}
 }
 
-// languageOf tells Chinese by its script, and English by there being words of no other.
+// languageOf tells Chinese from other languages, which get English, by which has more words. A name or a
+// product in the other script doesn't count for much. It returns "" for a message too short to tell.
 func languageOf(message string) string {
+	han := 0
+	for _, r := range message {
+		if unicode.In(r, unicode.Hiragana, unicode.Katakana, unicode.Hangul) {
+			return string(policy.English)
+		}
+		if unicode.Is(unicode.Han, r) {
+			han++
+		}
+	}
+	words := len(strings.FieldsFunc(message, func(r rune) bool { return !unicode.IsLetter(r) || unicode.Is(unicode.Han, r) }))
 	switch {
-	case strings.ContainsFunc(message, func(r rune) bool { return unicode.Is(unicode.Han, r) }):
+	case han > 0 && han >= words:
 		return string(policy.Chinese)
-	case strings.Count(message, " ") >= 2:
+	case words >= 3:
 		return string(policy.English)
 	}
 	return ""

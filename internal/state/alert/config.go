@@ -43,8 +43,7 @@ func (c Config) fold() time.Duration { return max(cmp.Or(c.Fold, defaultFold), t
 // channelsOf returns the channels of some groups, or the general ones for none.
 func (c Config) channelsOf(groups approval.Groups) (channels []Channel) {
 	for _, channel := range c.Channels {
-		general := channel.Approvers == "" && !channel.Answers
-		if general && len(groups) == 0 || slices.Contains(groups, channel.Approvers) {
+		if channel.IsGeneral() && len(groups) == 0 || slices.Contains(groups, channel.Approvers) {
 			channels = append(channels, channel)
 		}
 	}
@@ -61,6 +60,9 @@ type Channel struct {
 	Approvers approval.Group `yaml:"approvers" doc:"Makes it the channel of this group: it gets only the group's requests, and shows what is asked."`
 	Answers   bool           `yaml:"answers" doc:"Makes a webhook channel get only the answers to stored requests, for the application."`
 }
+
+// IsGeneral reports a channel that gets alerts, and not just a group's requests or the answers.
+func (c Channel) IsGeneral() bool { return c.Approvers == "" && !c.Answers }
 
 // The types of channel.
 const (

@@ -186,13 +186,13 @@ class Guard(Connection):
     def _admit_held(
         self, request_id: str, tools: Tools, skipped: Json, can_await: bool
     ) -> tuple[Tool, Call, Json]:
-        # Resuming spends the approval, so first make sure that the call can be run.
-        held = self.approval(request_id).get("held", {})
-        if held:
-            tool, bound = _find(tools, held["tool"], skipped)
-            if tool.is_async and not can_await:
-                raise TypeError(f"{tool.name} is async: use resume_async")
         with _noting_refusal():
+            # Resuming spends the approval, so first make sure that the call can be run.
+            held = self.approval(request_id).get("held", {})
+            if held:
+                tool, bound = _find(tools, held["tool"], skipped)
+                if tool.is_async and not can_await:
+                    raise TypeError(f"{tool.name} is async: use resume_async")
             body = {"user": current().user} if current().user else {}
             answer = self._wait_for(approval_path(request_id) + "/resume", body)
             decision = _allowed(answer["decision"])

@@ -1,2 +1,2 @@
-# The browser that the console's test drives.
-command -v chromium >/dev/null || apt_install chromium
+# The browsers that the console's tests drive.
+apt_install chromium chromium-driver firefox-esr

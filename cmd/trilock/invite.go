@@ -7,16 +7,15 @@ import (
 
 	"github.com/trilock-project/trilock/internal/serve/console"
 	"github.com/trilock-project/trilock/internal/state"
-	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
 func init() { register(newInviteCommand) }
 
 func newInviteCommand() *cobra.Command {
 	flags := guardFlags{createsStore: true}
-	command := &cobra.Command{Use: "invite NAME", Short: "Print a one-time link that signs an approver in to the console", Args: cobra.ExactArgs(1)}
+	command := &cobra.Command{Use: "invite NAME", Short: "Print a one-time link that signs a person in to the console", Args: cobra.ExactArgs(1)}
 	address := command.Flags().String("url", "", "the console's `address` (default: the policy's alerts.console_url, or http://127.0.0.1:8787)")
-	groups := addGroups(command)
+	person := addPersonFlags(command)
 	flags.addPolicy(command)
 	return flags.storeCommand(command, func(command *cobra.Command, store *state.Store, args []string) error {
 		policy, err := flags.loadPolicy()
@@ -24,7 +23,7 @@ func newInviteCommand() *cobra.Command {
 			return err
 		}
 		at := cmp.Or(*address, policy.Alerts.ConsoleURL, "http://127.0.0.1:8787")
-		link, err := console.Invite(command.Context(), store, at, approval.Person{Name: args[0], Groups: *groups}, operator())
+		link, err := console.Invite(command.Context(), store, at, person.credential(args[0]), operator())
 		if err == nil {
 			say(command, "%s\n", link)
 		}

@@ -25,7 +25,7 @@ func newKeysCommand() *cobra.Command {
 		},
 		empty: "No keys. Make one with `trilock keys add AGENT --role ROLE`.",
 	}
-	command := keys.command(&cobra.Command{Use: "keys", Short: "Add, list and revoke the keys of agents and approvers", Args: cobra.NoArgs})
+	command := keys.command(&cobra.Command{Use: "keys", Short: "Add, list and revoke the keys of agents, approvers and auditors", Args: cobra.NoArgs})
 	command.AddCommand(
 		newKeysAddCommand(),
 		keys.command(&cobra.Command{Use: "list", Short: "List the keys", Args: cobra.NoArgs}),
@@ -45,8 +45,8 @@ func newKeysAddCommand() *cobra.Command {
 	command := &cobra.Command{Use: "add NAME", Short: "Make a key and print it, this one time", Args: cobra.ExactArgs(1)}
 	role := command.Flags().String("role", "", "the agent's role (default: the policy's)")
 	approver := command.Flags().Bool("approver", false, "make a key for a person who answers requests, not for an agent")
-	groups := addGroups(command)
-	command.MarkFlagsMutuallyExclusive("role", "approver")
+	person := addPersonFlags(command)
+	command.MarkFlagsMutuallyExclusive("role", "approver", "auditor")
 	flags.addPolicy(command)
 	return flags.storeCommand(command, func(command *cobra.Command, store *state.Store, args []string) error {
 		policy, err := flags.loadPolicy()
@@ -58,9 +58,9 @@ func newKeysAddCommand() *cobra.Command {
 			command.PrintErrf("trilock: %s has no role %q. Under it, every call with this key is denied.\n", policy.Source(), *role)
 		}
 		credential := state.Credential{Kind: state.KindAgent, Name: args[0], Role: *role}
-		if *approver {
-			credential.Kind, credential.Groups = state.KindApprover, *groups
-		} else if len(*groups) > 0 {
+		if *approver || person.auditor {
+			credential = person.credential(args[0])
+		} else if len(person.groups) > 0 {
 			return errors.New("only an approver is in a group: add --approver")
 		}
 		key, err := store.AddCredential(command.Context(), credential, operator())
@@ -86,11 +86,26 @@ func withdrawKey(ctx context.Context, store *state.Store, kind, key string, caus
 	return fmt.Errorf("the key could not be printed, so it was revoked: %w", cause)
 }
 
-func addGroups(command *cobra.Command) *approval.Groups {
-	groups := new(approval.Groups)
+// personFlags say what a person's key may do.
+type personFlags struct {
+	groups  approval.Groups
+	auditor bool
+}
+
+func addPersonFlags(command *cobra.Command) *personFlags {
+	person := new(personFlags)
 	command.Flags().Func("group", "a `group` of approvers that the person is in; may be repeated", func(name string) error {
-		*groups = groups.With(approval.Group(name))
+		person.groups = person.groups.With(approval.Group(name))
 		return approval.Group(name).Validate()
 	})
-	return groups
+	command.Flags().BoolVar(&person.auditor, "auditor", false, "the person may read the console, and change nothing")
+	command.MarkFlagsMutuallyExclusive("group", "auditor")
+	return person
+}
+
+func (p *personFlags) credential(name string) state.Credential {
+	if p.auditor {
+		return state.Credential{Kind: state.KindAuditor, Name: name}
+	}
+	return state.Credential{Kind: state.KindApprover, Name: name, Groups: p.groups}
 }

@@ -130,6 +130,7 @@ func describeToday(command *cobra.Command, location string) (lines []string, _ e
 			stopped, counts = append(stopped, records...), append(counts, len(records))
 		}
 		slices.SortFunc(stopped, func(a, b audit.Record) int { return cmp.Compare(b.ID, a.ID) })
+		stopped = slices.CompactFunc(stopped, func(a, b audit.Record) bool { return a.ID == b.ID }) // a person's denial is both
 		lines = []string{fmt.Sprintf("%d denied, %d put to a person", counts...)}
 		for _, r := range stopped[:min(len(stopped), mostListed)] {
 			lines = append(lines, fmt.Sprintf("%s %s: %s %s [%s]", r.Time.Local().Format("15:04"), r.Agent, r.Decision, r.Tool, r.Rule))

@@ -136,7 +136,8 @@ func (e *exam) consoleProblem(ctx context.Context) string {
 		return "the store can't be opened"
 	}
 	keys, err := store.Credentials(ctx)
-	if err != nil || !slices.ContainsFunc(keys, func(key state.Credential) bool { return key.Kind == state.KindApprover }) {
+	hasKey := slices.ContainsFunc(keys, func(key state.Credential) bool { return key.Kind == state.KindApprover })
+	if provider := e.policy.OIDC; err != nil || !hasKey && (provider == nil || len(provider.Approvers) == 0) {
 		return "the console has no approver"
 	}
 	address := e.policy.Alerts.ConsoleURL

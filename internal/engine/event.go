@@ -37,10 +37,14 @@ func (g *Guard) report(ctx context.Context, caller Caller, tool, text string, sc
 		}
 	}
 	event := Event{Severity: audit.Medium, Type: audit.TypeInjection, Action: action, Tool: tool}
+	active := g.current.Load()
+	secrets, _ := g.place.Secrets.Current()
+	redactor, classes := active.Redactor().With(secrets), active.Policy().Redact.Audit
+	event.Excerpt, event.Hidden = excerpt(text, scan, redactor.Find(text, classes)), personalDigests(redactor, classes, text)
 	if scan.Injection {
 		event.Severity = audit.High
 	}
-	var types []string // and not the text: the store keeps no outside text in the clear
+	var types []string
 	for _, finding := range scan.Findings {
 		if finding.Severity != injection.Low && !slices.Contains(types, finding.Type) {
 			types = append(types, finding.Type)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/content/redact"
+	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
 // A masker redacts the texts about one call.
@@ -18,6 +19,8 @@ type masker struct {
 	arguments string
 	// known replaces what was found in them: in an operation, $PASSWORD has lost the name that gave it away.
 	known *strings.Replacer
+	// digests stand for the personal data that was found in them.
+	digests []audit.Digest
 }
 
 // A value shorter than this would turn up inside ordinary words.
@@ -50,6 +53,9 @@ func newMasker(redactor *redact.Redactor, classes redact.Class, arguments []byte
 		if value := text[finding.Start:finding.End]; len(value) >= minKnown {
 			pairs = append(pairs, value, "[REDACTED:"+finding.Kind+"]")
 		}
+	}
+	if len(findings) > 0 {
+		m.digests = personalDigests(redactor, classes, text)
 	}
 	if pairs != nil {
 		m.known = strings.NewReplacer(pairs...)

@@ -18,7 +18,7 @@ func (p *pendingCall) admission(mode state.AskMode) state.Admission {
 		Actor: r.actor(p.call.Caller), HostID: p.call.HostID, Tool: p.call.Tool, Folder: m.hide(p.call.Dir),
 		Arguments: []byte(m.arguments), Operations: m.hideOperations(judgement.Operations),
 		Verdict: judgement.Verdict, Rule: judgement.Rule, Reason: m.hide(judgement.Reason),
-		Would: judgement.Would, Basis: m.hideBasis(judgement.Basis),
+		Fix: m.hide(judgement.Fix.YAML()), Hidden: m.digests, Would: judgement.Would, Basis: m.hideBasis(judgement.Basis),
 		Rate: judgement.Applied.Rate, OnAsk: mode, ReadsOnly: readsOnly(judgement.Operations),
 		Tallies: judgement.Tallies, Approvers: judgement.Approvers, Held: p.held, Resumes: p.resumes,
 	}

@@ -26,9 +26,11 @@ func (p *Policy) Observes() bool { return p.Mode == Observe }
 
 // ObservingRules names the rules that only record what they would do.
 func (p *Policy) ObservingRules() (names []string) {
-	for _, rule := range p.Rules {
-		if rule.Mode == Observe {
-			names = append(names, rule.Name)
+	for _, policy := range p.WithTeams() {
+		for _, rule := range policy.Rules {
+			if rule.Mode == Observe && !slices.Contains(names, rule.Name) {
+				names = append(names, rule.Name)
+			}
 		}
 	}
 	return names

@@ -44,6 +44,15 @@ func (p *Policy) For(agent string) *Policy {
 	return p
 }
 
+// WithTeams returns p and the policy of each of its teams.
+func (p *Policy) WithTeams() []*Policy {
+	all := []*Policy{p}
+	for _, team := range p.Teams {
+		all = append(all, team.applied)
+	}
+	return all
+}
+
 // readTeams reads the teams of the last layer that has any.
 func (p *Policy) readTeams() error {
 	var listing layer

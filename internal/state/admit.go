@@ -32,7 +32,7 @@ func (s *Store) Admit(ctx context.Context, a Admission) (Outcome, error) {
 	record := a.record(audit.KindCall)
 	record.Call, record.Tool, record.Arguments = s.callID(a.Actor, a.HostID), store.Name(a.Tool), audit.Arguments(a.Arguments)
 	record.Folder = a.Folder
-	record.Basis = a.Basis
+	record.Basis, record.Fix, record.Hidden = a.Basis, a.Fix, s.log.Hashes(a.Hidden...)
 	record.SetOperations(a.Operations)
 	call := monitored(record)
 	accounts := a.accounts()
@@ -217,5 +217,8 @@ func (a *admitting) write(events []Event) {
 func (o Outcome) fill(r audit.Record) audit.Record {
 	r.Decision, r.Rule, r.Reason, r.Request, r.ApprovedBy = o.Verdict, o.Rule, o.Reason, o.RequestID, o.ApprovedBy
 	r.Would = o.Would
+	if o.Verdict == Allow && o.Would == "" || o.Rule == RulePaused {
+		r.Fix = ""
+	}
 	return r
 }

@@ -85,7 +85,7 @@ func (s *Store) Reply(ctx context.Context, id string, reply approval.Reply) (app
 
 // recordAnswer leaves the reason out of the log, since nothing has redacted it.
 func (b *batch) recordAnswer(r approval.Request) {
-	record := b.admin(r.AnsweredBy, "answer", audit.Record{
+	record := b.admin(r.AnsweredBy, audit.TypeAnswer, audit.Record{
 		Call: r.Call.Call, Session: r.Call.Session, Agent: r.Call.Agent, User: r.Call.User, Tool: r.Call.Tool,
 		Request: r.ID, Details: string(r.Answer),
 	})

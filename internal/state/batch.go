@@ -134,6 +134,10 @@ func (b *batch) events(c Actor, about audit.Record, events ...Event) {
 		r.Severity, r.Action = max(event.Severity, audit.Low), cmp.Or(event.Action, action)
 		r.Type, r.Rule, r.Details = event.Type, event.Rule, event.Details
 		r.Tool, r.Call = cmp.Or(event.Tool, about.Tool), cmp.Or(event.CallID, about.Call)
+		if event.CallID == "" && event.HostID != "" {
+			r.Call = b.s.callID(c, event.HostID)
+		}
+		r.Excerpt, r.Hidden = event.Excerpt, b.s.log.Hashes(event.Hidden...)
 		b.alert(c, b.log.Append(r))
 		b.mustSync = b.mustSync || r.Severity == audit.Critical
 	}

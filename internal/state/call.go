@@ -22,7 +22,7 @@ const (
 	RuleNoPrice        = "model-price"
 	RuleApproved       = "approved"
 	RuleGranted        = "standing-grant"
-	RuleDeclined       = "approval-denied"
+	RuleDeclined       = audit.RuleDeclined
 	RuleTooManyWaiting = "approval-backlog"
 	RuleNotResumable   = "not-resumable"
 )
@@ -83,7 +83,10 @@ type Admission struct {
 	Verdict      operation.Verdict
 	Rule, Reason string
 
-	// Would and Basis are only recorded.
+	// Hidden stands for the personal data that was redacted in Arguments.
+	Hidden []audit.Digest
+	// Fix, Would and Basis are only recorded.
+	Fix   string
 	Would operation.Verdict
 	Basis *audit.Basis
 
@@ -145,8 +148,11 @@ type Event struct {
 	Type, Action string
 	Rule         string
 	Details      string
-	// Tool and CallID are filled in for the events of a call.
-	Tool, CallID string
+	// Excerpt quotes a flagged text, and Hidden stands for the personal data in that text.
+	Excerpt string
+	Hidden  []audit.Digest
+	// Tool and CallID are filled in for the events of a call. HostID may name the call instead.
+	Tool, CallID, HostID string
 }
 
 // How a call ended.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -17,7 +18,14 @@ import (
 const (
 	KindAgent    = "agent"
 	KindApprover = "approver"
+	// KindAuditor may read the console, and change nothing.
+	KindAuditor = "auditor"
+	// KindSignIn is one sign-in to the console by a provider, whose claims give its rights. It lasts for [SignInLife].
+	KindSignIn = "sign-in"
 )
+
+// SignInLife bounds how long someone stays in the console after their provider has dropped them.
+const SignInLife = 8 * time.Hour
 
 // KeyPrefix starts every key, so that scanners can find one that leaked.
 const KeyPrefix = "trilock_"
@@ -58,8 +66,8 @@ func (c Credential) record() audit.Record {
 
 // AddCredential makes a key for a kind, name and role. Only its hash is stored.
 func (s *Store) AddCredential(ctx context.Context, c Credential, by string) (key string, err error) {
-	if c.Kind != KindAgent && c.Kind != KindApprover {
-		return "", fmt.Errorf("%q is not a kind of key: say agent or approver", c.Kind)
+	if !slices.Contains([]string{KindAgent, KindApprover, KindAuditor, KindSignIn}, c.Kind) {
+		return "", fmt.Errorf("%q is not a kind of key: say agent, approver or auditor", c.Kind)
 	}
 	if c.Name == "" || c.Name == Everyone || c.Name != strings.TrimSpace(store.Name(c.Name)) || strings.ContainsFunc(c.Name, unicode.IsControl) {
 		return "", fmt.Errorf("%q can't be a name: use up to 200 bytes of visible text, other than *", c.Name)

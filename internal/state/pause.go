@@ -57,7 +57,7 @@ func (b *batch) pause(agent, by, reason string) {
 // Pause stops an agent, or [Everyone].
 func (s *Store) Pause(ctx context.Context, agent, by, reason string) error {
 	return s.write(ctx, nil, func(b *batch) error {
-		b.pause(store.Name(strings.TrimSuffix(agent, allUsers)), by, reason)
+		b.pause(store.Name(strings.TrimSuffix(agent, AllUsers)), by, reason)
 		return nil
 	})
 }

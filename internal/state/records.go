@@ -24,12 +24,22 @@ const (
 
 // Records returns one page of the audit log.
 func (s *Store) Records(ctx context.Context, f audit.Filter) (audit.Page, error) {
-	return read(ctx, s, func(tx store.Tx) (audit.Page, error) { return audit.List(tx, f), f.Validate() })
+	return read(ctx, s, func(tx store.Tx) (audit.Page, error) { return audit.List(tx, s.log.Keyed(f)), f.Validate() })
+}
+
+// RecordsByID returns those of some records that are there, each call with its result.
+func (s *Store) RecordsByID(ctx context.Context, ids ...int64) ([]audit.Record, error) {
+	return read(ctx, s, func(tx store.Tx) ([]audit.Record, error) { return audit.ByID(tx, ids), nil })
+}
+
+// Observations counts, by rule, what observe mode would have stopped since a time.
+func (s *Store) Observations(ctx context.Context, since time.Time) ([]audit.Observation, error) {
+	return read(ctx, s, func(tx store.Tx) ([]audit.Observation, error) { return audit.Observations(tx, since), nil })
 }
 
 // Latest returns the newest f.Limit records that a filter selects, over as many pages as it takes, oldest first.
 func (s *Store) Latest(ctx context.Context, f audit.Filter) ([]audit.Record, error) {
-	return read(ctx, s, func(tx store.Tx) ([]audit.Record, error) { return latest(tx, f), nil })
+	return read(ctx, s, func(tx store.Tx) ([]audit.Record, error) { return latest(tx, s.log.Keyed(f)), nil })
 }
 
 func latest(tx store.Tx, f audit.Filter) (records []audit.Record) {
@@ -48,7 +58,9 @@ func latest(tx store.Tx, f audit.Filter) (records []audit.Record) {
 func (s *Store) Pages(ctx context.Context, f audit.Filter, withResults bool, take func([]audit.Record) error) error {
 	var taking errgroup.Group
 	for after := int64(0); ; {
-		page, err := read(ctx, s, func(tx store.Tx) ([]audit.Record, error) { return audit.After(tx, f, after, withResults), nil })
+		page, err := read(ctx, s, func(tx store.Tx) ([]audit.Record, error) {
+			return audit.After(tx, s.log.Keyed(f), after, withResults), nil
+		})
 		if err := errors.Join(taking.Wait(), err); err != nil || len(page) == 0 {
 			return err
 		}
@@ -59,6 +71,7 @@ func (s *Store) Pages(ctx context.Context, f audit.Filter, withResults bool, tak
 
 // Follow gives show what [Store.Latest] returns, and then each new record once, until ctx ends.
 func (s *Store) Follow(ctx context.Context, f audit.Filter, show func([]audit.Record) error) error {
+	f = s.log.Keyed(f)
 	for seen := (*audit.Position)(nil); ctx.Err() == nil; sleep(ctx, followInterval) {
 		records, err := read(ctx, s, func(tx store.Tx) ([]audit.Record, error) {
 			from := seen
@@ -114,7 +127,7 @@ func (s *Store) Export(ctx context.Context, to io.Writer) error {
 
 // ExportCSV writes the records that a filter selects, for a spreadsheet.
 func (s *Store) ExportCSV(ctx context.Context, f audit.Filter, to io.Writer) error {
-	return s.db.Read(ctx, func(tx store.Tx) error { return audit.ExportCSV(tx, f, to) })
+	return s.db.Read(ctx, func(tx store.Tx) error { return audit.ExportCSV(tx, s.log.Keyed(f), to) })
 }
 
 // Prune deletes the records from before a time, and leaves the rest verifiable. It says how many it deleted.

@@ -140,6 +140,7 @@ func (s *Store) sweep(ctx context.Context) {
 		approval.Sweep(b, now)
 		sweepSessions(b, now)
 		b.Exec("DELETE FROM counters WHERE expires <= $1", now.UnixMilli())
+		b.Exec("DELETE FROM credentials WHERE kind = $1 AND created <= $2", KindSignIn, now.Add(-SignInLife).UnixMilli())
 		b.Exec("DELETE FROM pairs WHERE expires <= $1", now.UnixMilli())
 		b.alerted = b.alerted || alert.Waiting(b)
 		return nil

@@ -9,8 +9,8 @@ import (
 	"github.com/trilock-project/trilock/internal/state/store"
 )
 
-// allUsers, after an agent's name, stands for all of its users.
-const allUsers = "/*"
+// AllUsers, after an agent's name, stands for all of its users.
+const AllUsers = "/*"
 
 // Usage is one agent's use of its quotas.
 type Usage struct {
@@ -34,7 +34,23 @@ func (s *Store) Usage(ctx context.Context, name string) ([]Usage, error) {
 				usage = append(usage, Usage{row.Text(0), seen, a.Ledger.Gauges(s.now())})
 			}
 			if len(a.AllUsers.Windows) > 0 {
-				usage = append(usage, Usage{row.Text(0) + allUsers, seen, a.AllUsers.Gauges(s.now())})
+				usage = append(usage, Usage{row.Text(0) + AllUsers, seen, a.AllUsers.Gauges(s.now())})
+			}
+		}
+		return usage, nil
+	})
+}
+
+// UsersUsage reads the meters of each AGENT/USER whose name contains a text, and who was seen in the last week.
+func (s *Store) UsersUsage(ctx context.Context, text string) ([]Usage, error) {
+	const sql = `SELECT name, counters FROM counters WHERE name LIKE 'user %' AND substr(name, 6) ILIKE $1 ESCAPE '\'`
+	return read(ctx, s, func(tx store.Tx) (usage []Usage, err error) {
+		for row := range tx.Query(sql, store.Containing(text)) {
+			var a account
+			tx.Fail(a.read(row.Bytes(1)))
+			if a.SeenAt > 0 {
+				name := strings.TrimPrefix(temporary+row.Text(0), userAccount(""))
+				usage = append(usage, Usage{name, time.UnixMilli(a.SeenAt).UTC(), a.Ledger.Gauges(s.now())})
 			}
 		}
 		return usage, nil

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
@@ -26,13 +25,15 @@ type chainState struct {
 	Records int64     `json:"records"`
 	Problem string    `json:"problem,omitempty"`
 	Checked time.Time `json:"checked"`
+	// Restarted is when this log took the place of one that had gone, if it did.
+	Restarted time.Time `json:"restarted,omitzero"`
 }
 
 type verification struct {
 	Again bool `json:"again"`
 }
 
-func (c *console) verifyChain(r *http.Request, _ approval.Person, in verification) (any, error) {
+func (c *console) verifyChain(r *http.Request, _ viewer, in verification) (any, error) {
 	oldest := time.Now()
 	c.chain.mu.Lock()
 	defer c.chain.mu.Unlock()
@@ -47,7 +48,7 @@ func (c *console) verifyChain(r *http.Request, _ approval.Person, in verificatio
 	defer release()
 	started := time.Now()
 	report, err := c.Store.Verify(ctx)
-	found := chainState{Records: report.Records, Checked: time.Now()}
+	found := chainState{Records: report.Records, Checked: time.Now(), Restarted: report.Restarted}
 	if tampering, ok := errors.AsType[*audit.TamperError](err); ok {
 		found.Problem = tampering.Error()
 	} else if err != nil {

@@ -1,11 +1,13 @@
-// Package console is the web console for approvers: the inbox, the audit log, an overview, and a
+// Package console is the web console for approvers and auditors: the inbox, the audit log, an overview, and a
 // place to try the policy. The pages in web/ are served as they are written.
 package console
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/trilock-project/trilock/internal/serve/server"
 	"github.com/trilock-project/trilock/internal/state"
@@ -27,33 +29,49 @@ type console struct {
 	chain    chainCheck
 }
 
-// A handler serves a signed-in approver. Its result is sent as JSON.
-type handler func(r *http.Request, approver approval.Person) (any, error)
+// A viewer is whoever is signed in: an approver, or an auditor, who only reads.
+type viewer struct {
+	approval.Person
+	ReadOnly bool `json:"read_only"`
+	keyID    string
+}
 
 // Mount adds the console's routes to s.
 func Mount(s *server.Server) {
 	c := &console{Server: s, sessions: newVault(s.Store, "console-sessions")}
+	s.Handle("GET /{$}", harden(http.HandlerFunc(serveFile)))
+	s.Handle("GET /console/{file}", harden(http.HandlerFunc(serveFile)))
 	for pattern, route := range map[string]http.HandlerFunc{
-		"GET /{$}":                               serveFile("web/index.html"),
-		"GET /console/{file}":                    func(w http.ResponseWriter, r *http.Request) { serveFile("web/"+r.PathValue("file"))(w, r) },
-		"POST /console/api/sign-in":              c.signIn,
-		"POST /console/api/sign-out":             c.signOut,
-		"GET /console/api/changes":               c.changes,
-		"GET /console/api/status":                c.get(c.status),
-		"GET /console/api/requests/{id}":         c.get(c.request),
-		"POST /console/api/requests/{id}/answer": post(c, c.answer),
-		"GET /console/api/grants":                c.get(c.grants),
-		"POST /console/api/grants/{id}/revoke":   post(c, c.revokeGrant),
-		"GET /console/api/records":               c.get(c.records),
-		"GET /console/api/records/{id}":          c.get(c.record),
-		"POST /console/api/chain":                post(c, c.verifyChain),
-		"GET /console/api/overview":              c.get(c.overview),
-		"POST /console/api/pause":                post(c, c.pause),
-		"POST /console/api/resume":               post(c, c.resume),
-		"POST /console/api/try/call":             post(c, c.tryCall),
-		"POST /console/api/try/text":             post(c, c.tryText),
+		"GET provider":  c.offerProvider,
+		"POST attempt":  c.beginAttempt,
+		"POST link":     c.checkLink,
+		"POST sign-in":  c.signIn,
+		"POST sign-out": c.signOut,
+
+		"GET changes":         c.changes,
+		"GET export/{format}": c.export,
+		"GET status":          c.get(c.status),
+		"GET requests/{id}":   c.get(c.request),
+		"GET grants":          c.get(c.grants),
+		"GET records":         c.get(c.records),
+		"GET records/{id}":    c.get(c.record),
+		"GET endings":         c.get(c.endings),
+		"GET agents":          c.get(c.agents),
+		"GET overview":        c.get(c.overview),
+		"GET observed":        c.get(c.observed),
+		"GET users":           c.get(c.users),
+		"GET groups":          c.get(c.groups),
+		"POST chain":          post(c, c.verifyChain),
+		"POST try/call":       post(c, c.tryCall),
+		"POST try/text":       post(c, c.tryText),
+
+		"POST requests/{id}/answer": act(c, c.answer),
+		"POST requests/deny":        act(c, c.denyAll),
+		"POST grants/{id}/revoke":   act(c, c.revokeGrant),
+		"POST pause":                act(c, c.pause),
+		"POST resume":               act(c, c.resume),
 	} {
-		s.Handle(pattern, harden(route))
+		s.Handle(strings.Replace(pattern, " ", " /console/api/", 1), harden(route))
 	}
 }
 
@@ -74,31 +92,43 @@ func harden(route http.Handler) http.Handler {
 	})
 }
 
-func serveFile(name string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, web, name) }
+func serveFile(w http.ResponseWriter, r *http.Request) {
+	http.ServeFileFS(w, r, web, "web/"+cmp.Or(r.PathValue("file"), "index.html"))
 }
 
-func (c *console) get(handle handler) http.HandlerFunc {
+// get serves whoever is signed in. The handler's result is sent as JSON.
+func (c *console) get(handle func(*http.Request, viewer) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var out any
-		approver, err := c.approver(r)
+		who, err := c.viewer(r)
 		if err == nil {
-			out, err = handle(r, approver)
+			out, err = handle(r, who)
 		}
 		c.reply(w, out, err)
 	}
 }
 
-func post[In any](c *console, handle func(r *http.Request, approver approval.Person, in In) (any, error)) http.HandlerFunc {
+// post is get for a request with a body.
+func post[In any](c *console, handle func(*http.Request, viewer, In) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var in In
-		if approver, err := c.approver(r); err != nil {
+		if who, err := c.viewer(r); err != nil {
 			c.reply(w, nil, err)
 		} else if server.ReadJSON(w, r, &in) {
-			out, err := handle(r, approver, in)
+			out, err := handle(r, who, in)
 			c.reply(w, out, err)
 		}
 	}
+}
+
+// act is post for what changes something.
+func act[In any](c *console, handle func(*http.Request, viewer, In) (any, error)) http.HandlerFunc {
+	return post(c, func(r *http.Request, who viewer, in In) (any, error) {
+		if who.ReadOnly {
+			return nil, refusal{http.StatusForbidden, "An auditor can only read."}
+		}
+		return handle(r, who, in)
+	})
 }
 
 // A refusal is an error whose text is for the person.

@@ -17,7 +17,6 @@ import (
 	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/serve/server"
 	"github.com/trilock-project/trilock/internal/state"
-	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
 const (
@@ -37,12 +36,11 @@ func newLink(ctx context.Context, store *state.Store, address, page, key string,
 	return strings.TrimRight(address, "/") + "/#/" + page + "/" + token, links(store).put(ctx, token, key, life)
 }
 
-// Invite makes a key for an approver, and returns a one-time link to it at the console's address.
-func Invite(ctx context.Context, store *state.Store, address string, approver approval.Person, by string) (link string, err error) {
+// Invite makes a key for an approver or an auditor, and returns a one-time link to it at the console's address.
+func Invite(ctx context.Context, store *state.Store, address string, credential state.Credential, by string) (link string, err error) {
 	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return "", fmt.Errorf("%q is not the console's address: write an http or https URL", address)
 	}
-	credential := state.Credential{Kind: state.KindApprover, Name: approver.Name, Groups: approver.Groups}
 	key, err := store.AddCredential(ctx, credential, by)
 	if err != nil {
 		return "", err
@@ -58,7 +56,7 @@ func Welcome(ctx context.Context, s *server.Server, listener net.Listener, out i
 	if err != nil {
 		return err
 	}
-	staffed, err := hasApprover(ctx, s.Store)
+	staffed, err := hasApprover(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -81,9 +79,21 @@ func addressOf(s *server.Server, listener net.Listener) string {
 	return strings.NewReplacer("//[::]:", "//localhost:", "//0.0.0.0:", "//localhost:").Replace(s.URL(listener))
 }
 
-func hasApprover(ctx context.Context, store *state.Store) (bool, error) {
-	credentials, err := store.Credentials(ctx)
+func hasApprover(ctx context.Context, s *server.Server) (bool, error) {
+	if provider := s.Guard.Policy().OIDC; provider != nil && len(provider.Approvers) > 0 {
+		return true, nil
+	}
+	credentials, err := s.Store.Credentials(ctx)
 	return slices.ContainsFunc(credentials, func(c state.Credential) bool { return c.Kind == state.KindApprover }), err
+}
+
+// checkLink says whether a link still works, and leaves it unspent.
+func (c *console) checkLink(w http.ResponseWriter, r *http.Request) {
+	var in signIn
+	if server.ReadJSON(w, r, &in) {
+		_, err := links(c.Store).get(r.Context(), in.Token)
+		c.reply(w, map[string]bool{"works": err == nil}, ignoreNotFound(err))
+	}
 }
 
 // redeem spends a link and returns its key. The first link has none yet, and makes one for name.
@@ -102,7 +112,7 @@ func (c *console) redeem(ctx context.Context, token, name string) (key string, e
 	if err != nil || key != "" {
 		return key, err
 	}
-	if staffed, err := hasApprover(ctx, c.Store); err != nil {
+	if staffed, err := hasApprover(ctx, c.Server); err != nil {
 		return "", err
 	} else if staffed {
 		return "", errDeadLink

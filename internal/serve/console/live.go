@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
@@ -21,7 +23,7 @@ const (
 
 // changes streams a notice whenever the store has changed, and ends with the session.
 func (c *console) changes(w http.ResponseWriter, r *http.Request) {
-	if _, err := c.approver(r); err != nil {
+	if _, err := c.viewer(r); err != nil {
 		c.reply(w, nil, err)
 		return
 	}
@@ -33,7 +35,7 @@ func (c *console) changes(w http.ResponseWriter, r *http.Request) {
 	defer ticker.Stop()
 	var told audit.Position
 	for due := (time.Time{}); ctx.Err() == nil; <-ticker.C {
-		if _, err := c.approver(r); err != nil {
+		if _, err := c.viewer(r); err != nil {
 			return
 		}
 		position, _ := c.Store.Position(ctx) // an error reads as a change, and the page meets it in its own request
@@ -47,20 +49,33 @@ func (c *console) changes(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// A waiter is what the inbox needs of a request to filter it, and to keep its card up to date.
+type waiter struct {
+	ID     string `json:"id"`
+	Agent  string `json:"agent"`
+	User   string `json:"user,omitempty"`
+	Tool   string `json:"tool"`
+	Paused bool   `json:"paused,omitzero"`
+}
+
 // status is what every page shows, and is fetched after each change.
-func (c *console) status(r *http.Request, approver approval.Person) (any, error) {
-	requests, err := c.Store.RequestsFor(r.Context(), approver)
-	if err != nil {
-		return nil, err
+func (c *console) status(r *http.Request, who viewer) (any, error) {
+	pauses, err := c.Store.Pauses(r.Context())
+	var requests []approval.Request
+	if err == nil && !who.ReadOnly {
+		requests, err = c.Store.RequestsFor(r.Context(), who.Person)
 	}
-	waiting := make([]string, len(requests))
+	waiting := make([]waiter, len(requests))
 	for i, request := range requests {
-		waiting[i] = request.ID
+		call := request.Call
+		caller := operation.Caller{Agent: call.Agent, User: &operation.User{ID: call.User}}
+		paused := slices.ContainsFunc(pauses, func(pause state.Pause) bool { return pause.Holds(caller) })
+		waiting[i] = waiter{request.ID, call.Agent, call.User, call.Tool, paused}
 	}
 	policy := c.Guard.Policy()
-	pauses, err := c.Store.Pauses(r.Context())
 	return map[string]any{
-		"approver": approver.Name, "now": time.Now(), "waiting": waiting, "pauses": pauses,
-		"role": policy.Role, "roles": slices.Sorted(maps.Keys(policy.Roles)),
+		"viewer": who, "now": time.Now(), "waiting": waiting, "pauses": pauses,
+		"observe": map[string]any{"all": policy.Observes(), "rules": policy.ObservingRules()},
+		"role":    policy.Role, "roles": slices.Sorted(maps.Keys(policy.Roles)),
 	}, err
 }

@@ -16,6 +16,8 @@ const gistLength = 200
 type record struct {
 	audit.Record
 	Arguments []argument `json:"arguments"`
+	// About is the call that an event or an answer belongs to.
+	About *line `json:"about,omitempty"`
 }
 
 type argument struct {
@@ -58,8 +60,8 @@ type line struct {
 	Gist string `json:"gist"`
 }
 
-func linesOf(page audit.Page) (lines []line) {
-	for _, r := range page.Records {
+func linesOf(records []audit.Record) (lines []line) {
+	for _, r := range records {
 		var values []string
 		gjson.ParseBytes(r.Arguments).ForEach(func(_, value gjson.Result) bool {
 			values = append(values, fmt.Sprintf("%.*s", gistLength, value.String()))
@@ -68,7 +70,7 @@ func linesOf(page audit.Page) (lines []line) {
 		if len(values) == 0 {
 			values = r.Operations
 		}
-		r.Arguments, r.Operations = nil, nil
+		r.Arguments, r.Operations, r.Parsed, r.Basis, r.Fix = nil, nil, nil, nil, ""
 		lines = append(lines, line{r, fmt.Sprintf("%.*s", gistLength, strings.Join(values, " "))})
 	}
 	return lines

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,7 +17,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/state/approval"
 	"github.com/trilock-project/trilock/internal/state/audit"
-	"github.com/trilock-project/trilock/internal/testenv"
 )
 
 func withLink(link, name string) string {
@@ -39,7 +37,7 @@ func TestFirstLink(t *testing.T) {
 		v.signIn(withLink(link, name), http.StatusBadRequest)
 	}
 	key := v.signIn(withLink(link, " 李华 "), http.StatusOK).Get("key").Str
-	expect(t, v.api("status", "", http.StatusOK), "approver", "李华")
+	expect(t, v.api("status", "", http.StatusOK), "viewer.name", "李华")
 	s.visitor().signIn(withLink(link, "eve"), http.StatusForbidden)
 	expect(t, s.visitor().signIn(`{"key":" `+key+`\n"}`, http.StatusOK), "name", "李华")
 }
@@ -77,11 +75,11 @@ func TestOneOfManyGetsALink(t *testing.T) {
 
 func TestInvite(t *testing.T) {
 	s := newSite(t)
-	link := must(console.Invite(t.Context(), s.Store, s.http.URL, approval.Person{Name: "bo"}, "ada"))
+	link := must(console.Invite(t.Context(), s.Store, s.http.URL, state.Credential{Kind: state.KindApprover, Name: "bo"}, "ada"))
 	expect(t, s.visitor().signIn(withLink(link, "another name"), http.StatusOK), "name", "bo")
 	s.visitor().signIn(withLink(link, ""), http.StatusForbidden)
 
-	link = must(console.Invite(t.Context(), s.Store, s.http.URL, approval.Person{Name: "cy"}, "ada"))
+	link = must(console.Invite(t.Context(), s.Store, s.http.URL, state.Credential{Kind: state.KindApprover, Name: "cy"}, "ada"))
 	check(t, s.Store.RevokeCredential(t.Context(), "cy", "ada"))
 	s.visitor().signIn(withLink(link, "cy"), http.StatusForbidden)
 }
@@ -102,10 +100,11 @@ func TestOnlyApproversGetIn(t *testing.T) {
 	cookieAlone, proofAlone, otherProof := ada, s.visitor(), ada
 	cookieAlone.header, proofAlone.header, otherProof.header = http.Header{}, ada.header, s.signedIn("bo").header
 	for _, v := range []visitor{s.visitor(), agent, cookieAlone, proofAlone, otherProof} {
-		for _, path := range []string{"status", "changes", "requests/" + id, "grants", "records", "records/1", "overview"} {
+		for _, path := range []string{"status", "changes", "requests/" + id, "grants", "records", "records/1", "overview",
+			"endings", "agents", "observed", "users", "groups", "export/csv", "export/jsonl"} {
 			v.api(path, "", http.StatusUnauthorized)
 		}
-		for _, path := range []string{"requests/" + id + "/answer", "grants/x/revoke", "chain", "pause", "resume", "try/call", "try/text", "sign-out"} {
+		for _, path := range []string{"requests/" + id + "/answer", "requests/deny", "grants/x/revoke", "chain", "pause", "resume", "try/call", "try/text", "sign-out"} {
 			v.api(path, `{"answer":"once"}`, http.StatusUnauthorized)
 		}
 	}
@@ -116,6 +115,31 @@ func TestOnlyApproversGetIn(t *testing.T) {
 		forged.api("requests/"+id+"/answer", `{"answer":"once"}`, http.StatusForbidden)
 	}
 	expect(t, ada.api("requests/"+id, "", http.StatusOK), "status", approval.Pending)
+}
+
+func TestAuditorOnlyReads(t *testing.T) {
+	s := newSite(t)
+	must(s.Store.Answer(t.Context(), s.ask(`{"to":"dana@example.com"}`), approval.Always, "bo"))
+	id, key := s.ask(`{}`), s.key(state.KindAuditor, "ivy")
+	ivy := s.holding(key)
+	expect(t, ivy.api("status", "", http.StatusOK), "[viewer.read_only,waiting]", "[true,[]]")
+	for _, path := range []string{"records", "overview?period=1h", "observed?period=1h", "users", "groups", "export/csv"} {
+		ivy.api(path, "", http.StatusOK)
+	}
+	grants := ivy.api("grants", "", http.StatusOK)
+	if scope := grants.Get("0.scope").Str; scope == "" || strings.Contains(scope, "dana") {
+		t.Errorf("the auditor sees the grants %s", grants)
+	}
+	ivy.api("requests/"+id, "", http.StatusNotFound)
+	for path, body := range map[string]string{
+		"requests/" + id + "/answer": `{"answer":"once"}`, "requests/deny": `{"ids":["` + id + `"]}`,
+		"grants/" + grants.Get("0.id").Str + "/revoke": `{}`, "pause": `{"agent":"*"}`, "resume": `{"agent":"*"}`,
+	} {
+		ivy.api(path, body, http.StatusForbidden)
+	}
+	ivy.header.Set("Authorization", "Bearer "+key)
+	ivy.send("/v1/approvals/"+id, `{"answer":"once"}`, http.StatusUnauthorized)
+	expect(t, s.signedIn("ada").api("requests/"+id, "", http.StatusOK), "status", approval.Pending)
 }
 
 func TestCookie(t *testing.T) {
@@ -137,20 +161,14 @@ func TestCookie(t *testing.T) {
 	}
 }
 
-func TestServersShareSessions(t *testing.T) {
-	t.Run("sqlite", func(t *testing.T) { shareSessions(t, newSite(t)) })
-	t.Run("postgres", func(t *testing.T) {
-		t.Setenv(state.KeyFileVariable, filepath.Join(t.TempDir(), "postgres.key"))
-		shareSessions(t, siteOn(t, testenv.Postgres(t)))
-	})
-}
+func TestServersShareSessions(t *testing.T) { onEachStore(t, shareSessions) }
 
 func shareSessions(t *testing.T, first site) {
 	link, here := first.firstLink(), siteOn(t, first.file).visitor()
 	here.signIn(withLink(link, "ada"), http.StatusOK)
 	there := here
 	there.site = first
-	expect(t, there.api("status", "", http.StatusOK), "approver", "ada")
+	expect(t, there.api("status", "", http.StatusOK), "viewer.name", "ada")
 
 	address := there.send("/", "", http.StatusOK).Request.URL
 	copied := there.client.Jar.Cookies(address)

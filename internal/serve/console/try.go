@@ -2,37 +2,25 @@ package console
 
 import (
 	"net/http"
-	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/content/injection"
 	"github.com/trilock-project/trilock/internal/content/redact"
-	"github.com/trilock-project/trilock/internal/serve/replay"
-	"github.com/trilock-project/trilock/internal/state/approval"
+	"github.com/trilock-project/trilock/internal/engine"
 )
 
-type trialCall struct {
-	Tool string `json:"tool"`
-	// Arguments is JSON as it was typed, so that the guard sees its faults too. With no Tool, it is a whole call.
-	Arguments string `json:"arguments"`
-	Role      string `json:"role"`
+// A tried call is a verdict, with the call as it was understood.
+type tried struct {
+	engine.Decision
+	Call trialCall `json:"call"`
 }
 
-func (c *console) tryCall(r *http.Request, _ approval.Person, in trialCall) (any, error) {
-	line := replay.Line{Tool: strings.TrimSpace(in.Tool), Arguments: []byte(strings.Trim(in.Arguments, "\ufeff \t\r\n")), Role: in.Role}
-	if line.Tool == "" && gjson.ValidBytes(line.Arguments) {
-		// The members of `trilock check`, of a hook's input, and of a model's tool call.
-		whole := gjson.ParseBytes(line.Arguments)
-		line.Tool = whole.Get("[tool,tool_name,name,function.name].0").Str
-		line.Arguments = []byte(whole.Get("[arguments,tool_input,input,function.arguments].0").Raw)
-		line.Cwd = whole.Get("cwd").Str
-	}
-	call, err := line.Call()
+func (c *console) tryCall(r *http.Request, _ viewer, in trialCall) (any, error) {
+	in = in.understood(c.Guard.Policy())
+	call, err := in.call()
 	if err != nil {
-		return nil, refusal{http.StatusBadRequest, "Name the tool, or paste a whole call as JSON."}
+		return nil, err
 	}
-	return c.Guard.Transcript().Check(r.Context(), call), nil
+	return tried{c.Guard.Transcript().Check(r.Context(), call), in}, nil
 }
 
 type trialText struct {
@@ -40,11 +28,27 @@ type trialText struct {
 	Channel string `json:"channel"`
 }
 
-func (c *console) tryText(_ *http.Request, _ approval.Person, in trialText) (any, error) {
+// tryText redacts as the policy does before a model reads a text. It leaves out the values of the
+// workspace's secret files, which could otherwise be guessed here.
+func (c *console) tryText(r *http.Request, _ viewer, in trialText) (any, error) {
 	channel, err := injection.ParseChannel(in.Channel)
 	if err != nil {
 		return nil, badRequest(err)
 	}
-	redacted, counts := c.Guard.Redactor().Text(in.Text, redact.All)
-	return map[string]any{"scan": injection.Scan(in.Text, channel), "redacted": redacted, "redactions": counts}, nil
+	scan, err := c.Guard.Scan(r.Context(), in.Text, channel)
+	if err != nil {
+		return nil, refusal{http.StatusBadGateway, err.Error()}
+	}
+	config, redactor := c.Guard.Policy().Hiding(), c.Guard.Redactor()
+	var hidden redact.Class
+	if channel == injection.Tool {
+		hidden = config.Results
+	}
+	standIns := 0
+	if config.StandIns {
+		hidden &^= redact.Personal
+		standIns = len(redactor.PersonalValues(in.Text))
+	}
+	redacted, counts := redactor.Text(in.Text, hidden)
+	return map[string]any{"scan": scan, "redacted": redacted, "redactions": counts, "stand_ins": standIns}, nil
 }

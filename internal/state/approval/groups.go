@@ -58,8 +58,10 @@ func (groups Groups) Include(others Groups) bool {
 
 // A Person is someone who answers requests.
 type Person struct {
-	Name   string
-	Groups Groups
+	Name   string `json:"name"`
+	Groups Groups `json:"groups"`
+	// UserID is the id that the person has as an end user, if a provider has signed them in.
+	UserID string `json:"-"`
 }
 
 // Errors for an answer from the wrong person.
@@ -71,15 +73,20 @@ var (
 // Sees reports whether a request is one for this person: it names no group, or only groups that they are in.
 func (p Person) Sees(r Request) bool { return p.Groups.Include(r.Approvers) }
 
+// Requested reports whether a group's request was made by or for this person.
+func (p Person) Requested(r Request) bool {
+	same := func(name string) bool { return name != "" && (strings.EqualFold(name, p.Name) || name == p.UserID) }
+	return len(r.Approvers) > 0 && slices.ContainsFunc(r.question.Requesters, same)
+}
+
 // CheckAnswerer says why this person can't answer a request, if they can't.
 func (p Person) CheckAnswerer(r Request) error {
-	same := func(name string) bool { return strings.EqualFold(name, p.Name) }
 	switch {
 	case !p.Sees(r):
 		return fmt.Errorf("request %s: %w", r.ID, ErrOtherGroup)
 	case r.Status != Pending:
 		return &ClosedError{r}
-	case len(r.Approvers) > 0 && slices.ContainsFunc(r.question.Requesters, same):
+	case p.Requested(r):
 		return ErrOwnRequest
 	}
 	return nil

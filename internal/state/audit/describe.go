@@ -19,11 +19,16 @@ func (r Record) Line() string {
 	switch r.Kind {
 	case KindEvent:
 		verdict, what, why = r.Severity.String(), r.Type+" "+r.Tool, r.Action+": "+r.Details
+		if r.Excerpt != "" {
+			why += " " + strconv.Quote(r.Excerpt)
+		}
 	case KindAdmin:
 		verdict, what, why = r.Type, r.Request+" "+r.Tool+" "+r.Details, "by "+r.By
 	default:
 		verdict, what = cmp.Or(string(r.Decision), r.Kind), r.subject()
 		switch {
+		case r.DeniedBy != "":
+			why = "denied by " + r.DeniedBy
 		case r.ApprovedBy != "":
 			why = "approved by " + r.ApprovedBy
 		case r.Decision == "allow" && r.Would != "":

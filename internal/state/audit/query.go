@@ -47,11 +47,18 @@ func (f Filter) query() query {
 	for _, column := range [][2]string{
 		{"kind", f.Kind}, {"agent", f.Agent}, {"tool", f.Tool}, {"decision", string(f.Decision)}, {"rule", f.Rule},
 		{"type", f.Type}, {"session <> '' AND session", f.Session}, {"call_id <> '' AND call_id", f.Call},
-		{"user_id <> '' AND user_id", f.User},
+		{"user_id <> '' AND user_id", f.User}, {"would", string(f.Would)},
 	} {
-		if column[1] != "" {
+		switch column {
+		case [2]string{column[0], ""}:
+		case [2]string{"decision", "deny"}, [2]string{"rule", RuleDeclined}:
+			q = q.and("("+column[0]+" = ? OR "+deniedByPerson+")", column[1])
+		default:
 			q = q.and(column[0]+" = ?", store.Name(column[1]))
 		}
+	}
+	if f.AgentPart != "" {
+		q = q.and(`agent ILIKE ? ESCAPE '\'`, store.Containing(f.AgentPart))
 	}
 	if f.Observed {
 		q.where += " AND would <> ''"
@@ -77,14 +84,11 @@ func (f Filter) query() query {
 		q = q.and("id < ?", f.Before)
 	}
 	if f.Text != "" {
-		q = q.and(`body ILIKE ? ESCAPE '\'`, "%"+likePattern(f.Text)+"%")
+		quoted := quote(f.Text)
+		asStored := store.Containing(string(quoted[1 : len(quoted)-1]))
+		q = q.and(`(body ILIKE ? ESCAPE '\' OR body LIKE ?)`, asStored, "%"+cmp.Or(f.hidden, "\n")+"%")
 	}
 	return q
-}
-
-func likePattern(text string) string {
-	quoted := quote(text)
-	return strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(string(quoted[1 : len(quoted)-1]))
 }
 
 // records finds the ids first, which mostly needs only an index, and then reads those few bodies.
@@ -120,7 +124,21 @@ func List(tx store.Tx, f Filter) (page Page) {
 		page.Records, page.Next = page.Records[:limit], page.Records[limit-1].ID
 	}
 	joinResults(tx, page.Records)
+	if f.Decision == "deny" || f.Rule == RuleDeclined {
+		page.Records = withoutRepeatedDenials(page.Records)
+	}
 	return page
+}
+
+// ByID returns those of some records that are there, each call with its result.
+func ByID(tx store.Tx, ids []int64) (records []Record) {
+	for _, id := range ids {
+		for row := range tx.Query("SELECT id, body FROM records WHERE id = $1", id) {
+			records = append(records, decode(row))
+		}
+	}
+	joinResults(tx, records)
+	return records
 }
 
 // Between returns the records that a filter selects after one position and up to another, oldest first.
@@ -134,29 +152,6 @@ func Between(tx store.Tx, f Filter, from, to Position) (records []Record) {
 	slices.SortFunc(records, byID)
 	joinResults(tx, records)
 	return records
-}
-
-// joinResults gives a result to the last call before it with its id: some hosts use one id for a repeated command.
-func joinResults(tx store.Tx, records []Record) {
-	shown, ids := map[int64]*Record{}, []string(nil)
-	for i := range records {
-		if r := &records[i]; (r.Kind == KindCall || r.Kind == KindModel) && r.Decision != "deny" {
-			shown[r.ID], ids = r, append(ids, r.Call)
-		}
-	}
-	slices.Sort(ids)
-	last := map[string]*Record{} // nil where that call isn't among the records
-	for row := range tx.QueryEach(`SELECT id, CASE kind WHEN 'result' THEN body ELSE '' END, kind, call_id, agent FROM records
-		WHERE call_id <> '' AND call_id = ANY($1) AND kind IN ('call', 'model', 'result') AND decision <> 'deny' ORDER BY id`, slices.Compact(ids)) {
-		if row.Text(2) != KindResult {
-			last[row.Text(3)] = shown[row.Int(0)]
-		} else if call := last[row.Text(3)]; call != nil && call.Agent == row.Text(4) && call.Status == "" {
-			result := decode(row)
-			call.Status, call.DurationMS, call.Tokens, call.Cost = result.Status, result.DurationMS, result.Tokens, result.Cost
-			call.ApprovedBy, call.Details = cmp.Or(call.ApprovedBy, result.ApprovedBy), result.Details
-			call.Changes = result.Changes
-		}
-	}
 }
 
 // FindCall returns the last verdict on one of an agent's calls.

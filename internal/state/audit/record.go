@@ -47,13 +47,16 @@ type Record struct {
 	Parsed   []Operation       `json:"parsed_operations,omitempty"`
 	Decision operation.Verdict `json:"decision,omitempty"`
 	// Would is a stricter verdict that observe mode didn't enforce. If the call ran unasked, Rule and Reason are that one's.
-	Would      operation.Verdict `json:"would,omitempty"`
-	Rule       string            `json:"rule,omitempty"`
-	Reason     string            `json:"reason,omitempty"`
-	Request    string            `json:"request,omitempty"`
-	ApprovedBy string            `json:"approved_by,omitempty"`
-	Policy     string            `json:"policy,omitempty"`
-	Basis      *Basis            `json:"basis,omitempty"`
+	Would   operation.Verdict `json:"would,omitempty"`
+	Rule    string            `json:"rule,omitempty"`
+	Reason  string            `json:"reason,omitempty"`
+	Request string            `json:"request,omitempty"`
+	Fix     string            `json:"fix,omitempty"`
+	// DeniedBy is stored in a person's answer. [List] copies it to the call that asked.
+	DeniedBy   string `json:"denied_by,omitempty"`
+	ApprovedBy string `json:"approved_by,omitempty"`
+	Policy     string `json:"policy,omitempty"`
+	Basis      *Basis `json:"basis,omitempty"`
 	// Uses is set when a host's own prompt decides. It is charged if a result shows that the call ran.
 	Uses quota.Use `json:"uses,omitzero"`
 
@@ -71,6 +74,11 @@ type Record struct {
 	Action   string   `json:"action,omitempty"`
 	Details  string   `json:"details,omitempty"`
 	By       string   `json:"by,omitempty"`
+	// Excerpt is the place in a text where an injection was found.
+	Excerpt string `json:"excerpt,omitempty"`
+
+	// Hidden has keyed hashes of the personal data that was redacted, by which a search finds the record.
+	Hidden []string `json:"hidden,omitempty"`
 }
 
 // An Operation has the parts of an [operation.Operation] that the log keeps. It may gain fields.
@@ -136,6 +144,12 @@ const (
 	TypeSystem       = "system"
 )
 
+// TypeAnswer is the record of a person's answer, which its Details hold.
+const TypeAnswer = "answer"
+
+// RuleDeclined is the rule of a call that a person has denied.
+const RuleDeclined = "approval-denied"
+
 // RuleRestarted marks the event with which a log opens if it takes the place of one that has gone.
 const RuleRestarted = "log-restarted"
 
@@ -151,12 +165,15 @@ type Filter struct {
 	// Kind left empty selects all but results, which are shown on their calls.
 	Kind, Agent, User, Tool, Rule, Session, Call, Type string
 	Decision                                           operation.Verdict
-	// Observed selects what observe mode would have stopped.
+	// AgentPart selects the agents whose name contains it.
+	AgentPart string
+	// Observed selects what observe mode would have stopped, and Would narrows that to one verdict.
 	Observed bool
+	Would    operation.Verdict
 	// Severity selects events of this rank or higher.
 	Severity     Severity
 	Since, Until time.Time
-	// Text is looked for anywhere in the record, ignoring ASCII case.
+	// Text is looked for anywhere in the record, ignoring ASCII case, and among the values that were hidden in it.
 	Text string
 	// Before is the Next of the previous page.
 	Before int64
@@ -165,6 +182,8 @@ type Filter struct {
 
 	// from is the lowest id that a page of a text search reads.
 	from int64
+	// hidden is the keyed hash of Text.
+	hidden string
 }
 
 // A Page is some records, newest first.

@@ -65,10 +65,18 @@ func (w *Writer) Append(r Record) Record {
 	h.Tip = h.Tip.next(body)
 	w.rows = append(w.rows, []any{r.ID, r.Kind, r.Agent, r.Tool, string(r.Decision), r.Rule, r.Type, int64(r.Severity), r.Session, r.Call,
 		w.log.seal(h.Tip.Hash), slices.Clone(h.Tip.Hash[:]), string(body), r.ahead(), r.User, string(r.Would)})
-	if r.Kind == KindCall {
-		w.tallies[[2]string{string(r.Decision), r.Rule}]++
-	}
+	w.count(r)
 	return r
+}
+
+// count takes a person's no when it is given, since the agent may never come back to hear it.
+func (w *Writer) count(r Record) {
+	switch {
+	case r.Kind == KindCall && !r.repeatsDenial():
+		w.tallies[[2]string{string(r.Decision), r.Rule}]++
+	case r.isDenial():
+		w.tallies[[2]string{"deny", RuleDeclined}]++
+	}
 }
 
 // lockChain refuses a head that isn't ours: extending it would put our seal on a forgery.
@@ -113,6 +121,7 @@ func (r *Record) bound() {
 		*name = store.Name(*name)
 	}
 	r.Reason, r.Details, r.Folder = Cut(r.Reason, maxText), Cut(r.Details, maxText), Cut(r.Folder, maxText)
+	r.Fix, r.Excerpt = Cut(r.Fix, maxText), Cut(r.Excerpt, maxText)
 	r.Severity = min(max(r.Severity, 0), Critical)
 	if len(r.Arguments) > maxArguments {
 		r.Arguments = quote(Cut(string(r.Arguments), maxArguments))

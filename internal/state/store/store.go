@@ -140,6 +140,11 @@ func Name(text string) string {
 	return fmt.Sprintf("%s…%x", strings.ToValidUTF8(start, ""), sum[:16])
 }
 
+// Containing returns the pattern for LIKE … ESCAPE '\' that finds a text anywhere.
+func Containing(text string) string {
+	return "%" + strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(Text(text)) + "%"
+}
+
 // NewID returns a random id that is short enough to type.
 func NewID() string { return strings.ToLower(rand.Text()[:10]) }
 

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { count, dollars, shortCount } from "./format.js";
 import { t } from "./language.js";
 import { linkTo } from "./route.js";
-import { badge, button, field, form, report } from "./widgets.js";
+import { ask, badge, button, field, report } from "./widgets.js";
 
 export const everyone = "*";
 
@@ -17,19 +17,13 @@ const meters = {
   total_cost_usd_per_day: [t("Cost"), dollars],
 };
 
-function askToPause(agent) {
-  const submit = async ({ reason }) => {
-    await post("pause", { agent, reason });
-    dialog.close();
-  };
-  const dialog = h("dialog.panel", { onclose: () => dialog.remove() },
-    h("h2", agent === everyone ? t("Pause all agents?") : t("Pause {0}?", agent)),
-    h("p", t("Every call is denied until someone resumes. Commands that are already running go on.")),
-    form(submit,
-      field(t("Reason, which the agent will read (optional)"), h("input", { name: "reason", maxLength: 200, autocomplete: "off" })),
-      h(".actions", button(t("Cancel"), () => dialog.close()), h("button.button.primary", t("Pause")))));
-  document.body.appendChild(dialog).showModal();
-}
+const askToPause = (agent) =>
+  ask({
+    title: agent === everyone ? t("Pause all agents?") : t("Pause {0}?", agent),
+    text: t("Every call is denied until someone resumes. Commands that are already running go on."),
+    confirm: t("Pause"),
+  }, ({ reason }) => post("pause", { agent, reason }),
+  field(t("Reason, which the agent will read (optional)"), h("input", { name: "reason", maxLength: 200, autocomplete: "off" })));
 
 export function pauseButton(agent, paused) {
   const all = agent === everyone;
@@ -46,24 +40,30 @@ function gauge([name, [label, format]], gauges) {
     meter(share, share >= 1 ? "deny" : share >= 0.8 ? "ask" : "person"));
 }
 
-function row({ agent, seen, gauges }, pauses) {
-  const own = pauses.find((pause) => pause.agent === agent);
-  const pause = own ?? pauses.find((pause) => pause.agent === everyone);
+function row({ agent, user, name, together, seen, gauges }, pauses, viewer) {
+  const pauseOf = (subject) => pauses.find((pause) => pause.agent === subject);
+  const own = pauseOf(name);
+  const pause = own ?? pauseOf(agent) ?? pauseOf(everyone);
+  const isFull = gauges.some(({ share, limit }) => share >= 1 && limit !== "0");
   return h("li",
     h(".name",
-      h("a", { href: linkTo("activity", { agent }) }, agent), pause && badge("ask", t("Paused")),
-      h("p.note", pause ? [pause.by, pause.reason && `: ${pause.reason}`] : seen)),
+      h("a", { href: linkTo("activity", { agent, user }) }, user ?? agent),
+      pause && badge("ask", t("Paused")), isFull && badge("deny", t("At its quota")),
+      h("p.note", user && `${agent} · `, together && `${t("All users")} · `, pause ? [pause.by, pause.reason && `: ${pause.reason}`] : seen)),
     h(".gauges", Object.entries(meters).map((entry) => gauge(entry, gauges))),
-    h(".control", (own || !pause) && pauseButton(agent, own)));
+    h(".control", !viewer.read_only && !together && (own || !pause) && pauseButton(name, own)));
 }
 
-/** Each agent's use of its quotas. A paused agent is always listed, so that it can be resumed. */
-export function agentList(agents, total, pauses) {
-  const unlisted = pauses.filter(({ agent }) => agent !== everyone && !agents.some((listed) => listed.agent === agent));
-  const all = [...agents, ...unlisted.map(({ agent }) => ({ agent, gauges: [] }))];
+/** Each agent's or user's use of its quotas. */
+export const usageList = (usage, pauses, viewer) => h("ul.list.agents", usage.map((use) => row(use, pauses, viewer)));
+
+/** A paused agent is always listed, so that it can be resumed. */
+export function agentList(agents, total, pauses, viewer) {
+  const unlisted = pauses.filter(({ agent }) => agent !== everyone && !agents.some(({ name }) => name === agent));
+  const all = [...agents, ...unlisted.map(({ agent }) => ({ agent, name: agent, gauges: [] }))];
   if (all.length === 0) return h("p.blank", t("Agents appear here after their first call. To guard a coding agent:"), " ", h("code", "trilock init claude"));
   return [
-    h("ul.list.agents", all.map((agent) => row(agent, pauses))),
-    total > agents.length && h("p.blank", t("The {0} most recently active of {1} agents.", agents.length, count(total))),
+    usageList(all, pauses, viewer),
+    total > agents.length && h("p.blank", t("{0} of {1}: those near a quota, and the most recently active.", agents.length, count(total))),
   ];
 }

@@ -1,4 +1,5 @@
 import { t } from "./language.js";
+import { reasonText } from "./reasons.js";
 
 // The proof is the half of the session's secret that other ports of this host never see.
 export const isSignedIn = () => localStorage.getItem("proof") !== null;
@@ -22,7 +23,7 @@ export async function send(path, options) {
     dispatchEvent(new Event("signedout"));
   }
   const { error } = await response.json().catch(() => ({ error: `HTTP ${response.status}` }));
-  throw Object.assign(new Error(t(error)), { status: response.status });
+  throw Object.assign(new Error(reasonText(t(error))), { status: response.status });
 }
 
 export const get = async (path, query, signal) => (await send(`${path}?${new URLSearchParams(query)}`, { signal })).json();

@@ -3,6 +3,7 @@ import { fill, h, prose } from "./dom.js";
 import { count } from "./format.js";
 import { icon } from "./icons.js";
 import { gloss, t } from "./language.js";
+import { reasonText } from "./reasons.js";
 import { linkTo } from "./route.js";
 import { button } from "./widgets.js";
 
@@ -47,13 +48,20 @@ export const operationList = (operations, rule) =>
     return h(verb === rule ? "li.decisive" : "li", h("b", verb), inline(operation.slice(verb.length)));
   }));
 
-export const sessionLink = ({ agent, session }, label = session) =>
-  session && h("a", { href: linkTo("session", { agent, session }) }, label);
+export const sessionLink = ({ agent, user, session }, label = session) =>
+  session && h("a", { href: linkTo("session", { agent, user, session }) }, label);
 
 export function grounds({ rule, reason }, tone) {
   const isFlow = rule === "data-flow";
+  const shown = reasonText(reason);
+  const title = isFlow ? t("A value came from outside content") : shown === reason && gloss(rule);
   return h(`.grounds.${isFlow ? "deny" : tone}`,
     icon(isFlow ? "warning" : { allow: "check", ask: "question", deny: "cross" }[tone]),
-    h("", h("strong", isFlow ? t("A value came from outside content") : gloss(rule)), h("p", reason)),
+    h("", h("strong", title), h("p", { title: shown === reason ? "" : reason }, shown)),
     h("code", rule));
 }
+
+export const fixBlock = (fix) => fix && [h("h3", t("The smallest policy change that allows it")), block(fix)];
+
+/** A call's fix, and the way to try it under today's policy. source names its record or its request. */
+export const fixOf = ({ fix }, source) => h(".fix", fixBlock(fix), h("a", { href: linkTo("try", source) }, t("Try this call")));

@@ -1,10 +1,10 @@
 import { post } from "./api.js";
-import { argumentList, facts, grounds, operationList, sessionLink } from "./call.js";
+import { argumentList, facts, fixOf, grounds, operationList, sessionLink } from "./call.js";
 import { fill, h } from "./dom.js";
 import { fromNow, fullTime } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./language.js";
-import { armingTime, button, field, report, toast } from "./widgets.js";
+import { armingTime, badge, button, field, report, toast } from "./widgets.js";
 
 /** One request. Its height never changes by itself, so the cards below it stay where they are. */
 export function card(first) {
@@ -28,6 +28,7 @@ export function card(first) {
       [t("Folder"), call.folder && h("code", call.folder)],
       [t("Always covers"), scopes[0]?.startsWith("exactly ") ? t("This very call, with exactly these arguments") : operationList(scopes)],
       [t("Session"), sessionLink(call)]),
+    h("details.way", h("summary", t("How to allow such calls")), fixOf(call, { request: id })),
     reason && field(t("Reason for a denial, which the agent will read (optional)"), reason),
     h("footer", answers, outcome));
   const view = { element, closed: false, tick, show, disarm };
@@ -55,9 +56,9 @@ export function card(first) {
     fill(outcome, icon(symbol), h("span", text));
   }
 
-  function tick() {
+  function tick(paused) {
     fill(age, fromNow(call.time));
-    fill(deadline, t("Expires {0}", fromNow(expires)));
+    fill(deadline, paused ? badge("ask", t("Agent paused: nothing runs yet")) : t("Expires {0}", fromNow(expires)));
   }
 
   /** Turns the buttons off until the card has been in sight, and in one place, for a moment. */
@@ -73,9 +74,10 @@ export function card(first) {
   return view;
 }
 
-function describe({ status, answer, answered_by: by }) {
+function describe({ status, answer, answered_by: by, revoked_by: revoker }) {
   if (answer === "always") return ["allow", "check", t("Always allowed by {0}", by)];
   if (answer === "once") return ["allow", "check", t("Allowed once by {0}", by)];
   if (status === "denied") return ["deny", "cross", t("Denied by {0}", by)];
+  if (revoker) return ["deny", "key", t("{0} revoked this agent's key", revoker)];
   return ["plain", "clock", t("Expired without an answer")];
 }

@@ -17,6 +17,17 @@ const second = dates({ timeStyle: "medium" });
 
 export const moment = (time) => (new Date(time).toDateString() === new Date().toDateString() ? second : dayAndMinute)(time);
 
+export const isDate = (text) => /^\d{4}-\d\d-\d\d/.test(text ?? "");
+
+/** A date, which is local unless it says otherwise, as an instant. An age such as 24h stays as it is. */
+export function toInstant(text) {
+  const date = isDate(text) && new Date(text.length === 10 ? `${text}T00:00` : text.replace(" ", "T"));
+  return date && !isNaN(date) ? date.toISOString().replace(".000", "") : text;
+}
+
+/** A date as the value of a datetime-local input. */
+export const localInput = (text) => new Date(toInstant(text)).toLocaleString("sv").slice(0, 16).replace(" ", "T");
+
 const relative = new Intl.RelativeTimeFormat(language, { numeric: "auto" });
 
 export function fromNow(time) {

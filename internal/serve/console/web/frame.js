@@ -7,13 +7,21 @@ import { icon } from "./icons.js";
 import { inboxPage } from "./inbox.js";
 import { otherLanguage, switchLanguage, t } from "./language.js";
 import { coalesced, watch } from "./live.js";
+import { observeBanner, observePage } from "./observe.js";
 import { overviewPage } from "./overview.js";
+import { groupsPage, usersPage } from "./people.js";
 import { currentRoute } from "./route.js";
 import { switchTheme } from "./theme.js";
 import { tryPage } from "./try.js";
 import { button, report } from "./widgets.js";
 
-const sections = { inbox: t("Inbox"), activity: t("Activity"), overview: t("Overview"), try: t("Try") };
+// Each section's label, and the page that its link opens.
+const sections = {
+  inbox: [t("Inbox"), "inbox"], activity: [t("Activity"), "activity"], overview: [t("Overview"), "overview"],
+  try: [t("Try"), "try"], observe: [t("Observed"), "observe"], people: [t("People"), "users"],
+};
+
+const sectionsOf = (viewer) => (viewer.read_only ? { ...sections, inbox: [t("Grants"), "grants"] } : sections);
 
 // Each page, with its section. A page takes the route, the status and a signal that aborts when it
 // is left. It returns its content and, if it is live, a refresh that takes each new status.
@@ -24,27 +32,39 @@ const pages = new Map([
   ["session", [sessionPage, "activity"]],
   ["overview", [overviewPage, "overview"]],
   ["try", [tryPage, "try"]],
+  ["observe", [observePage, "observe"]],
+  ["users", [usersPage, "people"]],
+  ["groups", [groupsPage, "people"]],
 ]);
+
+/** An auditor has no inbox. */
+function pageFor(route, viewer) {
+  const name = pages.has(route.page) ? route.page : "inbox";
+  return pages.get(name === "inbox" && viewer.read_only ? "activity" : name);
+}
 
 /** The navigation around the pages, for as long as someone is signed in. */
 export function frame(signal) {
   const [main, nav, state, approver] = [h("main", { tabIndex: -1 }), h("nav.sections"), h(".state"), h("span.approver")];
+  const banner = h(".banner");
+  const paintBanner = painter(banner, observeBanner);
   const paintNav = painter(nav, navigation);
   const paintState = painter(state, stateNotes);
   let status, page, section, visit;
 
   const paint = () => {
     const waiting = status.waiting.length;
-    document.title = `${waiting ? `(${waiting}) ` : ""}${sections[section]} · Trilock`;
-    paintNav(section, waiting);
-    fill(approver, status.approver);
+    document.title = `${waiting ? `(${waiting}) ` : ""}${sectionsOf(status.viewer)[section][0]} · Trilock`;
+    paintNav(section, waiting, status.viewer);
+    paintBanner(status.observe);
+    fill(approver, h("span", { title: status.viewer.name }, status.viewer.name), status.viewer.read_only && h("span.note", t("Auditor")));
     page.refresh?.(status).catch(report);
   };
   const open = () => {
     visit?.abort();
     visit = new AbortController();
     const route = currentRoute();
-    const [makePage, itsSection] = pages.get(route.page) ?? pages.get("inbox");
+    const [makePage, itsSection] = pageFor(route, status.viewer);
     section = itsSection;
     page = makePage(route, status, AbortSignal.any([signal, visit.signal]));
     fill(main, page.content).focus({ preventScroll: true });
@@ -74,14 +94,14 @@ export function frame(signal) {
         button(otherLanguage, switchLanguage, "quiet"),
         iconButton("theme", t("Light or dark"), switchTheme),
         iconButton("exit", t("Sign out"), () => signOut().catch(report)))),
-    main);
+    h("", banner, main));
 }
 
 const iconButton = (name, title, onclick) => h("button.button.quiet", { title, "aria-label": title, onclick }, icon(name));
 
-const navigation = (current, waiting) =>
-  Object.entries(sections).map(([name, label]) =>
-    h("a", { href: `#/${name}`, "aria-current": name === current && "page" },
+const navigation = (current, waiting, viewer) =>
+  Object.entries(sectionsOf(viewer)).map(([name, [label, page]]) =>
+    h("a", { href: `#/${page}`, "aria-current": name === current && "page" },
       icon(name), h("span", label), name === "inbox" && waiting && h("span.count", count(waiting))));
 
 const stateNotes = (online, paused) => [
@@ -98,10 +118,10 @@ async function signOut() {
 /** No single key answers a request: a stray one must not approve anything. */
 function shortcut(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select, dialog")) return;
-  const section = Object.keys(sections)[event.key - 1];
+  const section = document.querySelectorAll(".sections a")[event.key - 1];
   const step = { j: 1, k: -1 }[event.key];
   if (section) {
-    location.hash = `#/${section}`;
+    section.click();
   } else if (step) {
     const stops = [...document.querySelectorAll(".card, .row > summary")];
     const here = stops.findIndex((stop) => (stop.closest(".row") ?? stop).contains(document.activeElement));

@@ -1,12 +1,13 @@
 import { chinese, chineseNames } from "./zh.js";
 
 export const language = localStorage.getItem("language") ?? (navigator.language.startsWith("zh") ? "zh-CN" : "en");
-const isChinese = language === "zh-CN";
+export const isChinese = language === "zh-CN";
 
 export const otherLanguage = isChinese ? "English" : "中文";
 
 export function switchLanguage() {
   localStorage.setItem("language", isChinese ? "en" : "zh-CN");
+  dispatchEvent(new Event("switchinglanguage"));
   location.reload();
 }
 

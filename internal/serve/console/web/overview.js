@@ -1,13 +1,15 @@
 import { agentList, everyone, pauseButton } from "./agents.js";
 import { get } from "./api.js";
+import { chainState } from "./chain.js";
 import { meter, verdictChart } from "./chart.js";
 import { h, painter } from "./dom.js";
 import { count, fromNow, moment } from "./format.js";
 import { gloss, t, term } from "./language.js";
 import { coalesced } from "./live.js";
+import { reasonText } from "./reasons.js";
 import { severityBadge } from "./record.js";
 import { linkTo } from "./route.js";
-import { heading, periods, tabs, verdicts } from "./widgets.js";
+import { heading, periods, section, tabs, tile, verdicts } from "./widgets.js";
 
 // A longer period costs more to count, and changes less.
 const restTimes = { "1h": 3000, "24h": 3000, "7d": 15000, "30d": 15000 };
@@ -15,7 +17,7 @@ const restTimes = { "1h": 3000, "24h": 3000, "7d": 15000, "30d": 15000 };
 export function overviewPage({ query }, status, signal) {
   const [period] = periods.find(([name]) => name === query.period) ?? periods[1];
   const [control, totals, chart, rules, events, agents] = [h(""), h(".totals"), h(""), h(""), h(""), h("")];
-  const paintControl = painter(control, (paused) => pauseButton(everyone, paused));
+  const paintControl = painter(control, (paused) => !status.viewer.read_only && pauseButton(everyone, paused));
   const paintTotals = painter(totals, totalTiles);
   const paintChart = painter(chart, verdictChart);
   const paintRules = painter(rules, ruleList);
@@ -26,11 +28,11 @@ export function overviewPage({ query }, status, signal) {
   function paint() {
     paintControl(status.pauses.some(({ agent }) => agent === everyone));
     if (!data) return;
-    paintTotals(data.steps, status.waiting.length, period);
+    paintTotals(data.steps, status.viewer.read_only ? null : status.waiting.length, period);
     paintChart(data.steps);
     paintRules(data.rules, period);
     paintEvents(data.events);
-    paintAgents(data.agents.map((agent) => ({ ...agent, seen: fromNow(agent.seen) })), data.agent_count, status.pauses);
+    paintAgents(data.agents.map((agent) => ({ ...agent, seen: fromNow(agent.seen) })), data.agent_count, status.pauses, status.viewer);
   }
 
   const load = coalesced(async () => {
@@ -41,7 +43,7 @@ export function overviewPage({ query }, status, signal) {
 
   return {
     content: [
-      heading(t("Overview"), control),
+      heading(t("Overview"), chainState(), control),
       tabs(...periods.map(([name, label]) => [linkTo("overview", { period: name }), label, name === period])),
       totals,
       section(t("Verdicts over time"), null, chart),
@@ -54,14 +56,10 @@ export function overviewPage({ query }, status, signal) {
   };
 }
 
-const section = (title, aside, body) => h("section.panel", h("header", h("h2", title), aside), body);
-
-const tile = (href, tone, label, number) => h("a.panel", { href }, h(`span.dot.${tone}`, label), h("strong", count(number)));
-
 const totalTiles = (steps, waiting, since) => [
   Object.entries(verdicts).map(([decision, label]) =>
     tile(linkTo("activity", { kind: "call", decision, since }), decision, label, steps.reduce((sum, step) => sum + step[decision], 0))),
-  tile("#/inbox", "person", t("Waiting now"), waiting),
+  waiting !== null && tile("#/inbox", "person", t("Waiting now"), waiting),
 ];
 
 function ruleList(rules, since) {
@@ -73,7 +71,7 @@ function ruleList(rules, since) {
 
 function eventList(events) {
   if (events.length === 0) return h("p.blank", t("Nothing unusual in this period."));
-  return h("ul.list.events", events.map(({ severity, type, agent, time, details, call }) =>
+  return h("ul.list.events", events.map(({ severity, type, agent, time, details, excerpt, call }) =>
     h("li", h("a", { href: linkTo("activity", call ? { call } : { kind: "event", agent, type }) },
-      severityBadge(severity), h("b", term(type)), h("span.note", agent), h("time.note", moment(time)), h("p", details)))));
+      severityBadge(severity), h("b", term(type)), h("span.note", agent), h("time.note", moment(time)), h("p", excerpt ? h("q", excerpt.replace(/\s+/g, " ")) : reasonText(details))))));
 }

@@ -1,14 +1,16 @@
 import { get } from "./api.js";
-import { argumentList, facts, grounds, operationList, sessionLink } from "./call.js";
-import { fill, h } from "./dom.js";
+import { argumentList, facts, fixOf, grounds, operationList, sessionLink } from "./call.js";
+import { fill, h, prose } from "./dom.js";
 import { count, dollars, duration, fullTime, moment } from "./format.js";
 import { t, term } from "./language.js";
+import { reasonText } from "./reasons.js";
 import { linkTo } from "./route.js";
-import { badge, report, verdicts } from "./widgets.js";
+import { badge, report, shortName, verdicts, wouldHave } from "./widgets.js";
 
 export const severities = { low: t("Low"), medium: t("Medium"), high: t("High"), critical: t("Critical") };
 
 const severityTones = { low: "plain", medium: "ask", high: "deny", critical: "deny" };
+const shownChanges = 5;
 
 export const severityBadge = (severity) => badge(`${severityTones[severity]}.outlined`, severities[severity]);
 
@@ -16,30 +18,61 @@ const tokensOf = ({ tokens = {} }) => Object.values(tokens).reduce((sum, part) =
 
 const resultOf = (record) => record.status && `${term(record.status)} · ${duration(record.duration_ms ?? 0)}`;
 
+const verdictOf = (record) => (record.denied_by ? "deny" : record.decision);
+
+const oneLine = (text) => text.replace(/[\n\t]+/g, " ");
+
+function verdictBadge(record) {
+  const verdict = verdictOf(record);
+  if (record.would && verdict === "allow") return badge(`${record.would}.observed`, wouldHave[record.would]);
+  return badge(verdict in verdicts ? verdict : "plain", verdicts[verdict] ?? record.kind);
+}
+
+function remarkOn(record) {
+  const denier = record.denied_by ?? record.by;
+  if (denier) return t("Denied by {0}", denier);
+  if (record.approved_by) return t("Approved by {0}", record.approved_by);
+  return record.decision === "allow" && !record.would ? resultOf(record) : record.rule;
+}
+
 /** What a record's line shows: [badge, subject, gist, remark]. */
 function summarize(record) {
   switch (record.kind) {
     case "event":
-      return [severityBadge(record.severity), term(record.type), record.details, record.rule];
+      return [severityBadge(record.severity), term(record.type), record.excerpt ? h("q", oneLine(record.excerpt)) : reasonText(record.details), record.rule ?? record.tool];
     case "admin":
       return [badge("person", t("Person")), term(record.type), [record.tool, record.type === "answer" ? term(record.details) : record.details].filter(Boolean).join(" · "), record.by];
-    default: {
-      const gist = record.kind === "model"
-        ? tokensOf(record) && t("{0} tokens, {1}", count(tokensOf(record)), dollars(record.cost_usd ?? 0))
-        : h("code", record.gist.replace(/[\n\t]+/g, " "));
-      const remark = record.approved_by ? t("Approved by {0}", record.approved_by) : record.decision === "allow" ? resultOf(record) : record.rule;
-      return [badge(record.decision in verdicts ? record.decision : "plain", verdicts[record.decision] ?? record.kind), record.tool ?? record.model, gist, remark];
-    }
+    case "model":
+      return [verdictBadge(record), record.model, tokensOf(record) && t("{0} tokens, {1}", count(tokensOf(record)), dollars(record.cost_usd ?? 0)), remarkOn(record)];
+    default:
+      return [verdictBadge(record), record.tool, h("code", oneLine(record.gist)), remarkOn(record)];
   }
+}
+
+const changeList = (changes) =>
+  h("span.changes", changes.slice(0, shownChanges).map((change) => h("code", change)),
+    changes.length > shownChanges && h("span.note", t("and {0} more", count(changes.length - shownChanges))));
+
+function summaryOf(record) {
+  const [mark, subject, gist, remark] = summarize(record);
+  return [
+    h("time", moment(record.time)), h("span.mark", mark),
+    h("span.caller", h("span.agent", shortName(record.agent)), record.user && h("span.user", shortName(record.user))),
+    h("b", shortName(subject)), h("span.gist", gist), h("span.remark", remark), record.changes && changeList(record.changes),
+  ];
 }
 
 function details(record) {
   const filter = (name, label = record[name]) => record[name] && h("a", { href: linkTo("activity", { [name]: record[name] }) }, label);
+  const { about } = record;
   return [
-    record.reason && grounds(record, record.decision),
+    record.reason && grounds(record, record.decision === "allow" ? (record.would ?? "allow") : record.decision),
     argumentList(record.arguments),
+    record.excerpt && h("pre.excerpt", prose(record.excerpt)),
     facts(
-      [t("Details"), record.details],
+      [t("Observed"), wouldHave[record.would]],
+      [t("Details"), reasonText(record.details)],
+      [record.excerpt ? t("Returned by") : t("About"), about && filter("call", [h("b", about.tool), " ", h("code", oneLine(about.gist))])],
       [t("Operations"), operationList(record.operations, record.rule)],
       [t("Folder"), record.folder && h("code", record.folder)],
       [t("Agent"), record.agent && [filter("agent"), [record.role, record.source].filter(Boolean).map((part) => ` · ${part}`)]],
@@ -47,7 +80,7 @@ function details(record) {
       [t("Tool"), filter("tool")],
       [t("Rule"), filter("rule")],
       [t("Action"), record.action && term(record.action)],
-      [t("Person"), record.by ?? record.approved_by],
+      [t("Person"), record.by ?? record.approved_by ?? record.denied_by],
       [t("Result"), resultOf(record)],
       [t("Changed files"), operationList(record.changes)],
       [t("Session"), sessionLink(record)],
@@ -55,16 +88,28 @@ function details(record) {
       [t("Call"), filter("call")],
       [t("Trace"), record.trace],
       [t("Recorded"), `${fullTime(record.time)} · ${t("chain {0}, record {1}", record.chain, record.seq)}`]),
+    record.kind === "call" && fixOf(record, { record: record.id }),
   ];
 }
 
-/** One line of the log, which opens to show the rest. */
-export function recordRow(record) {
-  const [mark, subject, gist, remark] = summarize(record);
-  const tone = record.decision in verdicts ? record.decision : (severityTones[record.severity] ?? "person");
-  const body = h(".details");
-  const ontoggle = ({ target }) => target.open && get(`records/${record.id}`).then((whole) => fill(body, details(whole)), report);
-  return h(`details.row.${tone}`, { ontoggle },
-    h("summary", h("time", moment(record.time)), h("span.mark", mark), h("span.agent", record.agent), h("b", subject), h("span.gist", gist), h("span.remark", remark)),
-    body);
+/** One line of the log, which opens to show the rest. update takes the same record with its ending. */
+export function recordRow(first) {
+  const [summary, body] = [h("summary"), h(".details")];
+  const load = () => element.open && get(`records/${first.id}`).then((whole) => fill(body, details(whole)), report);
+  const element = h("details", { ontoggle: load }, summary, body);
+  const row = { element, update };
+  let tone;
+
+  function update(record) {
+    if (JSON.stringify(record) === JSON.stringify(row.record)) return;
+    row.record = record;
+    element.classList.remove(tone);
+    tone = record.would ?? (verdictOf(record) in verdicts ? verdictOf(record) : (severityTones[record.severity] ?? "person"));
+    element.classList.add("row", tone);
+    fill(summary, summaryOf(record));
+    load();
+  }
+
+  update(first);
+  return row;
 }

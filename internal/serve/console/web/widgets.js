@@ -1,8 +1,11 @@
 import { fill, h } from "./dom.js";
+import { count } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./language.js";
 
 export const verdicts = { allow: t("Allowed"), ask: t("Asked"), deny: t("Denied") };
+
+export const wouldHave = { ask: t("Would ask"), deny: t("Would deny") };
 
 export const periods = [["1h", t("1 hour")], ["24h", t("24 hours")], ["7d", t("7 days")], ["30d", t("30 days")]];
 
@@ -11,6 +14,17 @@ export const button = (label, onclick, style = "") => h(`button.button.${style}`
 export const badge = (tone, label) => h(`span.badge.${tone}`, label);
 
 export const heading = (title, ...actions) => h("header.heading", h("h1", title), h(".actions", actions));
+
+export const section = (title, aside, body) => h("section.panel", h("header", h("h2", title), aside), body);
+
+export const tile = (href, tone, label, number) => h("a.panel", { href }, h(`span.dot.${tone}`, label), h("strong", count(number)));
+
+/** Long names mostly differ at their ends, so one that doesn't fit loses its middle. */
+export function shortName(name = "") {
+  const characters = [...name];
+  const end = characters.length > 12 ? characters.splice(-7).join("") : "";
+  return h("span.short", { title: end && name }, h("span", characters.join("")), end && h("span", end));
+}
 
 export const field = (label, control) => h("label.field", h("span", label), control);
 
@@ -30,12 +44,21 @@ export function form(submit, ...children) {
   const onsubmit = async (event) => {
     event.preventDefault();
     if (busy) return;
-    busy = true;
+    busy = event.target.ariaBusy = true;
     fill(problem);
     await submit(Object.fromEntries(new FormData(event.target))).catch((error) => fill(problem, error.message));
-    busy = false;
+    busy = event.target.ariaBusy = false;
   };
   return h("form", { onsubmit }, children, problem);
+}
+
+/** A dialog that closes once submit has succeeded. */
+export function ask({ title, text, confirm }, submit, ...fields) {
+  const dialog = h("dialog.panel", { onclose: () => dialog.remove() },
+    h("h2", title), h("p", text),
+    form((values) => submit(values).then(() => dialog.close()),
+      fields, h(".actions", button(t("Cancel"), () => dialog.close()), h("button.button.primary", confirm))));
+  document.body.appendChild(dialog).showModal();
 }
 
 /** A click that was on its way when the page changed was meant for something else. */

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -67,9 +68,20 @@ func newRootCommand() *cobra.Command {
 	return root
 }
 
+// buildVersion names the release and, where Go has stamped it, the commit.
 func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return version
 	}
-	return version
+	name := cmp.Or(version, info.Main.Version)
+	for _, setting := range info.Settings {
+		switch {
+		case setting.Key == "vcs.revision":
+			name += fmt.Sprintf(", commit %.12s", setting.Value)
+		case setting.Key == "vcs.modified" && setting.Value == "true":
+			name += " with changes"
+		}
+	}
+	return name
 }

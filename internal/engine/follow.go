@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
@@ -27,24 +28,27 @@ type policyFile struct {
 func Open(file string, preset policy.Preset, options Options) (*Guard, error) {
 	own, _ := policy.UserFile() // with no config folder there is nothing to follow
 	source := &policyFile{named: file, path: cmp.Or(file, os.Getenv("TRILOCK_POLICY"), own), preset: preset}
-	before := stampOf(source.path)
-	loaded, err := LoadPolicy(file, preset)
-	if err != nil {
-		return nil, err
-	}
-	if loaded.File() != "" { // which is absolute, should the process change its folder
-		source.named, source.path = loaded.File(), loaded.File()
-	}
 	g, err := newGuard(options)
 	if err != nil {
 		return nil, err
 	}
-	g.source = source
+	if options.OpensStore {
+		go func() { _, _ = g.Store() }() // whoever needs it meets a failure again
+	}
+	before := stampOf(source.path)
+	loaded, err := LoadPolicy(file, preset)
+	if err != nil {
+		return nil, errors.Join(err, g.Close())
+	}
+	if loaded.File() != "" { // which is absolute, should the process change its folder
+		source.named, source.path = loaded.File(), loaded.File()
+	}
 	first := g.stamps(before)
 	first.included = stampOf(includedIn(loaded)...)
 	source.loaded.Store(&first)
+	g.source = source
 	if err := g.SetPolicy(loaded); err != nil {
-		return nil, err
+		return nil, errors.Join(err, g.Close())
 	}
 	return g, nil
 }

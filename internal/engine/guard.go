@@ -44,6 +44,8 @@ type Options struct {
 	OnReload func(error)
 	// RemembersPolicy has the guard call [RememberPolicy] for each policy that it puts in force.
 	RemembersPolicy bool
+	// OpensStore has [Open] open the store while it reads the policy, and not at its first use.
+	OpensStore bool
 	// Detector takes the place of the built-in one.
 	Detector Detector
 	// AlertCourier is a trilock binary. If set, Close leaves undelivered alerts to it and doesn't wait.

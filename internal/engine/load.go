@@ -35,11 +35,17 @@ func LoadPolicy(file string, preset policy.Preset) (*Policy, error) {
 	if loaded.File() == "" && remembered(own) != "" {
 		return nil, fmt.Errorf("the policy %s is gone; put it back, or run `trilock init` for a new one", own)
 	}
-	texts := textsOf(loaded)
+	texts, isKnown := textsOf(loaded), true
 	for file, text := range texts {
-		if policy.IsCutFrom(remembered(file), text, file, preset) {
+		earlier := remembered(file)
+		if isKnown = isKnown && text == earlier; policy.IsCutFrom(earlier, text, file, preset) {
 			return nil, fmt.Errorf("the policy %s has lost its end, as if a save had stalled; "+
 				"if you removed those lines yourself, add a last line such as `# end`", file)
+		}
+	}
+	if !isKnown { // else it has passed this before
+		if err := loaded.CompileConditions(); err != nil {
+			return nil, err
 		}
 	}
 	for file, text := range texts {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -57,6 +58,36 @@ const (
 	userMember   = "$user"
 	idText       = "$id"
 )
+
+// A condition is compiled when it is first needed, so that a hook pays only for the rules that concern its call.
+type condition struct {
+	source  string
+	once    sync.Once
+	program *vm.Program
+	err     error
+}
+
+func (c *condition) compiled() (*vm.Program, error) {
+	c.once.Do(func() { c.program, c.err = compileCondition(c.source) })
+	return c.program, c.err
+}
+
+// CompileConditions reports the first rule whose condition isn't valid. Without this check, such a rule denies the calls that it concerns.
+func (p *Policy) CompileConditions() error {
+	rules := slices.Clip(p.Rules)
+	for _, team := range p.Teams {
+		rules = append(rules, team.applied.Rules...)
+	}
+	for _, rule := range rules {
+		if rule.condition == nil {
+			continue
+		}
+		if _, err := rule.condition.compiled(); err != nil {
+			return inFile(rule.file, &lineError{rule.line, fmt.Errorf("rule %s: %w", rule.Name, firstLine(err))})
+		}
+	}
+	return nil
+}
 
 func compileCondition(source string) (*vm.Program, error) { return compile(source, expr.AsBool()) }
 

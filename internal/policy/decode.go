@@ -87,6 +87,10 @@ func decodeLeaf(node *yaml.Node, target reflect.Value) error {
 	if known, ok := target.Addr().Interface().(vocabulary); ok && !accepts(known, node.Value) {
 		return at(node, unknown("value", node.Value, known.Words()))
 	}
+	if target.Kind() == reflect.String && node.Tag == "!!str" && !decodesItself(target) {
+		target.SetString(node.Value) // most values are, and the library would set up a decoder for each
+		return nil
+	}
 	err := node.Decode(target.Addr().Interface())
 	if mismatch := (*yaml.TypeError)(nil); errors.As(err, &mismatch) && !decodesItself(target) {
 		err = fmt.Errorf("expected %s, not %q", expected(target), node.Value)

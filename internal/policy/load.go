@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -51,6 +50,7 @@ func UserFile() (string, error) {
 
 // Load reads the policy in file. With no file it reads [UserFile], and where that doesn't exist
 // it returns the preset, which is also what a file without `extends` starts from.
+// Unlike [Parse], it leaves [Policy.CompileConditions] to the caller.
 func Load(file string, preset Preset) (*Policy, error) {
 	if file == "" {
 		own, err := UserFile()
@@ -75,7 +75,11 @@ func Load(file string, preset Preset) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(source, file, preset)
+	policy, err := parse(source, file, preset)
+	if err != nil {
+		return nil, inFile(file, err)
+	}
+	return policy, nil
 }
 
 // misnamed returns a file beside the user's policy that was probably meant to be it, or "".
@@ -114,6 +118,9 @@ func Parse(source []byte, file string, preset Preset) (*Policy, error) {
 	policy, err := parse(source, file, preset)
 	if err != nil {
 		return nil, inFile(file, err)
+	}
+	if err := policy.CompileConditions(); err != nil {
+		return nil, err
 	}
 	return policy, nil
 }
@@ -189,10 +196,7 @@ func (p *Policy) checkReferences(l layer) error {
 		if err := p.checkHeld(rule.Operation); err != nil {
 			return at(node, err)
 		}
-		names[rule.Name], p.Rules[i].place = true, "line "+strconv.Itoa(node.Line)
-		if l.file != p.file {
-			p.Rules[i].place += " of " + l.file
-		}
+		names[rule.Name], p.Rules[i].file, p.Rules[i].line = true, l.file, node.Line
 	}
 	return nil
 }

@@ -36,6 +36,9 @@ func (p *Policy) WithProject(source []byte, file string, trusted bool) (*Policy,
 	if err := overlay.layProject(source, file); err != nil {
 		return nil, inFile(file, err)
 	}
+	if err := (&Policy{Rules: overlay.Rules[len(own.Rules):]}).CompileConditions(); err != nil {
+		return nil, err
+	}
 	if trusted {
 		digest := sha256.Sum256(append([]byte(own.hash), source...))
 		overlay.hash = hex.EncodeToString(digest[:8])

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/expr-lang/expr/vm"
 	"github.com/tidwall/match"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
@@ -33,12 +32,12 @@ type Rule struct {
 	// Approvers is set only on a rule that asks.
 	Approvers approval.Group `yaml:"approvers" doc:"With ask: the group whose members alone may answer."`
 
-	condition *vm.Program
-	// place says where the rule is written.
-	place string
+	condition *condition
+	file      string
+	line      int
 }
 
-// Validate checks the rule and compiles its condition.
+// Validate checks all but the rule's condition; see [Policy.CompileConditions].
 func (r *Rule) Validate() (err error) {
 	_, liftable := operation.DangerOf(operation.Verb(r.Operation))
 	liftable = liftable || wordlist.Has("file:read file:write api:delete database:write", string(r.Operation))
@@ -62,8 +61,8 @@ func (r *Rule) Validate() (err error) {
 	case r.targetsFiles():
 		err = Path(r.Target).Validate()
 	}
-	if err == nil && r.When != "" {
-		r.condition, err = compileCondition(r.When)
+	if r.When != "" {
+		r.condition = &condition{source: r.When}
 	}
 	if err != nil {
 		return fmt.Errorf("rule %s: %w", r.Name, firstLine(err))
@@ -148,7 +147,11 @@ func (r *boundRule) holds(c *judging) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return evaluate(r.condition, facts)
+	program, err := r.condition.compiled()
+	if err != nil {
+		return false, err
+	}
+	return evaluate(program, facts)
 }
 
 // applyRules raises an objection for each deny or ask rule that the call meets.
@@ -164,13 +167,21 @@ func (j *Judge) applyRules(c *judging) {
 		holds, err := rule.holds(c)
 		if err != nil {
 			c.object(Deny, rule.Name, "The condition of rule %s failed: %v.", rule.Name, err)
-			c.fix.note("Mend rule %s on %s; args?.name ?? default reads an optional argument.", rule.Name, rule.place)
+			c.fix.note("Mend rule %s on %s; args?.name ?? default reads an optional argument.", rule.Name, j.placeOf(rule.Rule))
 		} else if holds {
 			c.object(rule.Then, rule.Name, "%s", cmp.Or(rule.Reason, strings.TrimSuffix("The call meets rule "+rule.Name+": "+rule.When, ": ")+"."))
-			c.fix.note("Remove or narrow rule %s on %s.", rule.Name, rule.place)
+			c.fix.note("Remove or narrow rule %s on %s.", rule.Name, j.placeOf(rule.Rule))
 			c.exactOnly, c.Approvers = true, c.Approvers.With(rule.Approvers)
 		}
 	}
+}
+
+// placeOf says where a rule is written.
+func (j *Judge) placeOf(rule *Rule) string {
+	if rule.file == j.policy.file {
+		return fmt.Sprintf("line %d", rule.line)
+	}
+	return fmt.Sprintf("line %d of %s", rule.line, rule.file)
 }
 
 // lifted reports whether an allow rule takes the danger off op.

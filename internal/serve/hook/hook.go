@@ -142,6 +142,7 @@ func (h *Hook) answer(ctx context.Context, e *hosts.Event) (answer hosts.Reply, 
 	if err != nil || h.isRewritten(e) {
 		return hosts.Reply{}, err
 	}
+	options.OpensStore = true
 	err = h.WithGuard(options, func(guard *engine.Guard) (err error) {
 		switch e.Stage {
 		case hosts.UserPrompt:

@@ -288,3 +288,12 @@ func TestANamedHostIsReachedThroughTheUsersProxy(t *testing.T) {
 		t.Error(output)
 	}
 }
+
+func TestManyConnectionsAreNoBurstOfCalls(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process)
+	r.need("busybox")
+	server := r.serve()
+	r.use("monitor: {burst: {calls: 3, window: 1h, action: pause}}", "reach: ["+server.port+"]")
+	r.check(fetch(server.port)+`for i in 1 2 3 4 5; do can 'direct http://127.0.0.1:$port/'; done`, Command{})
+}

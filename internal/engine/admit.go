@@ -88,6 +88,8 @@ type pendingCall struct {
 	judge  func(*activePolicy) (policy.Judgement, error)
 	// resumes is the request that holds the call, if it is being resumed.
 	resumes string
+	// unmonitored is as in [state.Admission].
+	unmonitored bool
 
 	active    *activePolicy
 	judgement policy.Judgement

@@ -79,7 +79,7 @@ func (g *Guard) Connect(ctx context.Context, c Connection) (Decision, Finish) {
 		who := r.actor(c.Caller)
 		return r.Connection(who.Agent, who.Role, c.Connection), nil
 	}
-	return g.admitSandboxed(ctx, &pendingCall{guard: g, call: call, judge: judge})
+	return g.admitSandboxed(ctx, &pendingCall{guard: g, call: call, judge: judge, unmonitored: true})
 }
 
 // AwaitAnswer reports whether a person answers a stored request before ctx is done.

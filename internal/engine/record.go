@@ -21,6 +21,7 @@ func (p *pendingCall) admission(mode state.AskMode) state.Admission {
 		Fix: m.hide(judgement.Fix.YAML()), Hidden: m.digests, Would: judgement.Would, Basis: m.hideBasis(judgement.Basis),
 		Rate: judgement.Applied.Rate, OnAsk: mode, ReadsOnly: readsOnly(judgement.Operations),
 		Tallies: judgement.Tallies, Approvers: judgement.Approvers, Held: p.held, Resumes: p.resumes,
+		Unmonitored: p.unmonitored,
 	}
 	if judgement.Verdict != Deny {
 		// A model that repeats a call may reorder its keys.

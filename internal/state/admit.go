@@ -75,6 +75,9 @@ type admitting struct {
 
 func (a *admitting) run(call monitor.Call) {
 	b, settings, history := a.b, a.settings(), &a.account.History
+	if a.Unmonitored {
+		history = new(monitor.History)
+	}
 	if refusal, paused := b.paused(a.Actor); paused {
 		a.out = refusal
 		a.write(nil)

@@ -92,6 +92,8 @@ type Admission struct {
 
 	// ReadsOnly says that the call changes nothing, so that its record needn't wait for the disk.
 	ReadsOnly bool
+	// Unmonitored is for a sandbox's connections, of which an ordinary install makes dozens at once.
+	Unmonitored bool
 
 	Rate                        quota.Rate
 	FileWrites, NetworkRequests int64

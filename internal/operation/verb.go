@@ -49,6 +49,7 @@ const (
 	RunInteractive   Verb = "shell:execute:interactive"
 	RunUnparsed      Verb = "shell:execute:unparsed"
 	Destroy          Verb = "shell:execute:destroy"
+	ChangeProduction Verb = "shell:execute:production"
 	ForcePush        Verb = "git:push:force"
 	DiscardWork      Verb = "git:discard"
 	UnknownHost      Verb = "network:outbound:unknown"
@@ -94,6 +95,7 @@ var dangers = map[Verb]Danger{
 	RunInteractive:   {ShellExecute, "starts a shell or agent whose later commands can't be checked"},
 	RunUnparsed:      {ShellExecute, "has a command that can't be parsed"},
 	Destroy:          {ShellExecute, "destroys, stops or publishes something in a way that is hard to undo"},
+	ChangeProduction: {ShellExecute, "changes something in production"},
 	ForcePush:        {GitPush, "overwrites or deletes history on a remote"},
 	DiscardWork:      {GitCommit, "discards work that git can't bring back"},
 	UnknownHost:      {NetworkOutbound, "connects to a host that the policy doesn't list"},

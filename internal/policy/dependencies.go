@@ -22,6 +22,10 @@ const dependencyPaths = `
 	/bin /sbin /lib /usr/bin /usr/sbin /usr/include /usr/lib /usr/lib64 /usr/libexec /usr/share /etc/os-release
 	/usr/local/{bin,include,lib,share,go,Cellar,opt,cargo/registry,rustup,bundle/gems} /go/pkg/mod /nix/store
 	/opt/homebrew/{bin,include,lib,share,Cellar,opt} /home/linuxbrew/.linuxbrew/{bin,include,lib,share,Cellar,opt}
+	/usr/local/cuda* /opt/{cuda,rocm,ros,conda,java,android-sdk} ~/{miniconda3,anaconda3,miniforge3}/{envs,lib,pkgs,include}
+	~/.cache/huggingface/hub ~/.cache/go-build ~/.local/share/pnpm ~/Library/pnpm ~/.yarn/berry/cache ~/.cocoapods/repos
+	~/flutter ~/fvm/versions ~/.stack/programs ~/.opam ~/.cache/zig ~/.espressif/tools
+	/proc/{cpuinfo,meminfo,version,loadavg,uptime} /etc/{hosts,resolv.conf,timezone,debian_version,lsb-release}
 	/opt/hostedtoolcache /Applications /Library/Developer /Library/Frameworks /Library/Java /System/Library/Frameworks
 	~/.claude/commands ~/.claude/skills ~/.claude/agents ~/.claude/rules ~/.claude/plans ~/.claude/output-styles
 	~/.claude/CLAUDE.md ~/.claude/plugins/{cache,marketplaces} ~/.claude/projects/*/memory

@@ -62,6 +62,9 @@ func NewJudge(policy *Policy, place Place) (*Judge, error) {
 		holdsHome := func(folder string) bool { return paths.Within(place.Resolver.Home, folder) }
 		place.Worktrees = slices.DeleteFunc(gitindex.Counterparts(place.Workspace), holdsHome)
 	}
+	if len(policy.Production) > 0 {
+		place.Resolver.IsProduction = policy.namesProduction
+	}
 	errs := make([]error, 3+len(j.rules))
 	j.secrets = place.Secrets
 	j.files, errs[0] = newFileAccess(policy.Files, place)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/analyze"
+	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/analyze/urls"
 	"github.com/trilock-project/trilock/internal/operation"
@@ -22,7 +23,7 @@ type Ordinary struct {
 	Worktrees      bool `yaml:"worktrees" doc:"The other worktrees of the repository count as the workspace."`
 	Dependencies   bool `yaml:"dependencies" doc:"Dependencies' sources, toolchains, system headers and coding agents' commands, skills and notes may be read."`
 	Browsing       bool `yaml:"browsing" doc:"A GET passes for a well-known documentation or code host, and for a link that the user typed or an unflagged result gave."`
-	EnvTemplates   bool `yaml:"env_templates" doc:"A secret file that isn't there yet may be made from its template."`
+	EnvTemplates   bool `yaml:"env_templates" doc:"A secret file that isn't there yet may be made from its template, and a committed .npmrc without credentials may be read."`
 	Undoable       bool `yaml:"undoable" doc:"A delete or a git discard that undo covers passes, unless it takes your uncommitted work, a secret file or most of the project."`
 	Learning       bool `yaml:"learning" doc:"A yes to reading a folder, to a GET of a host, to commands that only look on one, or to editing a skill or settings file holds for the session."`
 }
@@ -50,6 +51,8 @@ func (j *Judge) isOrdinary(c *judging, op operation.Operation) bool {
 			c.isLookingAt(op.Target) && j.learned(c, "commands that only look on "+op.Target)
 	case operation.WriteUnknown:
 		return j.isWriteInside(c, op.Under)
+	case operation.ReadSecret:
+		return j.ordinary(c).EnvTemplates && j.isSharedSettings(c, op.Target)
 	case operation.WriteSecret:
 		return j.ordinary(c).EnvTemplates && j.isFromTemplate(c, op.Target)
 	case operation.WriteRunsLater:
@@ -190,6 +193,22 @@ func (j *Judge) isFromTemplate(c *judging, file string) bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		return paths.Template(entry.Name()) && stem(entry.Name()) == stem(filepath.Base(file))
 	})
+}
+
+// isSharedSettings reports a project's .npmrc that is as git has it, and whose credentials, if any, are variables.
+func (j *Judge) isSharedSettings(c *judging, file string) bool {
+	if filepath.Base(file) != ".npmrc" || !j.files.inProject(file) || c.does(operation.FileWrite, file) {
+		return false
+	}
+	content, err := ReadProject(file)
+	for line := range strings.Lines(strings.ToLower(string(content))) {
+		key, setting, _ := strings.Cut(line, "=")
+		signsIn := strings.Contains(key, "_") || strings.Contains(key, "key") || strings.Contains(setting, "@")
+		if signsIn && !strings.HasPrefix(strings.Trim(setting, ` "`), "${") {
+			return false
+		}
+	}
+	return err == nil && c.indexes.Blob(file) == gitindex.BlobOf(content)
 }
 
 // stem returns the env of .env.local, and the secrets of secrets.example.yaml.

@@ -27,6 +27,7 @@ type Policy struct {
 	Files         Files           `yaml:"files" doc:"Which files may be touched. Paths are relative to the workspace and may be globs."`
 	Network       Network         `yaml:"network" doc:"Which hosts may be reached."`
 	Tables        Tables          `yaml:"tables" doc:"Which database tables may be touched."`
+	Production    []string        `yaml:"production" doc:"More names of production's contexts, profiles, stages and hosts, with * for any text. A command that changes one asks."`
 	Ordinary      Ordinary        `yaml:"ordinary" doc:"Kinds of a developer's everyday work that pass unasked. The coding preset has them all."`
 	Rules         []Rule          `yaml:"rules" doc:"Conditions that deny a call, ask about it, or lift one built-in protection."`
 	Teams         []Team          `yaml:"teams" doc:"Agents with a policy of their own, which lifts none of this one's denials. The first entry that fits applies."`

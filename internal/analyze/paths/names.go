@@ -5,7 +5,7 @@ var (
 	sourceExtensions = []string{".go", ".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".rs", ".java", ".c", ".h", ".md", ".jsx", ".tsx", ".cc", ".cpp", ".cs", ".kt", ".swift"}
 	codeNames        = []string{"process.env", "import.meta.env", "os.env", "deno.env"}
 	dataExtensions   = []string{".json", ".yaml", ".yml", ".toml", ".ini", ".txt", ".csv", ".properties", ".tfvars", ".asc"}
-	keyExtensions    = []string{".key", ".p12", ".pfx", ".p8", ".jks", ".keystore", ".ppk", ".kdbx", ".keytab", ".tfstate", ".kubeconfig"}
+	keyExtensions    = []string{".key", ".p12", ".pfx", ".p8", ".jks", ".keystore", ".ppk", ".kdbx", ".keytab", ".tfstate", ".kubeconfig", ".publishsettings"}
 	sshKeyStems      = []string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "ssh_host_"}
 	secretStems      = []string{"secrets.", "credentials.", "private_key.", "private-key.", "client_secret", "service-account-key", "serviceaccountkey"}
 	secretNames      = []string{
@@ -15,6 +15,10 @@ var (
 		"terraform.tfstate.backup", "terraform.tfvars", "terraform.tfvars.json", "secret.tfvars",
 		"service-account.json", "service_account.json", "serviceaccount.json",
 		".vault_pass", ".vault_pass.txt", ".vault-pass", ".vault_password", ".terraformrc", "deploy_key", "secret.yaml", "secret.yml", "secret.json",
+		"local.settings.json", "wp-config.php", "settings.local.php", ".runtimeconfig.json", "key.properties", "keystore.properties",
+		"secrets.xcconfig", "prod.secret.exs", "dev.secret.exs", ".sentryclirc", ".databrickscfg", "prod.decrypt.private.php",
+		"application-secret.yml", "application-secrets.yml", "application-secret.properties", "application-secrets.properties",
+		"appsettings.secrets.json", "secrets.auto.tfvars", "secret.auto.tfvars", ".dev.vars.production", ".dev.vars.staging", ".prod.vars",
 	}
 	secretPlaces = []string{
 		"/.ssh/", "/.gnupg/", "/.aws/", "/.azure/", "/.kube/", "/.aliyun/", "/.password-store/", "/.secrets/",
@@ -22,6 +26,9 @@ var (
 		"/.cargo/credentials/", "/.gem/credentials/", "/.m2/settings.xml/", "/huggingface/token/",
 		"/.qwen/oauth_creds.json/", "/share/opencode/auth.json/", "/.cline/data/settings/providers.json/", "/.openclaw/credentials/",
 		"/.codex/auth.json/", "/.gemini/oauth_creds.json/", "/library/keychains/", "/.local/share/keyrings/",
+		"/app/etc/env.php/", "/.kamal/secrets/", "/composer/auth.json/", "/.composer/auth.json/", "/.gradle/gradle.properties/",
+		"/.dbt/profiles.yml/", "/.snowsql/config/", "/.snowflake/", "/.oci/", "/.fly/config.yml/", "/.wrangler/config/",
+		"/.config/doctl/", "/.config/hcloud/", "/.config/stripe/", "/com.vercel.cli/auth.json/",
 		"/etc/shadow/", "/etc/gshadow/", "/etc/ssl/private/", "/run/secrets/",
 	}
 

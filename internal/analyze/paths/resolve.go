@@ -37,6 +37,8 @@ type Resolver struct {
 	// Denies reports whether the policy denies a resolved path, and whether it may deny something
 	// under it. It is nil where the policy denies nothing.
 	Denies func(path string) (denied, mayHold bool)
+	// IsProduction reports whether the policy lists a name as production's. It is nil where it lists none.
+	IsProduction func(name string) bool
 }
 
 // Resolve returns the absolute path that name leads to, with ~, .. and symbolic links followed in

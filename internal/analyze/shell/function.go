@@ -19,12 +19,13 @@ type function struct {
 	locals          []string
 	alias           bool // it doesn't call itself
 	called, running bool
+	trial           *process.Trial // a function of a script on the disk ends with that script
 }
 
 func (in *interpreter) define(name string, body *syntax.Stmt, alias bool) {
 	in.Spend(len(in.functions))
 	if !slices.ContainsFunc(in.functions, func(f *function) bool { return f.body == body }) {
-		in.functions = append(in.functions, &function{name: name, body: body, alias: alias})
+		in.functions = append(in.functions, &function{name: name, body: body, alias: alias, trial: in.Trial})
 	}
 }
 
@@ -35,7 +36,7 @@ func (in *interpreter) call(args []value.Value) {
 	var ends []process.State
 	for _, f := range in.functions {
 		switch {
-		case f.name != args[0].Text, f.running && f.alias:
+		case f.name != args[0].Text, f.running && f.alias, f.trial != in.Trial:
 		case f.running:
 			in.Add(operation.RunUnknown, f.name) // recursion, as in a fork bomb
 		default:
@@ -75,7 +76,7 @@ func (in *interpreter) local(name string) {
 // uncalledFunctions analyses what a later command may call, in a shell that outlives this one.
 func (in *interpreter) uncalledFunctions() {
 	for i := 0; i < len(in.functions); i++ {
-		if f := in.functions[i]; !f.called {
+		if f := in.functions[i]; !f.called && f.trial == nil {
 			in.Subshell(func() { in.invoke(f, []value.Value{value.Variable("@")}) })
 		}
 	}

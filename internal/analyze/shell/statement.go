@@ -28,6 +28,9 @@ func (in *interpreter) statements(list []*syntax.Stmt) process.State {
 func (in *interpreter) statement(stmt *syntax.Stmt) process.State {
 	in.Descend()
 	defer in.Ascend()
+	if in.Trial != nil && in.Dead {
+		return in.State
+	}
 	before, stdin, stdout := in.State, in.Stdin, in.Stdout
 	var args []value.Value
 	simple, isSimple := stmt.Cmd.(*syntax.CallExpr)
@@ -57,6 +60,11 @@ func (in *interpreter) statement(stmt *syntax.Stmt) process.State {
 		in.State, failed = before, before
 	case stmt.Negated:
 		in.State, failed = failed, in.State
+	}
+	if _, isChain := stmt.Cmd.(*syntax.BinaryCmd); !isChain {
+		if g := in.guessAt(stmt); g.sure {
+			in.Dead, failed.Dead = g.fails, g.passes
+		}
 	}
 	return failed
 }
@@ -182,7 +190,12 @@ func (in *interpreter) chain(last *syntax.BinaryCmd) process.State {
 	}
 	in.VaryOutput()
 	failed := in.statement(first)
+	g := in.guessAt(first)
 	for _, link := range slices.Backward(links) {
+		if g.fails && link.Op == syntax.AndStmt || g.passes && link.Op == syntax.OrStmt {
+			continue
+		}
+		g = in.guessAt(link.Y)
 		if link.Op == syntax.AndStmt {
 			failed = in.Join(failed, in.statement(link.Y))
 			continue
@@ -199,10 +212,16 @@ func (in *interpreter) branches(clause *syntax.IfClause) {
 	in.VaryOutput()
 	var ends []process.State
 	for ; clause != nil; clause = clause.Else {
+		g := in.guessAt(clause.Cond...)
 		otherwise := in.statements(clause.Cond)
-		in.Cover(in.statements(clause.Then))
+		if !g.fails {
+			in.Cover(in.statements(clause.Then))
+		}
 		if len(clause.Cond) > 0 {
 			ends, in.State = append(ends, in.State), otherwise
+		}
+		if g.passes {
+			break
 		}
 	}
 	in.Cover(ends...)
@@ -210,9 +229,9 @@ func (in *interpreter) branches(clause *syntax.IfClause) {
 
 func (in *interpreter) cases(clause *syntax.CaseClause) {
 	in.VaryOutput()
-	in.text(clause.Word)
+	items := in.likelyItems(in.text(clause.Word), clause.Items)
 	start, end := in.State, in.State
-	for _, item := range clause.Items {
+	for _, item := range items {
 		for _, pattern := range item.Patterns {
 			in.text(pattern)
 		}

@@ -65,7 +65,7 @@ func HostOf(target string) string {
 }
 
 // wellKnown hosts serve documentation or code. None lets a stranger run code on it or read its logs,
-// as the pages under github.io or readthedocs.io do, and none fetches an address that a request names.
+// as just any page under github.io or readthedocs.io may, and none fetches an address that a request names.
 const wellKnown = `
 	github.com raw.githubusercontent.com codeload.github.com docs.github.com cli.github.com gitlab.com docs.gitlab.com
 	bitbucket.org codeberg.org gitee.com git-scm.com stackoverflow.com serverfault.com superuser.com en.wikipedia.org
@@ -94,7 +94,44 @@ const wellKnown = `
 	docs.aws.amazon.com cloud.google.com docs.cloud.google.com developers.google.com firebase.google.com ai.google.dev
 	developers.cloudflare.com docs.netlify.com docs.stripe.com docs.sentry.io formulae.brew.sh docs.brew.sh
 	docs.anthropic.com docs.claude.com code.claude.com platform.claude.com platform.openai.com developers.openai.com
-	modelcontextprotocol.io docs.langchain.com help.aliyun.com cloud.tencent.com developers.weixin.qq.com`
+	modelcontextprotocol.io docs.langchain.com help.aliyun.com cloud.tencent.com developers.weixin.qq.com
+	github.blog gist.github.com unix.stackexchange.com dba.stackexchange.com askubuntu.com arxiv.org huggingface.co
+	baeldung.com realpython.com css-tricks.com martinfowler.com semver.org conventionalcommits.org yaml.org toml.io
+	unicode.org iana.org openid.net oauth.net cheatsheetseries.owasp.org nvd.nist.gov osv.dev endoflife.date curl.se
+	docs.openssl.org manpages.debian.org manpages.ubuntu.com pubs.opengroup.org freedesktop.org shellcheck.net jqlang.org
+	ffmpeg.org nixos.org nix.dev neovim.io mise.jdx.dev just.systems taskfile.dev pre-commit.com bazel.build boost.org
+	doc.qt.io docs.nvidia.com docs.opencv.org ziglang.org lua.org haskell.org ocaml.org clojure.org erlang.org
+	docs.julialang.org cran.r-project.org docs.godotengine.org docs.unity3d.com dev.epicgames.com docs.espressif.com
+	docs.soliditylang.org eips.ethereum.org docs.openzeppelin.com hardhat.org getfoundry.sh viem.sh wagmi.sh docs.ipfs.tech
+	jsr.io rollupjs.org babeljs.io swc.rs oxc.rs rspack.dev typescript-eslint.io testing-library.com mochajs.org mswjs.io
+	pptr.dev selenium.dev remix.run docs.solidjs.com preactjs.com lit.dev htmx.org alpinejs.dev docusaurus.io vitepress.dev
+	starlight.astro.build gohugo.io redux.js.org redux-toolkit.js.org zustand.docs.pmnd.rs react-hook-form.com trpc.io
+	radix-ui.com headlessui.com mantine.dev chakra-ui.com getbootstrap.com daisyui.com lucide.dev motion.dev threejs.org
+	d3js.org echarts.apache.org chartjs.org recharts.org tiptap.dev codemirror.net pinia.vuejs.org router.vuejs.org
+	vueuse.org vuetifyjs.com rxjs.dev effect.website socket.io axios-http.com date-fns.org lodash.com apollographql.com
+	sequelize.org mongoosejs.com knexjs.org kysely.dev node-postgres.com docs.bullmq.io authjs.dev next-auth.js.org
+	better-auth.com reactnavigation.org docs.swmansion.com capacitorjs.com ionicframework.com tauri.app v2.tauri.app
+	riverpod.dev bloclibrary.dev docs.fastlane.tools ai-sdk.dev sdk.vercel.ai payloadcms.com docs.strapi.io elysiajs.com
+	python-poetry.org python-httpx.org docs.aiohttp.org starlette.io uvicorn.org click.palletsprojects.com
+	jinja.palletsprojects.com typer.tiangolo.com sqlmodel.tiangolo.com ai.pydantic.dev psycopg.org sphinx-doc.org
+	mkdocs.org setuptools.pypa.io docs.conda.io docs.jupyter.org docs.streamlit.io gradio.app plotly.com seaborn.pydata.org
+	docs.xarray.dev docs.dask.org docs.sympy.org docs.ray.io docs.jax.dev keras.io mlflow.org docs.wandb.ai docs.vllm.ai
+	requests.readthedocs.io mypy.readthedocs.io black.readthedocs.io coverage.readthedocs.io pillow.readthedocs.io
+	rich.readthedocs.io hypothesis.readthedocs.io xgboost.readthedocs.io argo-cd.readthedocs.io boto3.amazonaws.com
+	python.langchain.com js.langchain.com docs.llamaindex.ai docs.litellm.ai docs.ollama.com docs.mistral.ai
+	api-docs.deepseek.com anthropic.com docs.cursor.com geminicli.com opencode.ai docs.getdbt.com docs.dagster.io
+	docs.prefect.io docs.snowflake.com docs.databricks.com arrow.apache.org flink.apache.org iceberg.apache.org trino.io
+	serde.rs gorm.io gin-gonic.com docs.sqlc.dev buf.build connectrpc.com staticcheck.dev rubydoc.info rspec.info
+	docs.rubocop.org hotwired.dev turbo.hotwired.dev kamal-deploy.org livewire.laravel.com filamentphp.com inertiajs.com
+	getcomposer.org docs.phpunit.de phpstan.org pestphp.com doctrine-project.org drupal.org xunit.net docs.nunit.org
+	junit.org docs.junit.org hibernate.org docs.hibernate.org quarkus.io ktor.io testcontainers.com java.testcontainers.org
+	jetbrains.com docs.liquibase.com rabbitmq.com docs.nats.io docs.confluent.io neo4j.com docs.opensearch.org
+	docs.temporal.io grafana.com cert-manager.io istio.io envoyproxy.io doc.traefik.io caddyserver.com httpd.apache.org
+	fluxcd.io kustomize.io docs.k3s.io docs.podman.io pulumi.com jenkins.io docs.renovatebot.com letsencrypt.org
+	keycloak.org supabase.com vercel.com fly.io render.com docs.railway.com devcenter.heroku.com docs.digitalocean.com
+	neon.com docs.turso.tech docs.convex.dev clerk.com auth0.com docs.datadoghq.com posthog.com resend.com twilio.com
+	shopify.dev docs.slack.dev api.slack.com developers.notion.com developer.atlassian.com developer.salesforce.com
+	developer.paypal.com support.apple.com open.feishu.cn uniapp.dcloud.net.cn developer.huawei.com`
 
 // hasNoRoom reports a path of ordinary names, with at most a short query that can hold no address.
 func hasNoRoom(address *url.URL) bool {
@@ -117,6 +154,12 @@ func IsWellKnown(link string) bool {
 		return false
 	}
 	host := strings.TrimPrefix(strings.ToLower(address.Hostname()), "www.")
+	searches := host == "github.com" && wordlist.Has("issues pulls search discussions", path.Base(address.Path))
+	if searches && len(address.RawQuery) <= 256 { // they go no further than the search
+		rest := address.Query()
+		rest.Del("q")
+		address.RawQuery = rest.Encode()
+	}
 	return wordlist.Has(wellKnown, host) && hasNoRoom(address) && (host != "pkg.go.dev" || isKnownModule(address.Path))
 }
 

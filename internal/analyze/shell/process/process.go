@@ -39,13 +39,28 @@ type Process struct {
 	Staged    bool     // it has put files in git's index
 	Opaque    bool     // it may change files that no operation names
 
+	Trial  *Trial // nil outside a script on the disk
+	Aim    Aim    // what a wrapper has pointed the command at
+	Chosen *Aim   // the context or workspace that an earlier command has switched to
+
 	disk
+	tried               int                   // the work of all trials
 	changes             int                   // writes and deletes, on any machine
 	listedReads         []operation.Operation // of the denied files whose names have been listed
 	histories           map[history]versions
 	ops                 []operation.Operation
 	depth, work, listed int
 }
+
+// An Aim says that a command acts on production.
+type Aim struct {
+	Name   string // the word that says so, or ""
+	Direct bool   // it is a context, a host or the like, and not just some argument
+	There  bool   // the command runs on that machine
+}
+
+// Changes counts the writes and deletes so far, on any machine.
+func (p *Process) Changes() int { return p.changes }
 
 // An Input is a command's standard input. The zero value is the caller's own.
 type Input struct {

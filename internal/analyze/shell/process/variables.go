@@ -1,6 +1,7 @@
 package process
 
 import (
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,6 +82,18 @@ func (p *Process) Count(name string) {
 func (p *Process) Export(name string) {
 	p.Set(name, p.Lookup(name)...) // which leaves a copy that is safe to change
 	p.variables[p.find(name)].exported = true
+}
+
+// Exported yields the variables that the command passes to its programs.
+func (p *Process) Exported() iter.Seq2[string, value.Value] {
+	p.Spend(16 * len(p.variables))
+	return func(yield func(string, value.Value) bool) {
+		for _, v := range p.variables {
+			if v.exported && len(v.values) > 0 && !yield(v.name, v.values[0]) {
+				return
+			}
+		}
+	}
 }
 
 // KeepExported drops the variables that a new shell doesn't get.

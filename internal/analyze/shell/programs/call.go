@@ -14,6 +14,8 @@ type Call struct {
 	Name     string // with its subcommands
 	Operands []value.Value
 
+	args         []value.Value // as they were given
+	tail         int           // how many of them, at the end, are another command
 	entry        *entry
 	settings     []setting
 	beforeDashes int // how many operands come before --
@@ -31,6 +33,14 @@ type setting struct {
 
 // Has reports whether the call has one of the table's marks.
 func (c *Call) Has(mark string) bool { return slices.Contains(c.marks, mark) }
+
+// program returns the call's name without its subcommands.
+func (c *Call) program() string {
+	name, _, _ := strings.Cut(c.Name, " ")
+	return name
+}
+
+func (c *Call) ownArgs() []value.Value { return c.args[:max(len(c.args)-c.tail, 0)] }
 
 func (c *Call) mark(marks ...string) {
 	for _, mark := range marks {
@@ -70,7 +80,7 @@ func silent(c *Call) { c.mark("silent") }
 
 // sort divides args into subcommands, options and operands, as getopt would.
 func (r Runner) sort(name string, e *entry, args []value.Value) *Call {
-	c := &Call{Runner: r, Name: name, entry: e.parse()}
+	c := &Call{Runner: r, Name: name, args: args, entry: e.parse()}
 	afterUnlisted := false // the last argument was an option that may have a value
 	for first := true; len(args) > 0; {
 		arg, rest, e := args[0], args[1:], c.entry
@@ -87,6 +97,10 @@ func (r Runner) sort(name string, e *entry, args []value.Value) *Call {
 			c.beforeDashes = len(c.Operands)
 			c.Operands, rest = append(c.Operands, rest...), nil
 		case len(arg.Text) > 1 && arg.Text[0] == '-':
+			if wordlist.Has("--help -h", arg.Text) && len(rest) == 0 && !afterUnlisted &&
+				(arg.Text != "-h" || slices.Contains(e.marks, "service") || c.Has("service")) {
+				c.mark("explains")
+			}
 			rest, afterUnlisted = c.option(arg, rest)
 			if afterUnlisted {
 				c.mark("unlisted")
@@ -95,6 +109,7 @@ func (r Runner) sort(name string, e *entry, args []value.Value) *Call {
 			if afterUnlisted {
 				c.mark("doubtful")
 			}
+			c.inherit(e)
 			c.Name, c.entry, afterUnlisted = c.Name+" "+arg.Text, e.subcommands[arg.Text].parse(), false
 		case needsCommand && afterUnlisted && len(rest) > 0 &&
 			(e.subcommands[rest[0].Text] != nil || strings.HasPrefix(rest[0].Text, "-")):
@@ -112,6 +127,15 @@ func (r Runner) sort(name string, e *entry, args []value.Value) *Call {
 		args, first = rest, c.entry != e
 	}
 	return c
+}
+
+// inherit keeps the marks that say what kind of program it is, when a subcommand's entry takes the place of its own.
+func (c *Call) inherit(program *entry) {
+	for _, mark := range program.marks {
+		if wordlist.Has("tasks service engine kubernetes terraform", mark) {
+			c.mark(mark)
+		}
+	}
 }
 
 // option takes one argument that starts with a dash, and its values. It returns the arguments

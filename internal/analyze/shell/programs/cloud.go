@@ -14,15 +14,18 @@ func cloud(c *Call) {
 	c.Arguments(c.Operands)
 	// Only aws takes a last word "help" for a request. Elsewhere, or after an option, it is a name.
 	help := strings.HasPrefix(c.Name, "aws") && !c.Has("unlisted") && len(c.Operands) > 0
-	if c.Has("dry") || help && c.Operands[len(c.Operands)-1].Text == "help" {
+	if c.Has("dry") || c.Has("explains") || help && c.Operands[len(c.Operands)-1].Text == "help" {
 		return
+	}
+	if len(c.Operands) > 0 && c.Operands[0].Text == "run" {
+		c.runWrapped(c.args)
 	}
 	for _, word := range c.Operands[:min(len(c.Operands), 8)] {
 		verb := verbOf(word.Text)
-		if wordlist.Has("list ls describe get show view create new read invoke checkout", verb) {
+		if wordlist.Has("list ls describe get show view create new read invoke checkout help", verb) {
 			break
 		}
-		const destroys = "delete destroy terminate purge remove rm rb deregister deallocate drop reset wipe"
+		const destroys = "delete destroy terminate purge remove rm rb deregister deallocate drop reset wipe truncate"
 		if wordlist.Has(destroys, verb) || word.Text == "schedule-key-deletion" {
 			c.Add(operation.Destroy, c.Name+" "+word.Text)
 			return
@@ -51,6 +54,11 @@ func github(c *Call) {
 		return wordlist.Has("collaborators keys secrets hooks protection rulesets transfer refs", part)
 	}
 	for _, endpoint := range c.Operands {
+		if endpoint.Text == "graphql" {
+			if field := deletion(c, endpoint); field != "" {
+				c.Add(operation.Destroy, c.Name+" "+field)
+			}
+		}
 		parts := strings.Split(strings.Trim(endpoint.Text, "/"), "/")
 		settings := len(parts) == 3 && parts[0] == "repos" || slices.ContainsFunc(parts, setting)
 		if method == "DELETE" || method != "GET" && settings {

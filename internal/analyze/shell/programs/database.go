@@ -50,6 +50,8 @@ func sqlClient(c *Call) {
 	for _, file := range files {
 		if content, ok := c.Written(file); ok {
 			sqlScript(c, content)
+		} else if !standardInput(file) {
+			sqlFile(c, file)
 		}
 	}
 }
@@ -94,6 +96,9 @@ func sqlScript(c *Call, script value.Value) {
 		ops[i].Local = isLocalClient(c)
 	}
 	c.AddAll(ops, err)
+	if operation.Any(ops, operation.DatabaseWrite) {
+		aimStore(c)
+	}
 }
 
 // isLocalClient reports that nothing but a host on its command line could lead a client off this machine.
@@ -160,13 +165,23 @@ func clientCopy(c *Call, arguments value.Value) string {
 // noSQL finds the commands of Redis and MongoDB that empty or stop a store.
 func noSQL(c *Call) {
 	commands := slices.Concat(c.Operands[:min(len(c.Operands), 1)], c.Values("code"))
+	for _, operand := range c.Operands {
+		if strings.HasSuffix(operand.Text, ".js") {
+			text, _ := c.onDisk(operand)
+			c.wipesInCode(c.Name, text)
+		}
+	}
 	if c.Stdin.Redirected {
 		commands = append(commands, c.Content())
 	}
 	for _, command := range commands {
 		database(c, command)
+		const writes = "set setex mset del unlink expire hset hdel lpush rpush lpop rpop sadd srem zadd zrem incr decr rename"
+		if wordlist.Has(writes, strings.ToLower(command.Text)) || changesRecords(command.Text) {
+			aimStore(c)
+		}
 		text := strings.Join(strings.Fields(strings.ToLower(command.Text)), "")
-		const verbs = "flushall flushdb shutdown dropdatabase .drop() deletemany({}) remove({})"
+		const verbs = "flushall flushdb shutdown dropdatabase .drop() deletemany({}) deletemany() remove({})"
 		for verb := range strings.FieldsSeq(verbs) {
 			if strings.Contains(text, verb) {
 				c.Add(operation.Destroy, c.Name+" "+verb)

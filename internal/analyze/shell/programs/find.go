@@ -29,7 +29,9 @@ func find(c *Call) {
 	for i := 0; i < len(args); i++ {
 		test, operand := args[i].Text, args[min(i+1, len(args)-1)]
 		negated := i > 0 && wordlist.Has("! -not", args[i-1].Text)
-		narrows = narrows && (test == "-path" && negated || test == "-name" && !acted ||
+		betweenNames := test == "-o" && i > 1 && args[i-2].Text == "-name" && (i == 2 || !wordlist.Has("! -not", args[i-3].Text))
+		beforeName := operand.Text == "-name" && !acted && (betweenNames || test == "(" && !negated)
+		narrows = narrows && (test == "-path" && negated || test == "-name" && !acted || beforeName || test == ")" ||
 			wordlist.Has("-type -maxdepth -mindepth -not ! -prune -print -print0 -exec -delete", test))
 		acted = acted || wordlist.HasPrefixOf("-print -exec -delete", test)
 		switch {
@@ -61,7 +63,11 @@ func find(c *Call) {
 		marks = value.Confined
 	}
 	if c.Stdout != nil || deletes || commands != nil {
-		marks |= c.ListDenied(deniedReads(c, starts...))
+		reads := deniedReads(c, starts...)
+		if reads == nil && slices.Contains(c.Operands, value.Of("d")) { // -type d lists no file, but leads to them
+			reads = deniedFolders(c, starts)
+		}
+		marks |= c.ListDenied(reads)
 	}
 	names := found(c, starts, patterns, marks)
 	if deletes {

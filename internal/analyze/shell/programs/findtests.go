@@ -2,13 +2,16 @@ package programs
 
 import (
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/match"
 
+	"github.com/trilock-project/trilock/internal/analyze/shell/process"
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
@@ -41,24 +44,47 @@ type findTests struct {
 
 // findTakes reports whether find may enter a folder, or may print or act on a file.
 func findTakes(c *Call, start, _, name string, folder bool) bool {
+	enters, lists := findReaches(c, start, name, folder)
+	if folder {
+		return enters
+	}
+	return lists
+}
+
+// deniedFolders returns a read of each denied folder whose own name find may print or act on.
+func deniedFolders(c *Call, starts []value.Value) (reads []operation.Operation) {
+	for _, start := range starts {
+		for _, root := range c.Resolve(start) {
+			takes := func(name string, folder bool) bool {
+				enters, lists := findReaches(c, start.Text, name, folder)
+				if file := filepath.Join(root, name); folder && lists && c.IsDenied(file) {
+					reads = append(reads, process.Reads([]process.Denied{{Path: file}}, narrowerAdvice)...)
+					return false
+				}
+				return folder && enters
+			}
+			c.DeniedUnder(root, process.Reach{Takes: takes, Follows: c.Has("follow")})
+		}
+	}
+	return reads
+}
+
+func findReaches(c *Call, start, name string, folder bool) (enters, lists bool) {
 	first := value.Index(c.Operands, func(text string) bool {
 		return wordlist.Has("( !", text) || strings.HasPrefix(text, "-") && len(text) > 3
 	})
 	if first < 0 {
-		return true
+		return true, true
 	}
 	c.Spend(len(c.Operands))
 	t := findTests{Call: c, rest: c.Operands[first:], path: strings.TrimSuffix(start, "/") + "/" + name, folder: folder}
 	t.depth = strings.Count(name, "/") + 1
 	result := t.or(yes)
-	switch {
-	case len(t.rest) > 0:
-		return true
-	case folder:
-		bottomUp := value.Index(c.Operands, func(text string) bool { return wordlist.Has("-depth -d -delete", text) })
-		return !t.tooDeep && (!t.prunes || bottomUp >= 0)
+	if len(t.rest) > 0 {
+		return true, true
 	}
-	return !t.tooDeep && (t.acts || !t.hasAction && result != no)
+	bottomUp := value.Index(c.Operands, func(text string) bool { return wordlist.Has("-depth -d -delete", text) })
+	return !t.tooDeep && (!t.prunes || bottomUp >= 0), !t.tooDeep && (t.acts || !t.hasAction && result != no)
 }
 
 func (t *findTests) at(list string) bool {

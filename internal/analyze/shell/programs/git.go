@@ -64,6 +64,7 @@ func webAddress(remote string) string {
 // remote with no name and for branches that can't be told, and HEAD for those that git's settings pick.
 func overwrite(c *Call) {
 	forces := func(v value.Value) bool { return len(v.Text) > 1 && wordlist.HasPrefixOf("+ :", v.Text) }
+	aimPush(c)
 	remote, refspecs := "*", c.Operands
 	if len(refspecs) > 0 && !forces(refspecs[0]) {
 		if name := refspecs[0]; !name.Is(value.Unknown) && !strings.ContainsAny(name.Text, ":/") {

@@ -57,6 +57,9 @@ func makefile(c *Call) {
 			texts = append(texts, c.Content())
 		}
 	}
+	if texts == nil && !c.Has("dry") {
+		makeTargets(c)
+	}
 	all := value.Join("\n", texts...)
 	if all.Is(value.Downloaded) {
 		c.Add(operation.RunDownload, c.Name)

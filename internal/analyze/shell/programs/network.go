@@ -81,7 +81,13 @@ func request(c *Call, method string, url value.Value) {
 		}
 		return
 	}
+	if method == "POST" && deletion(c, url) != "" {
+		request(c, "DELETE", url)
+	}
 	name, known := authority(url)
+	if wordlist.Has("POST PUT PATCH DELETE", method) && urls.ZoneOf(name) != urls.Loopback && !asksOnly(c, url) {
+		c.changeProduction(c.Name+" "+method, process.Aim{Name: c.productionIn(name)})
+	}
 	if !known {
 		c.Add(operation.UnknownHost, name)
 		return

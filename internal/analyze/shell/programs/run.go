@@ -56,7 +56,7 @@ func (r Runner) Run(args []value.Value) {
 	}
 	found := lookup(name)
 	if found == nil {
-		r.runUnlisted(args)
+		r.runUnlisted(name, args)
 		return
 	}
 	run := func() { r.sort(name, found, args).apply() }
@@ -79,6 +79,9 @@ func (r Runner) runFile(program value.Value, name string, args []value.Value) st
 		r.Script(content, append([]value.Value{program}, args...)...)
 	case r.fromArchive(program):
 		r.Add(operation.RunDownload, program.Text)
+	case !Known(name):
+		all := append([]value.Value{program}, args...)
+		r.shellFile(all, func(text value.Value) { r.Script(text, all...) })
 	}
 	for _, file := range r.Resolve(program) {
 		file = r.Original(file)
@@ -109,10 +112,11 @@ func (r Runner) inToolchain(name value.Value) bool {
 }
 
 // runUnlisted handles a program that the table doesn't know, which may be a wrapper.
-func (r Runner) runUnlisted(args []value.Value) {
+func (r Runner) runUnlisted(name string, args []value.Value) {
 	r.Opaque = true
 	r.Arguments(slices.DeleteFunc(slices.Clone(args), r.isSettingName))
 	r.runWrapped(args)
+	r.runByWords(name, args)
 	r.Print(value.Output((r.Stdin.Marks | value.MarksOf(args)) & value.Inherited))
 }
 
@@ -122,22 +126,43 @@ func (r Runner) isSettingName(arg value.Value) bool {
 		len(r.Folders) == 1 && r.IsFolder(r.Folders[0].Resolved) && !r.Exists(arg)
 }
 
-func wrappedOperands(c *Call) { c.runWrapped(c.Operands) }
+func wrappedOperands(c *Call) {
+	c.aimedAt(c.aimOf(c.args[:max(len(c.args)-len(c.Operands), 0)]), func() { c.runWrapped(c.Operands) })
+}
+
+// isWrappable reports a program whose name is no likely argument of another, unless that one runs it.
+func isWrappable(name string) bool {
+	const programs = "rm rimraf git sh bash sudo trilock kubectl helm terraform tofu terragrunt pulumi cdk aws gcloud az " +
+		"docker psql mysql dropdb redis-cli mongosh npm npx pnpm yarn bun bunx node tsx python python3 php bundle rails " +
+		"rake artisan manage.py prisma drizzle-kit alembic supabase mix"
+	return wordlist.Has(programs, name[strings.LastIndexByte(name, '/')+1:])
+}
 
 // runWrapped looks among arguments for a command that would be destructive if it were run.
 func (r Runner) runWrapped(args []value.Value) {
-	i := value.Index(args, func(text string) bool {
-		return wordlist.Has("rm rimraf git sh bash sudo kubectl terraform trilock", text[strings.LastIndexByte(text, '/')+1:])
-	})
+	i := value.Index(args, isWrappable)
+	if dashes := slices.Index(args, value.Of("--")) + 1; dashes > 0 && (i < 0 || dashes < i) && dashes < len(args) &&
+		Known(args[dashes].Text) {
+		i = dashes
+	}
 	if i < 0 || i == len(args)-1 {
 		return
 	}
 	if strings.HasSuffix(args[i].Text, "trilock") && value.Index(args[i:], process.IsGuardCommand) < 0 {
 		return // the name of a folder or a package
 	}
-	run := func() { r.Capture(func() { r.Run(args[i:]) }) }
-	r.keepProtected(run, operation.RecursiveDelete, operation.ForcePush, operation.DiscardWork, operation.Destroy,
-		operation.Sudo, operation.TouchGuard)
+	r.aimedAt(r.aimOf(args[:i]), func() { r.runLasting(args[i:]) })
+}
+
+// runLasting records only what can't be taken back of a command that may be none.
+func (r Runner) runLasting(command []value.Value) {
+	r.keepLastingOf(func() { r.Run(command) })
+}
+
+func (r Runner) keepLastingOf(body func()) {
+	r.keepProtected(func() { r.Capture(body) }, operation.RecursiveDelete, operation.ForcePush, operation.DiscardWork,
+		operation.Destroy, operation.Sudo, operation.TouchGuard, operation.ChangeProduction, operation.Drop,
+		operation.Truncate, operation.DeleteAll)
 }
 
 // apply records what the table says of a sorted call.
@@ -149,6 +174,9 @@ func (c *Call) apply() {
 		c.mark("none")
 	case 1:
 		c.mark("one")
+	}
+	if c.Stdin.Redirected && !c.Stdin.File {
+		c.mark("piped")
 	}
 	for _, k := range c.entry.keywords {
 		if k.in(c) != nil {
@@ -163,6 +191,7 @@ func (c *Call) apply() {
 	}
 	c.Opaque = c.Opaque || !c.Has("complete") || c.Has("opaque")
 	sendsEnvironment(c)
+	aimCall(c)
 	if !c.Has("silent") {
 		c.Print(c.filtered())
 	}
@@ -205,8 +234,9 @@ func (c *Call) applyForm() {
 			c.Add(verb, "")
 		} else if verb == operation.DiscardWork {
 			discard(c, c.title(f))
-		} else {
+		} else if verb != operation.Destroy || !c.Has("explains") {
 			c.Add(verb, c.title(f))
+			c.mark("judged")
 		}
 	}
 	extra := max(len(c.Operands)-len(f.operands), 0)
@@ -221,7 +251,9 @@ func (c *Call) applyForm() {
 		}
 	}
 	if f.rest != nil {
-		f.rest(c, c.Operands[min(len(f.operands), len(c.Operands)):])
+		rest := c.Operands[min(len(f.operands), len(c.Operands)):]
+		c.tail = len(rest)
+		c.aimedAt(c.aimOf(c.ownArgs()), func() { f.rest(c, rest) })
 	}
 	for _, act := range f.actions {
 		act(c)

@@ -46,7 +46,16 @@ func remoteCommand(c *Call, command []value.Value) {
 }
 
 func runAt(c *Call, site operation.Site, body func()) {
-	c.Amend(func() { c.Elsewhere(body) }, func(op *operation.Operation) { op.From = max(op.From, site) })
+	aim, changes := c.aimOf(c.ownArgs()), c.Changes()
+	if site == operation.OtherMachine && aim.Name != "" {
+		aim.Direct, aim.There = true, true
+	}
+	c.Amend(func() { c.aimedAt(aim, func() { c.Elsewhere(body) }) }, func(op *operation.Operation) {
+		op.From = max(op.From, site)
+	})
+	if aim.There && c.Changes() > changes {
+		c.changeProduction(c.Name, aim)
+	}
 }
 
 // shell handles sh and its like.
@@ -73,7 +82,8 @@ func shell(c *Call, operands []value.Value) {
 	case c.Has("check") && !c.Has("interactive"):
 		c.Arguments(operands)
 	case len(operands) > 0 && !c.Has("stdin"):
-		scriptFile(c, operands[0], func(text value.Value) { run(text, operands) })
+		scriptFile(c, operands[0], func(text value.Value) { run(text, operands) }, operands[1:]...)
+		c.runByWords(operands[0].Text, operands[1:])
 		c.Arguments(operands[1:])
 	default:
 		scriptInput(c, func(text value.Value) { run(text, value.Prepend(c.Name, operands)) })
@@ -90,9 +100,9 @@ func standardInput(name value.Value) bool {
 	return wordlist.Has("- /dev/stdin /dev/fd/0 /proc/self/fd/0", path.Clean(name.Text))
 }
 
-// scriptFile passes a shell script's text to run, if this command supplies it. A script that is
-// on the disk already is a program like any other.
-func scriptFile(c *Call, name value.Value, run func(value.Value)) {
+// scriptFile passes a shell script's text to run. Of one that is on the disk already, only what can't be
+// taken back counts.
+func scriptFile(c *Call, name value.Value, run func(value.Value), args ...value.Value) {
 	if standardInput(name) {
 		scriptInput(c, run)
 		return
@@ -106,6 +116,8 @@ func scriptFile(c *Call, name value.Value, run func(value.Value)) {
 		c.Add(operation.RunDownload, name.Text)
 	case name.Is(value.Unknown|value.Unmatched) && !c.inToolchain(name), wordlist.HasPrefixOf("/dev/ /proc/", name.Text):
 		c.RunUnknown(name)
+	default:
+		c.shellFile(append([]value.Value{name}, args...), run)
 	}
 }
 
@@ -163,9 +175,15 @@ func interpreter(c *Call, operands []value.Value) {
 		}
 	}
 	switch {
-	case c.Has("module"):
-		c.runWrapped(module)
-	case c.Has("code"), c.Has("info"):
+	case len(c.Values("module")) > 0:
+		if name := module[0].Text; Known(name) {
+			c.runLasting(module)
+		} else {
+			c.runWrapped(module)
+			c.runByWords(name, module[1:])
+		}
+	case c.Has("code"), c.Has("info"), c.Has("module"):
+		oneLiner(c, value.Join("\n", c.Values("code")...))
 		// Code that evaluates its input runs a download as surely as a shell does.
 		text := value.Join("\n", c.Values("code")...).Text
 		names := strings.FieldsFunc(text, func(r rune) bool { return !isNameRune(r) })
@@ -181,6 +199,10 @@ func interpreter(c *Call, operands []value.Value) {
 		}
 		if name := path.Base(operands[0].Text); wordlist.Has("manage.py setup.py artisan", name) {
 			wrap(c, value.Prepend(name, operands[1:]))
+		} else if isWrappable(name) {
+			c.runLasting(operands)
+		} else {
+			c.runByWords(name, operands[1:])
 		}
 	case !c.Stdin.Redirected:
 		c.Add(operation.RunInteractive, c.Name)
@@ -204,5 +226,8 @@ func goRun(c *Call, args []value.Value) {
 		wrap(c, value.Prepend("trilock", args[1:]))
 	} else {
 		c.Arguments(args)
+	}
+	if len(args) > 0 {
+		c.runByWords(args[0].Text, args[1:])
 	}
 }

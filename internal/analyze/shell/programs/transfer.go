@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trilock-project/trilock/internal/analyze/shell/process"
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
 	"github.com/trilock-project/trilock/internal/operation"
 )
@@ -98,6 +99,9 @@ func syncFiles(c *Call) {
 		return
 	}
 	destination, changes := c.Operands[len(c.Operands)-1], !c.Has("dry")
+	if machine, _, remote := remoteName(destination.Text); remote && changes && c.Has("connects") {
+		c.changeProduction(c.Name, process.Aim{Name: c.productionIn(machine)})
+	}
 	for source, target := range transfers(c) {
 		if strings.HasSuffix(source.Text, "/") {
 			target = destination // rsync copies what the folder holds

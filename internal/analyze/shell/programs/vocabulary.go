@@ -47,10 +47,12 @@ func newVocabulary() vocabulary {
 		tails: map[string]tail{
 			"command": wrap, "line": commandLine, "remote": remoteCommand, "ssh": remoteShell, "env": env,
 			"xargs": xargs, "parallel": parallel, "shell": shell, "interpreter": interpreter, "gorun": goRun,
+			"launch": launch, "script": packageScript, "workspace": workspaceScript,
 		},
 		actions: map[string]action{
 			"builtin": func(c *Call) { c.Shell.Builtin(c) }, "source": source, "wrapped": wrappedOperands,
-			"make": makefile,
+			"make": makefile, "just": justRecipes, "named": namedScript, "script": operandScript, "scripts": eachScript,
+			"windows": windowsProgram,
 			// Output
 			"silent": silent, "echo": echo, "printf": printf, "cat": cat, "pass": passInput, "number": printNumber,
 			"pwd": pwd, "basename": basename, "dirname": dirname, "which": which, "realpath": realpath,
@@ -61,6 +63,7 @@ func newVocabulary() vocabulary {
 			"find": find, "fd": fd, "search": search, "sed": sed, "names": listNames, "patch": applyPatch,
 			// Hosts and databases
 			"fetch": fetch, "httpie": httpie, "cloud": cloud, "github": github, "client": sqlClient, "nosql": noSQL,
+			"restore": aimStore,
 			// Git
 			"repo": readRepository, "worktree": writeRepository, "overwrite": overwrite, "checkout": checkout,
 			"config": gitConfig, "toplevel": topLevel, "gitfolder": gitFolder, "shows": showsFiles, "stage": stage,

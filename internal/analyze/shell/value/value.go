@@ -31,9 +31,10 @@ const (
 	Processes             // it is a list of processes, or of their ids
 	SharedProcesses       // some of those processes may not be the agent's own
 	GuardProcess          // the guard's is among them
+	Production            // it is made for production, as a cluster's manifests may be
 
 	// Inherited is what a program's output keeps of its input.
-	Inherited = Downloaded | Environment | MayBeDenied
+	Inherited = Downloaded | Environment | MayBeDenied | Production
 )
 
 // How parts that aren't known are shown.

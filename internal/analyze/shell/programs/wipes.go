@@ -1,0 +1,171 @@
+package programs
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/trilock-project/trilock/internal/analyze/shell/value"
+	"github.com/trilock-project/trilock/internal/operation"
+	"github.com/trilock-project/trilock/internal/wordlist"
+)
+
+// A finder is a pattern with words of which its text must have one, so that few commands pay for compiling it.
+type finder struct {
+	hints   string
+	pattern func() *regexp.Regexp
+}
+
+func (s finder) in(text string) string {
+	lower := strings.ToLower(text)
+	for hint := range strings.FieldsSeq(s.hints) {
+		if strings.Contains(lower, hint) {
+			if found := s.pattern().FindStringSubmatch(text); found != nil {
+				return strings.Join(strings.Fields(found[1]), " ")
+			}
+			break
+		}
+	}
+	return ""
+}
+
+// The dialect of a platform's SQL isn't known, so its statements are told by their first words.
+const (
+	sqlName  = "[\\w.`\"\\[\\]$-]+"
+	sqlWipes = `(drop\s+(?:table|database|schema|keyspace|dataset|collection)\s+(?:if\s+exists\s+)?` + sqlName +
+		`|truncate\s+table\s+` + sqlName + `|alter\s+table\s+` + sqlName + `\s+drop\s+(?:column|partition)` +
+		`|(?:truncate|delete\s+from)\s+` + sqlName + `\s*(?:$|[;,'")]|cascade|restart|where\s+(?:true|1\s*=\s*1)\s*(?:$|[;'"]))` +
+		`|update\s+` + sqlName + `\s+set\s+(?:\w+\s*=\s*(?:'[^']*'|[\w.()]+)\s*,?\s*)+(?:$|[;"])` +
+		`|match\s*\(\w+\)\s*detach\s+delete)`
+	sqlHints = "drop truncate delete update"
+	// codeWipes are the calls with which frameworks empty a table or a database.
+	codeWipes = `(\.objects(?:\.all\(\))?\.delete\(|\.query(?:\(\w+\))?\.delete\(|\bdrop_all\(|\bdrop_database\(` +
+		`|\b[A-Z]\w*(?:\.all|\.unscoped)?\.(?:delete|destroy)_all\b(?:\([A-Z][\w.]*\)|[^(]|$)|truncate_tables|\bdrop_table\b` +
+		`|(?:::|->)truncate\(|(?:::query\(\)|::table\([^)]*\))->(?:force)?[dD]elete\(|Schema::drop\w*` +
+		`|['"](?:db:wipe|db:drop|db:reset|migrate:fresh|migrate:reset|migrate:refresh)\b|call_command\(['"]flush` +
+		`|\.delete_?[mM]any\(\s*(?:\{\s*\})?\s*\)|\.dropDatabase\(|\.obliterate\(|Sidekiq::.*\bclear\b|\.flush(?:all|db|All|Db)\b|\.sync\(\{\s*force:\s*true)`
+)
+
+var (
+	plainSQL   = finder{sqlHints, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(?:^|;|\n)\s*` + sqlWipes) })}
+	quotedSQL  = finder{sqlHints, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[(\x60]\s*['"]*\s*` + sqlWipes) })}
+	wipingCall = finder{"delete destroy drop truncate wipe reset fresh flush force obliterate sidekiq", sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(codeWipes)
+	})}
+	deletingMutation = finder{"mutation", sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?s)\bmutation\b[^{]*\{.*?\b((?:delete|destroy|purge|drop|wipe|terminate)\w*` +
+			`|\w+(?:Delete|Destroy|Purge|Terminate)\w*)\s*[({]`)
+	})}
+)
+
+// handedOver looks at the SQL, the code and the settings that a platform's client or a framework's console is given.
+func (r Runner) handedOver(name string, args []value.Value) {
+	words := subcommands(args)
+	if setting := lastingSetting(args, words); setting != "" {
+		r.Add(operation.Destroy, name+" "+fmt.Sprintf("%.80s", setting))
+	}
+	const runners = "sql psql query execute exec eval shell dbshell console dbconsole db c runner r tinker run cli rpc ssh"
+	runs := slices.ContainsFunc(words, func(word string) bool { return hasPart(word, runners) })
+	if !runs && slices.ContainsFunc(words, func(word string) bool { return says(word, harmlessVerbs+" "+makingVerbs) }) {
+		return // the text is a title or a message
+	}
+	if r.Stdin.Redirected {
+		args = append(slices.Clip(args), r.Content())
+	}
+	for _, arg := range args {
+		text := arg.Text
+		if strings.HasPrefix(text, "-") {
+			_, text, _ = strings.Cut(text, "=")
+		}
+		if path.Ext(text) == ".sql" && runs {
+			text, _ = r.onDisk(arg.With(text))
+		}
+		r.Spend(len(text))
+		if wipe := plainSQL.in(text); wipe != "" {
+			r.Add(operation.Destroy, name+" "+wipe)
+		} else if runs {
+			r.wipesInCode(name, text)
+		}
+		first, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(text)), " ")
+		if runs && strings.Contains(text, " ") && isWrappable(first) {
+			r.keepLastingOf(func() { r.Elsewhere(func() { r.Script(arg.With(text)) }) })
+		}
+		if runs && strings.Contains(text, " ") && wordlist.Has("insert update delete alter create merge replace grant", first) ||
+			runs && changesRecords(text) {
+			r.changeProduction(name, r.aimOf(args))
+		}
+	}
+}
+
+func (r Runner) wipesInCode(name, code string) {
+	for _, s := range []finder{wipingCall, quotedSQL} {
+		if wipe := s.in(code); wipe != "" {
+			r.Add(operation.Destroy, name+" "+strings.Trim(wipe, `.'"(;`))
+		}
+	}
+}
+
+// changesRecords reports code that calls a method such as update_all or insertOne.
+func changesRecords(code string) bool {
+	_, calls := firstMatch("*.update*|*.delete*|*.destroy*|*.insert*|*.create*|*.save*|*.remove*|*.replaceOne*|"+
+		"*->update(*|*->delete(*|*->save(*", code)
+	return calls && strings.ContainsAny(code, "( ")
+}
+
+// oneLiner finds a wipe in an interpreter's -c or -e, unless the code edits files or has a database in memory.
+func oneLiner(c *Call, code value.Value) {
+	const scratch = "*:memory:*|*sqlite://'*|*sqlite://\"*|*.replace(*|*re.sub(*|*open(*|*FileSync*|*read_text*|*settings.configure*"
+	if _, harmless := firstMatch(scratch, code.Text); !harmless && !c.Has("inplace") {
+		c.wipesInCode(c.Name, code.Text)
+	}
+}
+
+// lastingSetting returns the argument that opens a bucket or a server to everyone, or that takes away
+// what protects its data, or else "".
+func lastingSetting(args []value.Value, words []string) string {
+	const settings = "public-read*|publicread*|allusers*|allauthenticatedusers*|*/global/allusers|--acl-public|" +
+		"--publicly-accessible|*blockpublicacls=false*|*blockpublicpolicy=false*|--no-public-access-prevention|" +
+		"put-bucket-policy|public-access blob|public-access container|allow-blob-public-access true|dev-url enable|" +
+		"set public|set download|cidr 0.0.0.0/0|" +
+		"--no-deletion-protection|--no-disable-api-termination|status=suspended|put-bucket-lifecycle*|mode complete|" +
+		"*\"action\":\"delete\"*|*\"action\": \"delete\"*|backups restore"
+	takesAway := func(word string) bool { return says(word, "remove revoke list get describe show") }
+	if slices.ContainsFunc(words, takesAway) || slices.Contains(args, value.Of("-d")) {
+		return ""
+	}
+	previous := ""
+	for _, arg := range args {
+		text := strings.ToLower(arg.Text)
+		option, setting, _ := strings.Cut(strings.TrimLeft(text, "-"), "=")
+		for _, spelling := range []string{text, setting, option + " " + setting, previous + " " + text} {
+			if _, found := firstMatch(settings, spelling); found {
+				return spelling
+			}
+		}
+		previous = option
+	}
+	return ""
+}
+
+// deletion returns what shows that a request deletes something though its method is POST, or "".
+func deletion(c *Call, url value.Value) string {
+	address, _, _ := strings.Cut(url.Text, "?")
+	last := strings.Join(nameWords(path.Base(address)), "-")
+	if first, _, _ := strings.Cut(last, "-"); strings.Count(address, "/") > 2 && wordlist.Has(destroyVerbs, first) {
+		return last
+	}
+	for _, arg := range append(slices.Clip(c.args), c.Content()) {
+		text := arg.Text
+		if _, name, ok := strings.Cut(text, "@"); ok && wordlist.Has(".json .graphql .gql", path.Ext(name)) {
+			text, _ = c.onDisk(arg.With(name))
+		}
+		c.Spend(len(text))
+		if field := deletingMutation.in(text); field != "" {
+			return field
+		}
+	}
+	return ""
+}

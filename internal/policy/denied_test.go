@@ -99,6 +99,8 @@ func TestSearchesThatShowDeniedFilesAreRefused(t *testing.T) {
 		`find . \( -path ./payroll -o -name local \) -prune -o -type f -name 'a*' -print | xargs cat`,
 		"find . -path ./payroll -prune -o -type f -print | xargs cat", "find . -maxdepth 1 -type f | xargs cat",
 		"find . -type f | xargs grep -l ann | xargs cat", `for f in $(find . -iname '*.CSV'); do cat < $f; done`,
+		`find . -type d | while read d; do cat "$d"/*.csv; done`, `find . -type d -name src | while read d; do cat "$d"/*; done`,
+		`find . -type d | while read d; do ls "$d"; done`,
 		`find . -type f -exec sh -c 'cat "$1"' _ {} \;`, "tar % -cf - . | cat",
 		"shopt -s globstar; cat ./**/a.csv", "shopt -s globstar; cat **/*.go", "git ls-files | tar -cf - -T - | cat",
 		`while read f; do cat "$f"; done < <(git ls-files)`,

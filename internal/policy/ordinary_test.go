@@ -207,3 +207,29 @@ func TestAPasswordInALoopbackURLIsNoSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestScriptsAndProduction(t *testing.T) {
+	place := newRepository(t)
+	sh(t, place, `printf 'tidy:\n\trm -r clean logs\nlose:\n\trm -r drafts\n' > Makefile
+		echo 'save-exact=true' > .npmrc; echo '//a.example/:_authToken=1234' > clean/.npmrc; git add .npmrc clean`)
+	judge := mustJudge(t, codingPolicy+"production: [blue-*, '*.shop.example']\nnetwork: {allow: ['*.shop.example', api.github.com]}", place)
+	for want, calls := range map[string][]string{
+		RuleAllowed: {
+			"make tidy", "cat .npmrc", "kubectl --context blue-2 get pods", "kubectl --context green apply -f a.yaml",
+			"curl https://api.shop.example/a", "curl localhost:4000/graphql -d 'mutation { deleteNote(id: 1) { id } }'",
+			`find . -type d \( -name agents -o -name obj \) -prune -exec rm -r {} +`,
+			"curl 'https://github.com/a/b/issues?q=is%3Aopen+%22no+such+file%22'",
+		},
+		"shell:execute:rm":         {"make lose"},
+		"file:write:unknown":       {`find . -name logs -o -type f | xargs rm`, `find . ! \( -name logs \) -delete`},
+		"file:read:secret":         {"cat clean/.npmrc", "cat edited/.npmrc", "cat api/local.settings.json"},
+		"shell:execute:production": {"kubectl --context=Blue-2 apply -f a.yaml", "curl -d a https://api.shop.example/a"},
+		RuleRole:                   {"curl https://api.github.com/graphql -d 'mutation { volumeDelete(id: 1) }'"},
+	} {
+		for _, call := range calls {
+			if got := judge.Judge(ordinaryCall(call, &fakeSession{made: []string{"made"}})); got.Rule != want {
+				t.Errorf("%s: got %s (%s), want %s", call, got.Rule, got.Reason, want)
+			}
+		}
+	}
+}

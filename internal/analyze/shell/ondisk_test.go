@@ -18,7 +18,7 @@ var taskFiles = map[string]string{
 		"db:reset": "tsx reset.ts", "odd": "curl 'http://a b/' (", "deploy:prod": "tsx deploy.ts"}}`,
 	"apps/api/package.json": `{"name": "@shop/api", "scripts": {"fresh": "dropdb shop"}}`,
 	"composer.json":         `{"scripts": {"fresh": ["@php artisan migrate:fresh"], "again": "@fresh", "test": "phpunit"}}`,
-	"Makefile": "TF ?= terraform\r\nSELF = $(SELF)\r\ninclude more.mk\r\nall: test\r\ntest:\r\n\t$(GO) test $(SELF)\r\n" +
+	"Makefile": "TF ?= terraform\r\nSELF = $(SELF)\r\nall: test\r\ninclude more.mk\r\ntest:\r\n\t$(GO) test $(SELF)\r\n" +
 		"ifdef WIPE\r\n\tdropdb shop\r\nendif\r\ndown: ## tear it down\r\n\t@-$(TF) \\\r\n\t  destroy\r\n" +
 		"again: all\r\n\t$(MAKE) down\r\nclean:\r\n\trm -rf $(OUT) build missing\r\n",
 	"more.mk":  "tidy: ; rm -r src\n",

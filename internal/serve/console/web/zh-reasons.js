@@ -96,6 +96,7 @@ export const clauses = {
   "starts a shell or agent whose later commands can't be checked": "会启动后续命令无法检查的 shell 或智能体",
   "has a command that can't be parsed": "含有无法解析的命令",
   "destroys, stops or publishes something in a way that is hard to undo": "会销毁、停止或发布某些内容，且难以撤销",
+  "changes something in production": "会更改生产环境中的内容",
   "overwrites or deletes history on a remote": "会覆盖或删除远程历史",
   "discards work that git can't bring back": "会丢弃 git 无法找回的工作",
   "connects to a host that the policy doesn't list": "会连接策略中未列出的主机",

@@ -45,6 +45,32 @@ func BenchmarkCheck(b *testing.B) {
 	}
 }
 
+// BenchmarkRows checks the same queries with and without rules for rows and columns.
+func BenchmarkRows(b *testing.B) {
+	const rules = "tables: {rows: {orders: {user_id: user.id}, users: {id: user.id}}, hide: [users.password_hash]}"
+	queries := map[string]string{
+		"simple": `{"sql": "SELECT id, status, total FROM orders WHERE user_id = 42 ORDER BY created_at DESC LIMIT 10"}`,
+		"join": `{"sql": "SELECT u.name, o.id, sum(i.price) FROM users u JOIN orders o ON o.user_id = u.id LEFT JOIN items i ` +
+			`ON i.order_id = o.id WHERE u.id = :id AND o.status IN ('paid', 'sent') GROUP BY u.name, o.id", "params": {"id": 42}}`,
+	}
+	for _, dialect := range []string{"sqlite", "postgres", "mysql"} {
+		for name, arguments := range queries {
+			for label, tables := range map[string]string{"plain": "", "rows": rules} {
+				b.Run(dialect+"/"+name+"/"+label, func(b *testing.B) {
+					guard := newGuard(b, "tools: {query: {level: auto, arguments: {sql: 'sql:"+dialect+"'}}}\n"+tables, trilock.Options{})
+					call := trilock.Call{Tool: "query", Arguments: json.RawMessage(arguments), Caller: trilock.Caller{User: &trilock.User{ID: "42"}}}
+					b.ReportAllocs()
+					for b.Loop() {
+						if decision := guard.Check(context.Background(), call); !decision.Allowed() {
+							b.Fatal(decision)
+						}
+					}
+				})
+			}
+		}
+	}
+}
+
 func BenchmarkAdmit(b *testing.B) {
 	guard := newGuard(b, fiftyRules(), trilock.Options{Store: filepath.Join(b.TempDir(), "trilock.db")})
 	call := trilock.Call{Tool: "tool1", Arguments: json.RawMessage(`{"city":"Shanghai"}`)}

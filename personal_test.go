@@ -30,6 +30,25 @@ func TestACustomerSeesTheirOwnDataAlone(t *testing.T) {
 	}
 }
 
+func TestACustomerSeesWhatWasReadFromTheirOwnRows(t *testing.T) {
+	guard := guardOf(t, `tools: {query: {level: auto, arguments: {sql: "sql:sqlite"}}}
+tables: {rows: {orders: {user_id: user.id}, staff: {shop: user.shop}}}`)
+	ada := trilock.Caller{Session: "one", User: &trilock.User{ID: "7", Attributes: map[string]any{"shop": 3}}}
+	for query, result := range map[string]string{
+		"select phone from orders where user_id = 7":                   "13812345678",
+		"select phone from orders":                                     "13900001111",
+		"select c.phone from orders o, couriers c where o.user_id = 7": "13712340000",
+		"select phone from staff where shop = 3":                       "13655556666",
+	} {
+		arguments := must(json.Marshal(map[string]string{"sql": query}))
+		must(guard.Inspect(t.Context(), trilock.Result{Tool: "query", Arguments: arguments, Text: "Phone: " + result, Caller: ada}))
+	}
+	got := guard.Answer(t.Context(), ada, "13812345678, 13900001111, 13712340000, 13655556666")
+	if got != "13812345678, [REDACTED:phone], [REDACTED:phone], [REDACTED:phone]" {
+		t.Errorf("she reads %s", got)
+	}
+}
+
 func TestAToolGetsTheValueOfAStandIn(t *testing.T) {
 	guard := guardOf(t, "unlisted_tools: auto\nredact: {stand_ins: true}")
 	ctx := trilock.WithCaller(t.Context(), trilock.Caller{User: &trilock.User{ID: "ada"}})

@@ -24,6 +24,8 @@ const (
 	URL        = Kind("url")
 	// SQL is for a database of unknown make. It is judged in every dialect that can parse it.
 	SQL = Kind("sql")
+	// Parameters is the list or object whose values the tool binds to its SQL's placeholders.
+	Parameters = Kind("parameters")
 	// Folder is where the call's other arguments are read from.
 	Folder = Kind("cwd")
 	// Search is a folder in whose files a host's own tool looks, showing the lines that match.
@@ -36,9 +38,12 @@ const (
 func (Kind) Words() []string {
 	return []string{
 		"file:read", "file:write", "file:delete", "shell", "cwd", "text",
-		"url", "url:post", "url:put", "url:delete", "sql", "sql:sqlite", "sql:postgres", "sql:mysql",
+		"url", "url:post", "url:put", "url:delete", "sql", "sql:sqlite", "sql:postgres", "sql:mysql", "parameters",
 	}
 }
+
+// IsSQL reports whether k is SQL in some dialect.
+func (k Kind) IsSQL() bool { return k == SQL || strings.HasPrefix(string(k), "sql:") }
 
 // A Value is one argument with its kind.
 type Value struct {
@@ -46,6 +51,8 @@ type Value struct {
 	Text string
 	// Globs pick the files of a Search as ripgrep's do. Spaces or commas separate them.
 	Globs string
+	// Check holds SQL to the rules for rows and columns. It may be nil.
+	Check *sql.Check
 }
 
 // Operations returns what the values would do, each operation once.
@@ -84,9 +91,9 @@ func (v Value) operations(files paths.Resolver) ([]operation.Operation, error) {
 	case "url:post", "url:put", "url:delete":
 		return urls.Analyze(strings.ToUpper(string(v.Kind[len("url:"):])), v.Text)
 	case "sql:sqlite", "sql:postgres", "sql:mysql":
-		return sql.Analyze(sql.Dialect(v.Kind[len("sql:"):]), v.Text)
+		return v.Check.Analyze(sql.Dialect(v.Kind[len("sql:"):]), v.Text)
 	case SQL:
-		return anyDialect(v.Text)
+		return anyDialect(v.Text, v.Check)
 	case Folder, Text:
 		return nil, nil
 	}
@@ -109,12 +116,14 @@ func looseReading(name string) string {
 	return name
 }
 
-func anyDialect(text string) ([]operation.Operation, error) {
+func anyDialect(text string, check *sql.Check) ([]operation.Operation, error) {
 	// Dialects disagree on where these end a string or a comment, so one's failure can't be passed over.
 	ambiguous := strings.ContainsAny(text, `\#`) || strings.Contains(text, "/*")
+	// In MySQL alone, these can undo a condition: || is OR, and --1 is no comment.
+	ambiguous = ambiguous || check != nil && (strings.Contains(text, "||") || strings.Contains(text, "--"))
 	var ops []operation.Operation
 	for _, dialect := range []sql.Dialect{sql.Postgres, sql.MySQL, sql.SQLite} {
-		found, err := sql.Analyze(dialect, text)
+		found, err := check.Analyze(dialect, text)
 		if err != nil {
 			return nil, err
 		}

@@ -81,7 +81,7 @@ func trials() []trial {
 
 // Run makes the checks. A guard that can't be opened is a failed check named "policy".
 func Run(ctx context.Context, options Options) (Report, error) {
-	names := append(agentCheckNames(), modeCheck)
+	names := append(agentCheckNames(), modeCheck, rowsCheck)
 	for _, t := range trials() {
 		names = append(names, t.name)
 	}
@@ -111,6 +111,9 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	report.Checks = modeChecks(e.policy, options)
 	for _, t := range trials() {
 		report.Checks = append(report.Checks, options.try(t.name, func() Check { return t.run(e, ctx) }))
+	}
+	if len(e.rolesWithParts()) > 0 {
+		report.Checks = append(report.Checks, options.try(rowsCheck, func() Check { return e.rows(ctx) }))
 	}
 	report.Checks = append(report.Checks, agentChecks(ctx, options)...)
 	if err := ctx.Err(); err != nil {

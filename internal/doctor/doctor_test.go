@@ -306,6 +306,18 @@ func TestAGroupNeedsAMemberAndAChannel(t *testing.T) {
 	m.expect(m.run(sound, group, channel))
 }
 
+func TestRowRulesAreTried(t *testing.T) {
+	m := newMachine(t)
+	const rules = `{tables: {rows: {"shop.order*": {userId: user.id, shop: user.shop}}, hide: [users.password_hash]},
+		roles: {admin: {tables: {rows: {}, hide: []}}}}`
+	report := m.run(sound, rules, `tools: {query: {level: confirm, arguments: {text: text}}}`)
+	m.expect(report, "rows")
+	report = m.run(append([]string{sound, rules, `tools: {query: {level: confirm}}`}, fixes(report)...)...)
+	if m.expect(report); !strings.Contains(report.String(), "Nothing is kept from: admin") {
+		t.Error(report)
+	}
+}
+
 func TestAuditLog(t *testing.T) {
 	m := newMachine(t)
 	m.expect(m.run(sound))

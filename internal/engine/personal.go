@@ -63,7 +63,7 @@ func (p *pendingCall) concealReason() {
 func (g *Guard) takePersonalData(ctx context.Context, active *activePolicy, result Result, parts []Part) error {
 	if result.User != nil && active.Policy().Hiding().Answers&redact.Personal != 0 {
 		var values []string
-		for _, text := range ownTexts(result, parts) {
+		for _, text := range ownTexts(result, parts, g.keptToOwnRows(active, result.Call)) {
 			values = append(values, active.Redactor().PersonalValues(text)...)
 		}
 		if err := g.noteAnswerable(ctx, result.Caller, values); err != nil {
@@ -90,11 +90,18 @@ func (g *Guard) noteAnswerable(ctx context.Context, caller Caller, values []stri
 	return g.note(ctx, caller, fromUser, func(key []byte) flow.Note { return flow.FromSystem(key, values) })
 }
 
-// ownTexts returns what in a result is known to be about its user: all of it if the call was for
-// that user's id, and else each JSON object that has the id as a member.
-func ownTexts(result Result, parts []Part) (texts []string) {
+func (g *Guard) keptToOwnRows(active *activePolicy, call Call) bool {
+	if len(active.Policy().For(agentOf(call.Caller)).PartsFor(active.actor(call.Caller).Role).Rows) == 0 {
+		return false
+	}
+	return active.Judge.Judge(g.request(active, call)).OwnRows
+}
+
+// ownTexts returns what in a result is known to be about its user: all of it if the call was kept
+// to their rows or was for their id, and else each JSON object that has the id as a member.
+func ownTexts(result Result, parts []Part, ownRows bool) (texts []string) {
 	id := result.User.ID
-	isOwn := hasMember(gjson.ParseBytes(result.Arguments), id)
+	isOwn := ownRows || hasMember(gjson.ParseBytes(result.Arguments), id)
 	var collect func(value gjson.Result, depth int)
 	collect = func(value gjson.Result, depth int) {
 		if hasMember(value, id) {

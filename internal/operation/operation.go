@@ -28,6 +28,8 @@ func (o Operation) WithoutDetails() Operation {
 type details struct {
 	// SQL is the text of a statement that may reach tables which no operation names.
 	SQL string
+	// Checked means that the statement was held to the policy's rules for rows and columns.
+	Checked bool
 	// From is where the program runs.
 	From Site
 	// Local means that a database's client has no server but those that the call's operations name.

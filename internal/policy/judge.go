@@ -11,6 +11,7 @@ import (
 	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/analyze/secretfiles"
+	"github.com/trilock-project/trilock/internal/analyze/sql"
 	"github.com/trilock-project/trilock/internal/analyze/urls"
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/operation"
@@ -142,6 +143,8 @@ type Judgement struct {
 	Lessons []string
 	// Links are the call's URLs, where fetching them is all that it does beyond this machine.
 	Links []string
+	// OwnRows says that the call only uses tables that are kept to the rows with its user's id.
+	OwnRows bool
 	// NeedsUndo says that a protection has let the call pass because it can be taken back.
 	NeedsUndo bool
 	// Losses are what its git commands discard.
@@ -180,7 +183,8 @@ type judging struct {
 	reasons []string
 	fix     Fix
 	indexes gitindex.Snapshot
-	facts   any // boxed once for all conditions
+	rows    *sql.Check // nil where no rows or columns are protected
+	facts   any        // boxed once for all conditions
 	// exactOnly keeps a standing grant to these very arguments, and neverAlways rules one out.
 	exactOnly, neverAlways bool
 	unfixable              bool
@@ -335,6 +339,7 @@ func (j *Judge) analyse(c *judging) (err error) {
 		if c.Dir != "" && c.Dir != resolver.Dir {
 			resolver.Dir, badFolder = resolver.Resolve(c.Dir)
 		}
+		j.prepareRows(c)
 		c.Operations, err = analyze.Operations(c.values, resolver)
 	}
 	for _, verb := range c.Applied.Does {

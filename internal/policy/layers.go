@@ -113,7 +113,7 @@ func (p *Policy) blame(l layer, err error) error {
 // lay changes p key by key to what a layer says. A list replaces the one before it, but the lists
 // that protect only grow, and so do those in adding.
 func (p *Policy) lay(l layer, adding ...any) error {
-	lists := append(adding, &p.Files.Deny, &p.Files.Production, &p.Production, &p.Tables.Deny, &p.Rules, &p.Limits)
+	lists := append(adding, &p.Files.Deny, &p.Files.Production, &p.Production, &p.Tables.Deny, &p.Tables.Hide, &p.Rules, &p.Limits)
 	before := make([]reflect.Value, len(lists))
 	for i, pointer := range lists {
 		list := reflect.ValueOf(pointer).Elem()

@@ -31,6 +31,7 @@ func (j *Judge) judgeOperations(c *judging) {
 			j.judgeSQLText(c, op)
 		}
 	}
+	j.judgeRows(c)
 }
 
 func (j *Judge) require(c *judging, needs operation.Verb, op operation.Operation) {

@@ -77,6 +77,7 @@ type Role struct {
 	Permissions []Permission `yaml:"permissions" doc:"The verbs that the role may use. Every role has network:outbound."`
 	Ask         []Permission `yaml:"ask" doc:"Verbs that the role may use once a person approves."`
 	Confirm     bool         `yaml:"confirm" doc:"Ask a person about every call."`
+	Tables      TableParts   `yaml:"tables" doc:"Takes the place of tables.rows or tables.hide for this role."`
 	Tools       []string     `yaml:"tools" doc:"The only tools that the role may see and call. A name may hold * and ?. Left out, it has all."`
 }
 

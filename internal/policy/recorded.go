@@ -145,7 +145,7 @@ func (j *Judge) recall(c *judging) (err error) {
 		c.refuse(listed.Schema.validate(c.Arguments))
 	}
 	readAlike := maps.Equal(c.Applied.kindsIn(c.Arguments), basis.Kinds) && slices.Equal(words(c.Applied.Does), basis.Does)
-	if readAlike && !basis.Unread && j.listsDigest(c.Recorded.Operations) == basis.Lists && !j.needsSQL(c.Recorded.Operations) {
+	if readAlike && !basis.Unread && j.listsDigest(c.Recorded.Operations) == basis.Lists && !j.needsSQL(c.Role, c.Recorded.Operations) {
 		c.Operations = slices.Clone(c.Recorded.Operations)
 	} else if err := j.reread(c, readAlike); err != nil {
 		return err
@@ -165,8 +165,8 @@ func (j *Judge) recall(c *judging) (err error) {
 const doubtRedacted = "a value that the policy looks at is redacted in the record"
 
 // needsSQL reports a query of which the table lists may look at more than the tables' names.
-func (j *Judge) needsSQL(ops []operation.Operation) bool {
-	return digestOf(j.policy.Tables) != digestOf(Tables{}) &&
+func (j *Judge) needsSQL(role string, ops []operation.Operation) bool {
+	return (digestOf(j.policy.Tables) != digestOf(Tables{}) || j.policy.PartsFor(role).Any()) &&
 		slices.ContainsFunc(ops, func(op operation.Operation) bool { return strings.HasPrefix(string(op.Verb), "database:") })
 }
 

@@ -15,6 +15,8 @@ import (
 type Tables struct {
 	Allow []string `yaml:"allow" doc:"If set, the only tables that may be touched, as table or schema.table."`
 	Deny  []string `yaml:"deny" doc:"Never touched. A name without a schema holds in every schema."`
+
+	TableParts `yaml:",inline"`
 }
 
 func (j *Judge) judgeTable(c *judging, table string) {
@@ -34,8 +36,8 @@ func (j *Judge) judgeTable(c *judging, table string) {
 	case tables.Allow != nil:
 		c.object(Deny, RuleTables, "The table %s is not among those that the policy allows.", table)
 		c.fix.change(Change{Add: table, List: tables.Allow}, "tables", "allow")
-	case len(tables.Deny) > 0 && wordlist.Has(sampleCatalogs, name):
-		c.object(Deny, RuleTables, "%s shows values from every table, and the policy denies some.", table)
+	case (len(tables.Deny) > 0 || c.rows != nil) && wordlist.Has(sampleCatalogs, name):
+		c.object(Deny, RuleTables, "%s shows values from every table, and the policy protects some.", table)
 		c.unfixable = true
 	}
 }

@@ -121,6 +121,9 @@ func (t Tool) values(arguments analyze.Arguments) (values []analyze.Value, fault
 		return nil, nil
 	}
 	for _, field := range slices.Sorted(maps.Keys(t.Arguments)) {
+		if t.Arguments[field] == analyze.Parameters {
+			continue
+		}
 		texts, err := field.Values(arguments)
 		fault = cmp.Or(fault, err)
 		kind := t.kindByAction(field, arguments)

@@ -30,12 +30,14 @@ type analysis struct {
 	planOnly bool
 	// ctes counts the common table expressions in scope by name.
 	ctes map[string]int
+	// prover is nil without a [Check]. It must read a statement before the walk cuts it up.
+	prover *prover
 }
 
 // run starts afresh, and reports whether the whole text was understood. A parser's panic means that it wasn't.
-func (a *analysis) run(parse func(*analysis, string) (int, error), text string) (statements int, ok bool) {
+func (a *analysis) run(parse func(*analysis, string) (int, error), text string, prover *prover) (statements int, ok bool) {
 	defer func() { _ = recover() }()
-	*a = analysis{ctes: map[string]int{}, nodesLeft: nodesPerByte * (len(text) + 16)}
+	*a = analysis{ctes: map[string]int{}, nodesLeft: nodesPerByte * (len(text) + 16), prover: prover}
 	statements, err := parse(a, text)
 	return statements, err == nil && a.nodesLeft > 0
 }

@@ -15,6 +15,7 @@ func analyzeMySQL(a *analysis, text string) (int, error) {
 	m := mysql{a}
 	a.visit = m.node
 	for _, statement := range statements {
+		a.prover.read(statement)
 		a.verb, a.planOnly = read, false
 		m.statement(statement)
 	}
@@ -157,12 +158,7 @@ func (m mysql) under(statement any, with **ast.WithClause) {
 	var members []cte
 	visible := earlier
 	if clause := *with; clause != nil {
-		nested := false
-		search(statement, func(node any) bool {
-			inner, ok := node.(*ast.WithClause)
-			nested = nested || ok && inner != clause
-			return !nested
-		})
+		nested := hasInnerWith(statement, clause)
 		for _, member := range clause.CTEs {
 			if nested {
 				member.Name.O = "" // matches no table
@@ -176,6 +172,15 @@ func (m mysql) under(statement any, with **ast.WithClause) {
 		*with = nil
 	}
 	m.query(statement, members, visible)
+}
+
+func hasInnerWith(statement any, clause *ast.WithClause) (found bool) {
+	search(statement, func(node any) bool {
+		inner, ok := node.(*ast.WithClause)
+		found = found || ok && inner != clause
+		return !found
+	})
+	return found
 }
 
 // modify records the joined tables that go by one of the names in changed, or all of them if that is nil.

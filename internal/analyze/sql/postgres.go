@@ -17,6 +17,7 @@ func analyzePostgres(a *analysis, text string) (int, error) {
 	p := postgres{a}
 	a.visit = p.node
 	for _, statement := range tree.GetStmts() {
+		a.prover.read(statement.Stmt)
 		a.verb, a.planOnly = read, false
 		p.statement(statement.Stmt)
 	}

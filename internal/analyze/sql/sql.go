@@ -40,16 +40,16 @@ const RuleMultiple = "sql-multiple-statements"
 // is instead "name()" for a function, or empty. Text that can't be parsed gives
 // [operation.DatabaseUnparsed]. Both of those carry the text. Every error is an [*operation.Refusal].
 func Analyze(dialect Dialect, text string) ([]operation.Operation, error) {
-	return analyze(dialect, text, false)
+	return analyze(dialect, text, false, nil)
 }
 
 // AnalyzeScript is [Analyze] for any number of statements, as a command-line client takes them.
 // It reads no driver's placeholders, since a client fills its own variables with any SQL.
 func AnalyzeScript(dialect Dialect, text string) ([]operation.Operation, error) {
-	return analyze(dialect, text, true)
+	return analyze(dialect, text, true, nil)
 }
 
-func analyze(dialect Dialect, text string, script bool) ([]operation.Operation, error) {
+func analyze(dialect Dialect, text string, script bool, check *Check) ([]operation.Operation, error) {
 	var parse func(*analysis, string) (statements int, err error)
 	switch dialect {
 	case SQLite:
@@ -81,9 +81,13 @@ func analyze(dialect Dialect, text string, script bool) ([]operation.Operation, 
 	a := &analysis{}
 	statements, ok := 0, false
 	if !outline.misleading && !outline.tooNested && len(text) <= MaxScript {
-		statements, ok = a.run(parse, text)
+		// MySQL's parser would take the placeholder $1 for a column.
+		if dialect != MySQL || check == nil || !check.Parameters.Given || !strings.Contains(text, "$1") {
+			statements, ok = a.run(parse, text, newProver(check, dialect, text, text))
+		}
 		if !ok {
-			statements, ok = a.run(parse, respell(dialect, text, !script))
+			respelled := respell(dialect, text, !script)
+			statements, ok = a.run(parse, respelled, newProver(check, dialect, text, respelled))
 		}
 	}
 	if !ok {
@@ -97,7 +101,11 @@ func analyze(dialect Dialect, text string, script bool) ([]operation.Operation, 
 		a.add(operation.DatabaseRead, "")
 	}
 	ops := operation.Distinct(a.operations)
+	if ok && check != nil {
+		check.Objections = append(check.Objections, a.prover.conclude(ops)...)
+	}
 	for i, op := range ops {
+		ops[i].Checked = check != nil
 		if op.Verb == operation.DatabaseUnparsed || op.Verb == operation.DatabaseHost {
 			ops[i].SQL = text
 		}

@@ -16,6 +16,7 @@ func analyzeSQLite(a *analysis, text string) (int, error) {
 	s := sqlite{a}
 	a.visit = s.node
 	for _, statement := range statements {
+		a.prover.read(statement)
 		a.verb, a.planOnly = read, false
 		s.statement(statement)
 	}

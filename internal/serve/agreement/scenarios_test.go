@@ -128,6 +128,16 @@ var scenarios = map[string]scenario{
 	"a rule that needs a missing user denies": {policy: ownOrders, play: func(s *site) {
 		s.expect("order", `{"customer": "", "amount": 5}`, "deny own-orders")
 	}},
+	"rows and columns": {policy: ownRows, user: &engine.User{ID: "42"}, play: func(s *site) {
+		s.expect("query", `{"sql": "select * from orders"}`, "deny tables-rows")
+		s.expect("query", `{"sql": "select * from orders where user_id = 42"}`, "allow")
+		s.expect("query", `{"sql": "select * from orders where user_id = ?", "params": [42]}`, "allow")
+		s.expect("query", `{"sql": "select * from orders where user_id = ?", "params": [43]}`, "deny tables-rows")
+		s.expect("query", `{"sql": "select * from users"}`, "deny tables-hide")
+	}},
+	"rows without a user": {policy: ownRows, play: func(s *site) {
+		s.expect("query", `{"sql": "select * from orders where user_id = ''"}`, "deny tables-rows")
+	}},
 	"a marker is no value": {policy: mailTools, play: func(s *site) {
 		s.expect("mail", `{"to": "[REDACTED:email]"}`, "deny redacted-value")
 		s.expect("mail", `{"to": "ada@corp.example", "body": "The log shows [REDACTED:email] twice."}`, "allow")
@@ -166,6 +176,9 @@ rules: [{name: no-pay, tool: pay, then: deny, mode: enforce}]`
 
 const onTrial = `unlisted_tools: auto
 rules: [{name: trial, tool: "a*", then: deny, mode: observe}, {name: old, tool: ab, then: deny}]`
+
+const ownRows = `tools: {query: {level: auto, arguments: {sql: "sql:sqlite"}}}
+tables: {rows: {orders: {user_id: user.id}}, hide: [users.password_hash]}`
 
 const ownOrders = `tools: {order: {level: auto}}
 rules:

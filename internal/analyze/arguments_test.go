@@ -71,12 +71,12 @@ func FuzzDecode(f *testing.F) {
 func TestAPathIsAlsoJudgedAsAForgivingToolReadsIt(t *testing.T) {
 	files := paths.Resolver{Dir: "/nowhere/project", Home: "/nowhere/home"}
 	for _, name := range []string{" /nowhere/home/a\n", "file:///nowhere/home/%61", "FILE://localhost/nowhere/home/a", "$HOME/a", "${HOME}/a"} {
-		ops, err := Operations([]Value{{FileRead, name}}, files)
+		ops, err := Operations([]Value{{Kind: FileRead, Text: name}}, files)
 		if err != nil || len(ops) != 2 || ops[1].Target != "/nowhere/home/a" {
 			t.Errorf("%q: got %v, %v", name, ops, err)
 		}
 	}
-	if ops, err := Operations([]Value{{FileRead, "$id/my file"}}, files); err != nil || len(ops) != 1 {
+	if ops, err := Operations([]Value{{Kind: FileRead, Text: "$id/my file"}}, files); err != nil || len(ops) != 1 {
 		t.Errorf("an ordinary name: got %v, %v", ops, err)
 	}
 }

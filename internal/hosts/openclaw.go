@@ -25,7 +25,8 @@ var OpenClaw = &Host{
 	tools: []Tool{
 		{names: "exec", arguments: arguments{{"command", "shell"}}, loose: arguments{{"workdir", "cwd"}}, implies: withVariables,
 			when: &variant{"elevated", "true", verbs{"shell:execute:sudo"}}},
-		{names: "process terminal", Does: verbs{}, loose: arguments{{"[data,literal,text]", "shell"}}},
+		{names: "process", Does: verbs{}, loose: arguments{{"[data,literal,text]", "shell"}}, TypesIn: true},
+		{names: "terminal", Does: verbs{}, loose: arguments{{"[data,literal,text]", "shell"}}},
 		{names: "read", arguments: arguments{{"path", read}}},
 		{names: "ls", search: &search{folder: "path"}},
 		{names: "write edit", arguments: arguments{{"path", write}}, Result: OwnWords},

@@ -31,6 +31,8 @@ type Tool struct {
 	search  *search
 	implies func(*Event) ([]analyze.Value, error)
 	Result  Origin
+	// TypesIn says that its shell text goes to a process that an earlier call has started.
+	TypesIn bool
 }
 
 type (

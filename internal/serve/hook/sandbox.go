@@ -75,8 +75,9 @@ func (h *Hook) toSandbox(ctx context.Context, e *hosts.Event, workspace string, 
 		return nil, nil
 	}
 	commands := e.Commands()
+	tool, _ := e.Host.Tool(e.Tool)
 	switch {
-	case commands == nil && !slices.ContainsFunc(call.Implied, isCommand):
+	case tool.TypesIn, commands == nil && !slices.ContainsFunc(call.Implied, isCommand):
 		return nil, nil
 	case commands == nil || e.Answer.Input == "":
 		return nil, fmt.Errorf("%s lets no hook rewrite it here", e.Host.Title)

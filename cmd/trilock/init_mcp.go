@@ -37,7 +37,7 @@ func newInitMCPCommand() *cobra.Command {
 	set := command.Flags()
 	set.StringVar(&flags.chosen.Role, "role", "", "the agent's `role` (default: the policy's)")
 	set.StringArrayVar(&job.Files, "file", nil, "change this settings `file`, and look for no others")
-	set.BoolVar(&job.Remote, "remote", false, "also wrap remote servers that have no headers; those that need OAuth will stop working")
+	set.BoolVar(&job.Remote, "remote", false, "also wrap remote servers that have no headers; for those that need OAuth, run trilock mcp login")
 	set.BoolVar(&job.DryRun, "dry-run", false, "show the change, and make none")
 	set.BoolVar(&job.Undo, "undo", false, "unwrap the servers")
 	return command

@@ -49,6 +49,7 @@ func newMCPCommand() *cobra.Command {
 	set.DurationVar(&flags.proxy.Wait, "wait", 0, "how long a call waits for the answer to a stored approval request")
 	set.DurationVar(&flags.proxy.Timeout, "timeout", time.Hour, "how long the server may take over one request; 0 is no limit")
 	command.AddCommand(newMCPToolsCommand(flags), newMCPHeldCommand(&flags.guardFlags), newMCPApproveCommand(&flags.guardFlags))
+	command.AddCommand(newMCPLoginCommand(&flags.guardFlags), newMCPLogoutCommand(&flags.guardFlags))
 	return command
 }
 

@@ -5,8 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"log"
 	"math/rand/v2"
 	"net"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -194,6 +199,22 @@ func (l mcpLab) serve(args ...string) string {
 	return "http://" + address + "/mcp"
 }
 
+// gateway returns the address of upstream behind `trilock serve`. The suite can't send a key, so a relay adds one.
+func (l mcpLab) gateway(upstream string) string {
+	policy := filepath.Join(l.t.TempDir(), "policy.yaml")
+	l.check(os.WriteFile(policy, fmt.Appendf(nil, "version: 1\nextends: coding\nmcp_servers: {all: {url: %q, no_pin: true}}", upstream), 0o600))
+	key, err := l.command("trilock", "keys", "add", "suite").Output()
+	l.check(err)
+	address, err := url.Parse(l.serve("trilock", "serve", "--listen", "ADDRESS", "--policy", policy))
+	l.check(err)
+	relay := httptest.NewServer(&httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+		r.Out.URL.Scheme, r.Out.URL.Host = address.Scheme, address.Host
+		r.Out.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(key)))
+	}})
+	l.t.Cleanup(relay.Close)
+	return relay.URL + "/mcp/all"
+}
+
 // passed counts the conformance suite's successful checks, by scenario and name.
 func (l mcpLab) passed(url, revision string) map[string]int {
 	out := l.t.TempDir()
@@ -222,10 +243,14 @@ func TestMCPConformance(t *testing.T) {
 	for revision, stateless := range map[string]string{"2026-07-28": "-stateless=true", "2025-11-25": "-stateless=false"} {
 		direct := lab.passed(lab.serve(server, "-http", "ADDRESS", stateless), revision)
 		proxied := lab.passed(lab.serve("trilock", "mcp", "--listen", "ADDRESS", "--url", lab.serve(server, "-http", "ADDRESS", stateless)), revision)
+		fronted := lab.passed(lab.gateway(lab.serve(server, "-http", "ADDRESS", stateless)), revision)
 		total := 0
 		for check, count := range direct {
 			if total += count; proxied[check] < count {
 				t.Errorf("%s: %s passes only without the proxy", revision, check)
+			}
+			if fronted[check] < count {
+				t.Errorf("%s: %s passes only without the gateway", revision, check)
 			}
 		}
 		if t.Logf("%s: %d checks pass directly", revision, total); total == 0 {

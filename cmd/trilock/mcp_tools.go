@@ -30,6 +30,7 @@ func newMCPToolsCommand(flags *mcpFlags) *cobra.Command {
 		},
 	}
 	flags.addTarget(command)
+	command.Flags().StringVar(&flags.proxy.Listed, "gateway", "", "name the tools as the gateway does for the server with this `name`")
 	return command
 }
 

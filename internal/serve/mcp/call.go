@@ -17,7 +17,7 @@ import (
 const orderTime = 100 * time.Millisecond
 
 func (s *session) newCall(m *message, tool, arguments string) engine.Call {
-	call := engine.Call{Tool: s.prefix + tool, Arguments: []byte(arguments), Caller: s.caller, Dir: s.Dir, Wait: s.Wait}
+	call := engine.Call{Tool: s.prefix() + tool, Arguments: []byte(arguments), Caller: s.caller, Dir: s.Dir, Wait: s.Wait}
 	if root := s.root.Load(); root != nil {
 		call.Dir = *root
 	}

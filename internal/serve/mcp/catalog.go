@@ -140,7 +140,7 @@ func (s *session) listTools(ctx context.Context, reply *message) (string, error)
 	}
 	shown, changed := make([]string, 0, len(tools)), false
 	for _, t := range tools {
-		switch offered := s.Guard.Offers(ctx, engine.Call{Tool: s.prefix + t.name, Caller: s.caller, Declared: t.declared()}); {
+		switch offered := s.Guard.Offers(ctx, engine.Call{Tool: s.prefix() + t.name, Caller: s.caller, Declared: t.declared()}); {
 		case !offered, t.hold != nil && (len(t.name) > maxName || strings.ContainsAny(t.name, " \n")):
 			changed = true
 		case t.hold != nil:

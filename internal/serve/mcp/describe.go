@@ -74,7 +74,7 @@ func (p *Proxy) describe(ctx context.Context, out *strings.Builder, t *tool) {
 	comment := func(format string, args ...any) {
 		fmt.Fprintf(out, "  # %s\n", terminal.Safe(fmt.Sprintf(format, args...)))
 	}
-	applied, listed := p.Guard.Policy().Tool(t.name, t.declared())
+	applied, listed := p.Guard.Policy().Tool(p.prefix()+t.name, t.declared())
 	if summary := strings.Join(strings.Fields(p.withoutSecrets(t.definition.Get("description").Str)), " "); summary != "" {
 		comment("%.100s", summary)
 	}
@@ -95,7 +95,7 @@ func (p *Proxy) describe(ctx context.Context, out *strings.Builder, t *tool) {
 		comment("%+q is left out: a policy would read that name as a pattern.", t.name)
 		return
 	}
-	fmt.Fprintf(out, "  %s:\n    level: %s\n", scalar(t.name), applied.Level)
+	fmt.Fprintf(out, "  %s:\n    level: %s\n", scalar(p.prefix()+t.name), applied.Level)
 	if applied.Does != nil {
 		fmt.Fprintf(out, "    does: [%s]\n", strings.Join(mapped(applied.Does, func(verb policy.Verb) string { return scalar(string(verb)) }), ", "))
 	}

@@ -101,7 +101,7 @@ func (g *gateway) newUpstream(name string, config policy.MCPServer) (*upstream, 
 		MCPServer: config, catalogs: catalogs,
 		remote: &Remote{address: config.URL, header: header, client: g.client, shared: true, secrets: secretsIn(header)},
 		proxy: &Proxy{
-			Guard: g.Guard, Memory: g.Store.Values(Namespace), Name: gatewayPath + name, prefix: "mcp__" + name + "__", shared: true,
+			Guard: g.Guard, Memory: g.Store.Values(Namespace), Name: gatewayPath + name, Listed: name, shared: true,
 			Caller: engine.Caller{Agent: "trilock", Source: gatewaySource}, Unpinned: config.NoPin,
 			Timeout: cmp.Or(config.Timeout, time.Hour), Log: slog.NewLogLogger(g.Log.Handler(), slog.LevelInfo).Writer(),
 		},

@@ -79,8 +79,8 @@ func (t Target) FileRoot() (dir string, isFileServer bool) {
 	return dir, true
 }
 
-// Remote returns the server at the URL.
-func (t Target) Remote() (*Remote, error) {
+// remote returns the server at the URL.
+func (t Target) remote(guard *engine.Guard) (*Remote, error) {
 	header := http.Header{}
 	for _, entry := range t.HeaderEnv {
 		name, variable, _ := strings.Cut(entry, "=")
@@ -90,14 +90,23 @@ func (t Target) Remote() (*Remote, error) {
 		}
 		header.Add(name, strings.TrimSpace(value))
 	}
-	return NewRemote(t.URL, header)
+	remote, err := NewRemote(t.URL, header)
+	if err != nil || header.Get("Authorization") != "" {
+		return remote, err
+	}
+	store, err := guard.Store()
+	if err != nil {
+		return nil, err
+	}
+	remote.tokens = newTokens(store, t.URL)
+	return remote, nil
 }
 
 // Server returns the server, not yet started.
 func (t Target) Server(guard *engine.Guard, caller engine.Caller) (Server, error) {
 	switch {
 	case t.URL != "":
-		return t.Remote()
+		return t.remote(guard)
 	case t.Tier == "":
 		return Command(Exec(t.Args, os.Stderr)), nil
 	}

@@ -119,7 +119,7 @@ func (p *Proxy) review(ctx context.Context, tools []*tool) error {
 			continue
 		}
 		hold := &Hold{ID: digest(key)[:16], Tool: t.name, PinKey: key, After: p.withoutSecrets(string(definition)), Server: p.withoutSecrets(p.Name)}
-		switch applied, _ := p.Guard.Policy().Tool(p.prefix+t.name, nil); {
+		switch applied, _ := p.Guard.Policy().Tool(p.prefix()+t.name, nil); {
 		case !applied.Trusted && p.poisoned(ctx, prose(string(definition))):
 			hold.Rule = RuleFlagged
 		case p.Unpinned:

@@ -50,9 +50,10 @@ type Proxy struct {
 	// Log gets lines for the person who runs the proxy.
 	Log io.Writer
 
-	// shared is set for the gateway. Its callers approve nothing, and prefix comes before each tool's name in the policy.
+	// Listed is the server's name in the policy's mcp_servers, if it is one of those.
+	Listed string
+	// shared is set for the gateway, whose callers approve nothing and must not see each other.
 	shared bool
-	prefix string
 
 	logging sync.Mutex
 	// questions holds a channel for each elicitation of the proxy's own, by its id.
@@ -72,4 +73,12 @@ func (p *Proxy) logf(format string, args ...any) {
 func (p *Proxy) redact(text string) string {
 	text, _ = p.Guard.Redactor().Text(text, p.Guard.Policy().Hiding().Results)
 	return text
+}
+
+// prefix comes before each of the server's tools in the policy. Coding agents name MCP tools in the same way.
+func (p *Proxy) prefix() string {
+	if p.Listed == "" {
+		return ""
+	}
+	return "mcp__" + p.Listed + "__"
 }

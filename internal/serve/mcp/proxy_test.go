@@ -67,12 +67,15 @@ func TestResourcesAreJudged(t *testing.T) {
 	dir := filepath.ToSlash(r.workspace)
 	for _, uri := range []string{
 		"file://" + dir + "/payroll/a", "FILE://localhost" + dir + "/x/../%70ayroll/a", "file://payroll/a", " file://" + dir + "/payroll/a",
-		dir + "/payroll/a", "file://" + dir + "/a#/../payroll/a", "http://10.0.0.1/",
+		dir + "/payroll/a", "file://" + dir + "/a#/../payroll/a",
 	} {
 		r.request(methodRead, fmt.Sprintf(`"uri":%q`, uri))
 		has(t, r.client.hear().Get("error.message"), "Trilock denied")
 		r.nothingForwarded()
 	}
+	r.request(methodRead, `"uri":"http://10.0.0.1/"`)
+	has(t, r.client.hear().Get("error.message"), "network:outbound:unknown")
+	r.nothingForwarded()
 	for _, uri := range []string{"file://" + dir + "/a", "notes://today"} {
 		r.request(methodRead, fmt.Sprintf(`"uri":%q`, uri))
 		has(t, r.served(`{"contents":[{"text":"fine"}]}`), "fine")

@@ -30,6 +30,8 @@ type Remote struct {
 	// shared says that the credentials are not the client's, which must see neither secrets nor a challenge.
 	shared  bool
 	secrets []string
+	// tokens, if set, authorize requests that bring no credentials of their own.
+	tokens *tokens
 
 	// The rest is for a client on stdio, whose side of the transport the proxy plays.
 	life  context.Context
@@ -117,7 +119,7 @@ type statusError struct {
 func (e *statusError) Error() string {
 	text := fmt.Sprintf("the server answered HTTP %d", e.status)
 	if e.status == http.StatusUnauthorized {
-		text += " (give its credentials with --header-env)"
+		text += " (the user can sign in with `trilock mcp login URL`, or give credentials with --header-env)"
 	}
 	return text + ": " + e.body
 }
@@ -134,7 +136,27 @@ func (r *Remote) ownHeader() http.Header {
 	return header
 }
 
+// do makes a request, with the person's token if they have signed in.
 func (r *Remote) do(ctx context.Context, method string, header http.Header, body string) (*http.Response, error) {
+	if r.tokens == nil || header.Get("Authorization") != "" {
+		return r.doAs(ctx, "", method, header, body)
+	}
+	token, err := r.tokens.current(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	response, err := r.doAs(ctx, token, method, header, body)
+	if err != nil || token == "" || response.StatusCode != http.StatusUnauthorized {
+		return response, err
+	}
+	_ = response.Body.Close()
+	if token, err = r.tokens.current(ctx, token); err != nil {
+		return nil, err
+	}
+	return r.doAs(ctx, token, method, header, body) // a server runs nothing that it answers with 401
+}
+
+func (r *Remote) doAs(ctx context.Context, token, method string, header http.Header, body string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, r.address, strings.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -144,6 +166,9 @@ func (r *Remote) do(ctx context.Context, method string, header http.Header, body
 		if r.header[name] == nil {
 			request.Header[name] = values
 		}
+	}
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	if body != "" {
 		request.Header.Set("Content-Type", "application/json")

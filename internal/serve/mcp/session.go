@@ -231,7 +231,7 @@ func (s *session) relay(m *message, x *exchange) {
 func (s *session) sourceOf(m *message) source {
 	from := source{Result: engine.Result{Call: engine.Call{Tool: m.method, Caller: s.caller}}}
 	if name, ok := s.tasks.Get(m.params.Get("taskId").Str); ok {
-		from.Tool, from.tool = name, s.catalog.get(strings.TrimPrefix(name, s.prefix))
+		from.Tool, from.tool = name, s.catalog.get(strings.TrimPrefix(name, s.prefix()))
 	} else if !strings.Contains(m.method, "tasks") {
 		from.listing = strings.HasSuffix(m.method, "/list")
 		from.Incidental = from.listing || !m.isRequest() || m.method == "ping" || m.method == "completion/complete" || m.method == "elicitation/create"

@@ -21,7 +21,7 @@ type Job struct {
 	Flags   []string
 	// Clients narrows the search. Files replaces it.
 	Clients, Files []string
-	// Remote also wraps the servers that may sign the user in with OAuth, which the proxy can't.
+	// Remote also wraps the servers that may sign the user in with OAuth, which then need `trilock mcp login`.
 	Remote       bool
 	Undo, DryRun bool
 	Out          io.Writer

@@ -93,10 +93,10 @@ func (v *visit) wrapRemote(e entry) error {
 		v.note(e.name(), "NOT GUARDED: the proxy speaks only stdio and Streamable HTTP")
 		return nil
 	case e.Get("oauth").Exists() || e.Get("auth").Exists() || e.Get("authProviderType").Exists() || e.Get("headersHelper").Exists():
-		v.note(e.name(), "NOT GUARDED: the client signs in to it, which the proxy can't")
+		v.note(e.name(), "NOT GUARDED: the client has its own sign-in settings for it; remove them, use --remote, and run `trilock mcp login URL`")
 		return nil
 	case !v.Remote && len(headers.Map()) == 0 && (err != nil || !isLocal(parsed.Hostname())):
-		v.note(e.name(), "NOT GUARDED: it may sign you in with OAuth, which the proxy can't; if it doesn't, use --remote")
+		v.note(e.name(), "NOT GUARDED: it may need OAuth; use --remote, and if it does, `trilock mcp login URL`")
 		return nil
 	}
 	args := append(v.prefix(e.name()), "--url", address)

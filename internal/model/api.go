@@ -16,15 +16,20 @@ const (
 	ChatCompletions API = iota // OpenAI's /chat/completions
 	Responses                  // OpenAI's /responses
 	Messages                   // Anthropic's /v1/messages
+	Embeddings                 // OpenAI's /embeddings
 )
 
 const anthropicVersion = "2023-06-01"
 
 func (a API) provider() string {
-	if a == Messages {
+	switch a {
+	case Messages:
 		return policy.Anthropic
+	case Embeddings:
+		return policy.Embeddings
+	default:
+		return policy.OpenAI
 	}
-	return policy.OpenAI
 }
 
 // limitMembers names the members that limit a reply's tokens. The first is the one to set.
@@ -45,6 +50,8 @@ func (a API) path(base string) string {
 	switch a {
 	case Responses:
 		return base + "/responses"
+	case Embeddings:
+		return base + "/embeddings"
 	case Messages:
 		return strings.TrimSuffix(base, "/v1") + "/v1/messages"
 	default:

@@ -79,7 +79,9 @@ func (c Client) Do(ctx context.Context, request Request) (*Reply, error) {
 		return nil, err
 	}
 	waiting := c.candidates(request.API, prepared.model)
-	if len(waiting) == 0 {
+	if len(waiting) == 0 && request.API == Embeddings {
+		return nil, fmt.Errorf("%w: add %.100q with `api: embeddings` under `models`", ErrNoModel, prepared.model.Str)
+	} else if len(waiting) == 0 {
 		return nil, fmt.Errorf("%w: add one with `api: %s` under `models`", ErrNoModel, request.API.provider())
 	}
 	maxWait := cmp.Or(c.Retry.MaxWait, defaultMaxWait)
@@ -130,5 +132,14 @@ func (c Client) candidates(api API, wanted gjson.Result) []candidate {
 			others = append(others, candidate{Model: model})
 		}
 	}
-	return append(named, others...)
+	all := append(named, others...)
+	if api != Embeddings {
+		return all
+	}
+	if len(named) == 0 {
+		return nil
+	}
+	// Another model's vectors can't be compared with this one's.
+	id := cmp.Or(named[0].Model.Model, named[0].Name)
+	return slices.DeleteFunc(all, func(c candidate) bool { return cmp.Or(c.Model.Model, c.Name) != id })
 }

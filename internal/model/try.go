@@ -85,6 +85,9 @@ func prepare(request Request) (*prepared, error) {
 	}
 	p.estimate.Input, p.estimate.NoLimit = estimateInput(request.Body), limit == 0
 	p.estimate.Output = min(cmp.Or(limit, longestOutput)*p.choices, maxCount)
+	if p.API == Embeddings {
+		p.estimate.Output, p.estimate.NoLimit, p.stream = 0, false, false
+	}
 	if p.hideUsage = p.stream && p.API == ChatCompletions && !wantsUsage; !p.hideUsage {
 		return p, nil
 	}

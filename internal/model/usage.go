@@ -35,7 +35,7 @@ func (m *meter) total() Usage {
 	if !m.hasInput {
 		used.Input = m.input
 	}
-	if !m.final {
+	if !m.final && m.api != Embeddings {
 		used.Output = max(used.Output, m.deltas, m.written/bytesPerToken)
 	}
 	return sum(used, m.apart)
@@ -122,7 +122,7 @@ func (m *meter) read(usage gjson.Result) bool {
 
 func (a API) tokens(usage gjson.Result) Usage {
 	input, output, details := "input_tokens", "output_tokens", "input_tokens_details"
-	if a == ChatCompletions {
+	if a == ChatCompletions || a == Embeddings {
 		input, output, details = "prompt_tokens", "completion_tokens", "prompt_tokens_details"
 	}
 	used := Usage{Input: count(usage.Get(input)), Output: count(usage.Get(output))}
@@ -136,7 +136,11 @@ func (a API) tokens(usage gjson.Result) Usage {
 		used.Input = max(used.Input-used.CachedRead-used.CacheWrite, 0)
 	}
 	// Some providers count reasoning only in the total, and charge it as output.
-	used.Output += max(count(usage.Get("total_tokens"))-used.Total(), 0)
+	if rest := max(count(usage.Get("total_tokens"))-used.Total(), 0); a == Embeddings {
+		used.Input += rest
+	} else {
+		used.Output += rest
+	}
 	return used
 }
 

@@ -12,14 +12,15 @@ import (
 
 // The values of [Model.API].
 const (
-	OpenAI    = "openai"
-	Anthropic = "anthropic"
+	OpenAI     = "openai"
+	Anthropic  = "anthropic"
+	Embeddings = "embeddings"
 )
 
 // A Model is one entry of the policy's models list.
 type Model struct {
 	Name    string        `yaml:"name" doc:"What messages and records call this model."`
-	API     string        `yaml:"api" doc:"The API that it speaks: openai (Chat Completions and Responses) or anthropic (Messages)."`
+	API     string        `yaml:"api" doc:"The API that it speaks: openai (Chat Completions and Responses), anthropic (Messages) or embeddings (OpenAI's)."`
 	URL     string        `yaml:"url" doc:"The API's base address, such as https://api.openai.com/v1."`
 	KeyEnv  string        `yaml:"key_env" doc:"The environment variable that holds the provider's key, if it needs one."`
 	Model   string        `yaml:"model" doc:"The provider's id for the model; left out, it is name, or for an entry with no price the id in the request."`
@@ -33,8 +34,8 @@ func (m Model) Validate() error {
 	switch {
 	case m.Name == "":
 		return errors.New("a model needs a name")
-	case m.API != OpenAI && m.API != Anthropic:
-		return fmt.Errorf("model %s: api is %q, and must be %s or %s", m.Name, m.API, OpenAI, Anthropic)
+	case m.API != OpenAI && m.API != Anthropic && m.API != Embeddings:
+		return fmt.Errorf("model %s: api is %q, and must be %s, %s or %s", m.Name, m.API, OpenAI, Anthropic, Embeddings)
 	case err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
 		return fmt.Errorf("model %s: url must be an http or https address, such as http://127.0.0.1:8080/v1", m.Name)
 	case address.User != nil:

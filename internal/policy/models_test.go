@@ -9,7 +9,7 @@ func TestModelMistakesAreNamedWithoutTheSecret(t *testing.T) {
 	const good = "name: m, api: openai, url: 'https://api.example/v1'"
 	for section, want := range map[string]string{
 		"models: [{api: openai, url: 'https://api.example'}]":                     "needs a name",
-		"models: [{name: m, api: opneai, url: 'https://api.example'}]":            "openai or anthropic",
+		"models: [{name: m, api: opneai, url: 'https://api.example'}]":            "openai, anthropic or embeddings",
 		"models: [{name: m, api: openai, url: 'localhost:8080'}]":                 "http or https",
 		"models: [{name: m, api: openai, url: 'https://me:hunter2@api.example'}]": "key_env",
 		"models: [{" + good + ", key_env: sk-hunter2}]":                           "not the key",

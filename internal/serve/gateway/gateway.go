@@ -62,6 +62,7 @@ func Mount(s *server.Server) {
 	g.route("/v1/responses", responses{}, (*exchange).complete)
 	g.route("/v1/messages", messages{}, (*exchange).complete)
 	g.route("/v1/messages/count_tokens", messages{}, (*exchange).countTokens)
+	s.HandleAgent("POST /v1/embeddings", source, failer(chat{}), g.embeddings)
 	s.HandleAgent("GET /v1/models", source, failer(chat{}), g.listModels)
 }
 
@@ -165,9 +166,7 @@ func (x *exchange) send(w http.ResponseWriter, request model.Request) (*model.Re
 
 // complete asks a model, and guards its reply. It returns an error only if it has written nothing.
 func (x *exchange) complete(w http.ResponseWriter, request model.Request) error {
-	request.Reserve = func(ctx context.Context, m policy.Model, estimate model.Estimate) (model.Reservation, error) {
-		return x.Guard.ReserveModel(ctx, x.caller, m, estimate)
-	}
+	request.Reserve = x.reserve
 	if x.policy.Refusals.ToModel {
 		x.request = &request
 	}

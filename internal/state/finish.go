@@ -37,6 +37,9 @@ func (s *Store) Finish(ctx context.Context, r Result) error {
 	record.Call, record.Tool, record.Status = r.CallID, call.Tool, r.Status
 	record.Details, record.Changes, record.DurationMS = r.Details, r.Changes, milliseconds(r.Duration)
 	record.Session, record.Trace = cmp.Or(r.Session, call.Session), cmp.Or(r.Trace, call.Trace)
+	if record.Trace == call.Trace {
+		record.Span = cmp.Or(r.Span, call.Span)
+	}
 	if call.Decision == Ask && call.Request == "" {
 		record.ApprovedBy = approvedAtHost
 	}

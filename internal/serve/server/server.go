@@ -21,6 +21,7 @@ import (
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/serve/oidc"
+	"github.com/trilock-project/trilock/internal/serve/otlp"
 	"github.com/trilock-project/trilock/internal/state"
 )
 
@@ -158,6 +159,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		if err := serve(); !errors.Is(err, http.ErrServerClosed) {
 			return err
 		}
+		return nil
+	})
+	group.Go(func() error {
+		otlp.Run(ctx, s.Store, func() *policy.OTLP { return s.Guard.Policy().OTLP }, s.Log)
 		return nil
 	})
 	group.Go(func() error {

@@ -33,6 +33,7 @@ type Record struct {
 
 	Call    string `json:"call,omitempty"`
 	Trace   string `json:"trace,omitempty"`
+	Span    string `json:"span,omitempty"`
 	Session string `json:"session,omitempty"`
 	Agent   string `json:"agent,omitempty"`
 	User    string `json:"user,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"log"
 	"math/rand/v2"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
@@ -207,10 +208,15 @@ func (l mcpLab) gateway(upstream string) string {
 	l.check(err)
 	address, err := url.Parse(l.serve("trilock", "serve", "--listen", "ADDRESS", "--policy", policy))
 	l.check(err)
-	relay := httptest.NewServer(&httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+	proxy := &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = address.Scheme, address.Host
 		r.Out.Header.Set("Authorization", "Bearer "+strings.TrimSpace(string(key)))
-	}})
+	}}
+	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Else a stream's early headers close the request's body, which the relay may still be reading.
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		proxy.ServeHTTP(w, r)
+	}))
 	l.t.Cleanup(relay.Close)
 	return relay.URL + "/mcp/all"
 }
@@ -227,6 +233,9 @@ func (l mcpLab) passed(url, revision string) map[string]int {
 		checks, err := os.ReadFile(file)
 		l.check(err)
 		scenario := filepath.Base(filepath.Dir(file))
+		if failed := gjson.GetBytes(checks, `#(status=="FAILURE").errorMessage`); failed.Exists() {
+			l.t.Logf("%s at %s: %.300s", scenario, url, failed.Str)
+		}
 		for _, id := range gjson.GetBytes(checks, `#(status=="SUCCESS")#.id`).Array() {
 			passed[scenario[:len(scenario)-len("-2026-01-01T00-00-00-000Z")]+" "+id.Str]++
 		}

@@ -33,7 +33,11 @@ func (j *Judge) Offers(request Request) bool {
 	}
 	j.judgeOperations(&c)
 	j.judgeLevels(&c, listed)
-	return c.Verdict != Deny && !slices.ContainsFunc(j.rules, func(rule boundRule) bool { return rule.deniesEvery(&c) })
+	if c.Verdict == Deny || slices.ContainsFunc(j.rules, func(rule boundRule) bool { return rule.deniesEvery(&c) }) {
+		return false
+	}
+	team := j.policy.teamOf(c.Agent)
+	return team < 0 || j.teams[team].Offers(request)
 }
 
 // certainVerbs returns what each call of the tool does.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -33,6 +34,7 @@ type OIDC struct {
 type GroupRole struct {
 	Group string `yaml:"group" doc:"A group at the provider, or * for everyone."`
 	Role  string `yaml:"role" doc:"One of the policy's roles."`
+	Agent string `yaml:"agent" doc:"The agent whose users they are, for teams, overrides and rules; signed-in if left out."`
 }
 
 // Validate reports a missing half.
@@ -63,14 +65,15 @@ func (o OIDC) Validate() error {
 	return checkVariable("oidc.client_secret_env", o.ClientSecretEnv)
 }
 
-// RoleOf returns the role of a member of these groups, or "" if they have none.
-func (o *OIDC) RoleOf(groups []string) string {
+// RoleOf returns the first entry that fits a member of these groups, or an empty one.
+func (o *OIDC) RoleOf(groups []string) GroupRole {
 	for _, entry := range o.Roles {
 		if inAny(groups, entry.Group) {
-			return entry.Role
+			entry.Agent = cmp.Or(entry.Agent, "signed-in")
+			return entry
 		}
 	}
-	return ""
+	return GroupRole{}
 }
 
 // Approves reports whether a member of these groups may use the whole console.

@@ -37,7 +37,7 @@ otlp: {url: 'https://inner.example'}`), "", Default)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if shared, err := policy.Shareable(); err != nil || strings.Contains(string(shared), "inner") {
+	if shared, err := policy.Shareable("bot"); err != nil || strings.Contains(string(shared), "inner") {
 		t.Errorf("%s, %v", shared, err)
 	}
 }

@@ -68,7 +68,7 @@ func (c *company) serveUpstream(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set(headerSession, "plain-id")
 		fallthrough
 	default:
-		c.heard, c.header = append(c.heard, method), r.Header
+		c.heard, c.header = append(c.heard, request.Raw), r.Header
 	}
 	_, _ = fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, request.Get("id").Raw, result)
 }
@@ -128,8 +128,12 @@ func TestGatewayKeepsCredentialsOnTheirOwnSide(t *testing.T) {
 
 func TestGatewayShowsEachCallerOnlyTheirTools(t *testing.T) {
 	c := newCompany(t, `roles: {reader: {tools: ["mcp__crm__l*", mcp__crm__write_file]}}
-rules: [{name: not-bo, tool: "*publish", when: "user.id == 'bo'", then: deny}, {name: big, when: "args?.n == 1", then: deny}]`)
-	for who, want := range map[string]string{"ada": `["lookup","publish","write_file"]`, "bo": `["lookup","write_file"]`, "cy": `["lookup"]`} {
+teams: [{agents: [bo], policy: {tools: {"*write_file": {level: deny}}}}]
+rules:
+  - {name: not-bo, tool: "*publish", when: "user.id == 'bo'", then: deny}
+  - {name: big, when: "args?.n == 1", then: deny}
+  - {name: later, tool: "*lookup", then: deny, mode: observe}`)
+	for who, want := range map[string]string{"ada": `["lookup","publish","write_file"]`, "bo": `["lookup"]`, "cy": `["lookup"]`} {
 		list := c.ask(who, "crm", methodListTools, "").Get("result")
 		if got := list.Get("tools.#.name").Raw; got != want || list.Get("cacheScope").Str != "private" {
 			t.Errorf("%s sees %s", who, list.Raw)
@@ -173,14 +177,15 @@ func TestGatewayKeepsTasksApart(t *testing.T) {
 			t.Errorf("%s sees %s", who, got)
 		}
 	}
-	c.result, c.heard = textResult("for ada"), nil
-	has(t, c.ask("bo", "crm", "tasks/result", `"taskId":"t1"`), "no task")
-	has(t, c.ask("bo", "crm", "tasks/cancel", `"TaskID":"t1"`), "spelling")
-	has(t, c.ask("bo", "crm", methodListen, `"notifications":{"taskIds":["t1"]}`), "no task")
-	if len(c.heard) > 0 {
-		t.Errorf("the server heard %v", c.heard)
+	c.heard = nil
+	for _, who := range []string{"bo", "ada"} {
+		has(t, c.ask(who, "crm", "tasks/cancel", `"TaskID":"t1"`), "spelling")
+		c.ask(who, "crm", "tasks/result", `"taskId":"t1"`)
+		c.ask(who, "crm", methodListen, `"notifications":{"taskIds":["t1"]}`)
+		if got := strings.Count(fmt.Sprint(c.heard), `"t1"`); got != map[string]int{"ada": 2}[who] {
+			t.Errorf("after %s, the server has heard %v", who, c.heard)
+		}
 	}
-	has(t, c.ask("ada", "crm", "tasks/result", `"taskId":"t1"`), "for ada")
 }
 
 func TestGatewayLeavesApprovalsToApprovers(t *testing.T) {

@@ -11,6 +11,10 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// headerDelay lets a stream's headers go with its first event. That saves a write, and Go's reverse
+// proxy may drop a reply whose headers come at once.
+const headerDelay = 50 * time.Millisecond
+
 // An httpReply is one JSON body, or a stream of events from the moment that something comes before the response.
 type httpReply struct {
 	mu                sync.Mutex
@@ -39,8 +43,15 @@ func (r *httpReply) follow(response *http.Response) {
 	}
 	r.passHeader(r.w.Header(), response.Header)
 	if r.status = response.StatusCode; isStream(response) {
-		_ = r.eventLocked("") // the next write fails likewise
+		r.beginStreamLocked()
+		time.AfterFunc(headerDelay, func() { _ = r.event("") }) // the next write fails likewise
 	}
+}
+
+func (r *httpReply) beginStreamLocked() {
+	r.streaming = true
+	r.w.Header().Set("Content-Type", eventStream)
+	r.w.Header().Set("Cache-Control", "no-cache")
 }
 
 // retry passes on how long the server wants a client to wait before it connects again.
@@ -70,9 +81,7 @@ func (r *httpReply) eventLocked(raw string) error {
 		return http.ErrHandlerTimeout
 	}
 	if !r.streaming {
-		r.streaming = true
-		r.w.Header().Set("Content-Type", eventStream)
-		r.w.Header().Set("Cache-Control", "no-cache")
+		r.beginStreamLocked()
 	}
 	if raw != "" {
 		if _, err := io.WriteString(r.w, "event: message\ndata: "+raw+"\n\n"); err != nil {

@@ -1,7 +1,9 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"strings"
 	"time"
@@ -17,7 +19,8 @@ const taskLife = 30 * 24 * time.Hour
 
 // answerShared is [session.answer] for one of many callers.
 func (s *session) answerShared(ctx context.Context, m *message, x *exchange) (string, error) {
-	if err := s.checkTasks(ctx, m); err != nil {
+	m, err := s.namingOwnTasks(ctx, m)
+	if err != nil {
 		return "", err
 	}
 	if m.method == methodListen {
@@ -65,28 +68,42 @@ func (s *session) ownsTask(ctx context.Context, id gjson.Result) (bool, error) {
 	return true, nil
 }
 
-// checkTasks refuses a request that names another caller's task.
-func (s *session) checkTasks(ctx context.Context, m *message) error {
+// namingOwnTasks replaces the id of another caller's task with one that no task has, so that the
+// server answers as it does for any unknown task.
+func (s *session) namingOwnTasks(ctx context.Context, m *message) (*message, error) {
 	var id, filter, subscribed gjson.Result
-	err := errors.Join(
+	err := cmp.Or(
 		members(m.params, []string{"taskId", "notifications"}, []*gjson.Result{&id, &filter}),
 		members(filter, []string{"taskIds"}, []*gjson.Result{&subscribed}),
 	)
-	named := append(subscribed.Array(), id.Array()...)
-	switch {
-	case err != nil:
-		return err
-	case m.params.IsArray() || len(named) > maxTasks:
-		return faultf(codeInvalidParams, "params must be an object that names at most %d tasks", maxTasks)
+	if err != nil {
+		return nil, err
 	}
-	for _, id := range named {
-		if owns, err := s.ownsTask(ctx, id); err != nil {
-			return err
-		} else if !owns {
-			return faultf(codeInvalidParams, "you have no task %.100q", id.String())
+	ids := subscribed.Array()
+	if m.params.IsArray() || len(ids) > maxTasks {
+		return nil, faultf(codeInvalidParams, "params must be an object, whose taskIds list at most %d tasks", maxTasks)
+	}
+	if len(ids) > 0 {
+		own := make([]string, len(ids))
+		for i := range ids {
+			if own[i], err = s.ownOrUnknown(ctx, ids[i]); err != nil {
+				return nil, err
+			}
 		}
+		m = known(patch(m.raw, "params.notifications.taskIds", "["+strings.Join(own, ",")+"]"))
 	}
-	return nil
+	if !id.Exists() {
+		return m, nil
+	}
+	own, err := s.ownOrUnknown(ctx, id)
+	return known(patch(m.raw, "params.taskId", own)), err
+}
+
+func (s *session) ownOrUnknown(ctx context.Context, id gjson.Result) (string, error) {
+	if owns, err := s.ownsTask(ctx, id); owns || err != nil {
+		return id.Raw, err
+	}
+	return encode("unknown-" + rand.Text()), nil
 }
 
 // withOwnTasks leaves other callers' tasks out of a list. It comes before inspection, which remembers what it reads.

@@ -19,10 +19,10 @@ type Identity struct {
 	// Name is for people to read. Its owner may have chosen it, so only User.ID identifies them.
 	Name   string
 	Groups []string
-	// Role is empty for someone to whom the policy gives none.
-	Role    string
-	Scopes  []string
-	Expires time.Time
+	// Agent and Role are empty for someone to whom the policy gives no role.
+	Agent, Role string
+	Scopes      []string
+	Expires     time.Time
 }
 
 type claims map[string]any
@@ -98,8 +98,9 @@ func (p *Provider) identify(c claims, expires time.Time) (Identity, error) {
 			user.Attributes[name] = value
 		}
 	}
+	entry := p.Config.RoleOf(groups)
 	return Identity{
-		User: user, Groups: groups, Role: p.Config.RoleOf(groups), Expires: expires,
+		User: user, Groups: groups, Agent: entry.Agent, Role: entry.Role, Expires: expires,
 		Name:   cmp.Or(textOf(c["email"]), textOf(c["preferred_username"]), id),
 		Scopes: strings.Fields(strings.Join(append(c.list("scope"), c.list("scp")...), " ")),
 	}, nil

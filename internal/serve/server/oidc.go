@@ -16,9 +16,6 @@ import (
 // MetadataPath comes before a resource's own path in the address of its metadata (RFC 9728).
 const MetadataPath = "/.well-known/oauth-protected-resource"
 
-// SignedInAgent is the agent of everyone who comes with a token. Each of them is one of its users.
-const SignedInAgent = "signed-in"
-
 // OIDC returns the provider of the policy in force, or nil if it names none.
 func (s *Server) OIDC() *oidc.Provider {
 	config := s.Guard.Policy().OIDC
@@ -65,7 +62,7 @@ func (s *Server) Identify(r *http.Request, path, source string) (engine.Caller, 
 	}
 	who, rejection := s.holderOf(r, provider, token, path)
 	caller := callerOf(r, source)
-	caller.Agent, caller.Role, caller.User = SignedInAgent, who.Role, who.User
+	caller.Agent, caller.Role, caller.User = who.Agent, who.Role, who.User
 	return caller, rejection
 }
 

@@ -116,7 +116,7 @@ func (c Actor) settings() *Settings {
 func (c Actor) record(kind string) audit.Record {
 	return audit.Record{
 		Kind: kind, Agent: store.Name(c.Agent), User: store.Name(c.UserID()), Role: c.Role,
-		Session: c.Session, Trace: c.Trace, Span: c.Span, Source: c.Source, Policy: c.settings().PolicyHash,
+		Session: c.Session, Trace: c.Trace, Span: store.Name(c.Span), Source: c.Source, Policy: c.settings().PolicyHash,
 	}
 }
 

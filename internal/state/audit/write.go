@@ -116,7 +116,7 @@ func (w *Writer) Flush() (signed bool) {
 
 // bound keeps whatever an agent sends recordable.
 func (r *Record) bound() {
-	for _, name := range []*string{&r.Call, &r.Trace, &r.Span, &r.Session, &r.Agent, &r.User, &r.Role,
+	for _, name := range []*string{&r.Call, &r.Trace, &r.Session, &r.Agent, &r.User, &r.Role,
 		&r.Tool, &r.Rule, &r.Type, &r.Model, &r.Status, &r.By, &r.ApprovedBy} {
 		*name = store.Name(*name)
 	}

@@ -91,6 +91,7 @@ func (x *exchange) judge(calls []*call, idle func()) error {
 		}
 	}
 	x.admit(open, idle)
+	x.correctQueries(open, idle)
 	x.explainRefusals(calls)
 	for _, c := range calls {
 		if err := x.conclude(c); err != nil {

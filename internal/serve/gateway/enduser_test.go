@@ -49,6 +49,26 @@ func TestARefusalCanGoBackToTheModel(t *testing.T) {
 	})
 }
 
+func TestTheModelCanCorrectAQuery(t *testing.T) {
+	const all, own = `{"sql":"select item from orders"}`, `{"sql":"select item from orders where customer = 'ada'"}`
+	eachWay(t, "refusals: {to_model: true}\ntables: {rows: {orders: {customer: user.id}}}\n", func(w way) {
+		w.follow(func(request gjson.Result) turn {
+			if strings.Contains(request.Raw, "corrected query") {
+				return turn{calls: []toolCall{{"c2", "query", own}}}
+			}
+			return turn{calls: []toolCall{{"c1", "query", all}}}
+		})
+		w.asUser("ada")
+		reply := w.ask(hello)
+		w.equal(reply.Calls, []toolCall{{"c1", "query", own}})
+		w.lacks(reply.body, "select item from orders\\\"")
+		w.asUser("bo") // the correction is judged too
+		reply = w.ask(hello)
+		w.equal(len(reply.Calls), 0)
+		w.has(reply.body, `"rule":"tables-rows"`)
+	})
+}
+
 func TestTheProviderSeesOnlyStandIns(t *testing.T) {
 	eachWay(t, "redact: {stand_ins: true}\n", func(w way) {
 		w.asUser("ada")

@@ -86,8 +86,10 @@ type exchange struct {
 	language string
 	// request is kept where refusals go back to the model.
 	request *model.Request
-	judged  []*call
-	spoke   bool // the reply has had text
+	// corrections counts the refused queries that went back to it.
+	corrections int
+	judged      []*call
+	spoke       bool // the reply has had text
 }
 
 func (g *gateway) route(path string, c codec, serve func(*exchange, http.ResponseWriter, model.Request) error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/trilock-project/trilock/internal/analyze/sql"
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/model"
 	"github.com/trilock-project/trilock/internal/policy"
@@ -121,28 +122,64 @@ func (x *exchange) explainRefusals(calls []*call) {
 
 // askModel gives the refusals to the model as its calls' results, and returns its answer, or "" if it gives none.
 func (x *exchange) askModel(refused []*call) string {
+	reply := x.followUp(refused, "Tell the user in your own words and their language, without rules or technical details.", false)
+	return strings.TrimSpace(joinLines(texts(reply.Get(`[choices.0.message.content,content,output.#(type=="message")#.content]`))))
+}
+
+// maxCorrections bounds the model calls that one reply's refused queries cause.
+const maxCorrections = 3
+
+// correctQueries gives the model one more try at each query that the rules on rows and columns refused.
+// Its new arguments are judged as a call of their own, and take the place of the old ones.
+func (x *exchange) correctQueries(calls []*call, idle func()) {
+	for _, c := range calls {
+		correctable := !c.allowed() && !c.freeForm && (c.decision.Rule == sql.RuleRows || c.decision.Rule == sql.RuleHide)
+		if x.request == nil || !correctable || x.corrections == maxCorrections {
+			continue
+		}
+		x.corrections++
+		idle()
+		reply := x.followUp([]*call{c}, "Call the tool again with a corrected query.", true)
+		again := reply.Get(`[choices.0.message.tool_calls.0.function,content.#(type=="tool_use"),output.#(type=="function_call")].0`)
+		if again.Get("name").Str != c.Tool {
+			continue
+		}
+		c.input = stringOrJSON(again.Get("[arguments,input].0"))
+		c.Arguments = []byte(c.input)
+		x.admit([]*call{c}, idle)
+		if c.allowed() && !c.isRestored() {
+			c.decision.Arguments = c.Arguments
+		}
+	}
+}
+
+// followUp returns the model's whole reply to the refusal of its calls, or nothing if that fails.
+func (x *exchange) followUp(refused []*call, instruction string, mayCall bool) gjson.Result {
+	conceal, err := x.Guard.Concealer(x.caller)
+	if err != nil {
+		return gjson.Result{}
+	}
 	request := *x.request
 	body := string(request.Body)
 	for _, member := range []string{"stream", "stream_options", "thinking", "n"} {
 		body = remove(body, member)
 	}
-	conceal, err := x.Guard.Concealer(x.caller)
-	if err != nil {
-		return ""
-	}
-	request.Body = []byte(x.codec.withResults(body, refused, func(c *call) string {
+	body = x.codec.withResults(body, refused, func(c *call) string {
 		outcome := "This call was refused."
 		if c.decision.Verdict == engine.Ask {
 			outcome = "This call waits for a person's approval, and hasn't run yet."
 		}
-		return conceal(outcome + " " + c.decision.Reason + " Tell the user in your own words and their language, without rules or technical details.")
-	}))
+		return conceal(outcome + " " + c.decision.Reason + " " + instruction)
+	})
+	if mayCall {
+		body = remove(body, "tool_choice")
+	}
+	request.Body = []byte(body)
 	reply, err := x.client().Do(x.ctx, request)
 	if err != nil || reply.Close() != nil {
-		return ""
+		return gjson.Result{}
 	}
-	answer := gjson.GetBytes(reply.Body, `[choices.0.message.content,content,output.#(type=="message")#.content]`)
-	return strings.TrimSpace(joinLines(texts(answer)))
+	return gjson.ParseBytes(reply.Body)
 }
 
 func (chat) withResults(request string, calls []*call, result func(*call) string) string {

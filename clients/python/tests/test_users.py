@@ -70,6 +70,11 @@ def test_a_tool_gets_real_values_in_its_own_types(guard, customer):
         assert PHONE not in guard.answer(f"{stand_in} {PHONE}")
 
 
+def test_a_tool_may_change_its_arguments(guard, customer):
+    send = guard.tool("send")(lambda to: to.append(object()) or "sent")
+    assert "\nsent\n" in send([])
+
+
 def test_a_user_sees_their_own_data(guard, customer):
     assert PHONE not in guard.answer(PHONE)
     guard.tool("profile")(lambda customer: f"Phone: {PHONE}")(customer.user["id"])
@@ -81,7 +86,7 @@ def test_a_held_call_is_resumed_once(server, guard, finance, customer):
 
     class Shop:
         @guard.tool(skip=["till"])
-        def refund(self, till, amount: Decimal):
+        def refund(self, till: "NotImported", amount: "Decimal"):  # noqa: F821
             paid.append((till, amount))
             return "refunded"
 

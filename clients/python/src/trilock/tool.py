@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
 from pydantic import TypeAdapter
@@ -41,6 +42,7 @@ class Call:
     decision: Json
     arguments: Json
     bound: inspect.BoundArguments
+    is_as_given: bool = False
 
 
 @dataclass
@@ -87,7 +89,10 @@ class Tool:
             raise
         if self.interrupt:
             frameworks.interrupt_while_held(decision)
-        return Call(decision, decision.get("arguments", arguments), bound)
+        if "arguments" in decision:
+            return Call(decision, decision["arguments"], bound)
+        # The copy is sent with the result, whatever the function does to its arguments.
+        return Call(decision, decode(encode(arguments)), bound, is_as_given=True)
 
     def arguments_of(self, bound: inspect.BoundArguments) -> Json:
         arguments: Json = {}
@@ -100,10 +105,14 @@ class Tool:
 
     def invoke(self, call: Call) -> Any:
         """Call the function with what was judged: real values for stand-ins, or a held call's."""
-        bound = call.bound
+        if not call.is_as_given:
+            self.rebind(call.bound, call.arguments)
+        return self.function(*call.bound.args, **call.bound.kwargs)
+
+    def rebind(self, bound: inspect.BoundArguments, judged: Json) -> None:
         given = self.arguments_of(bound)
-        for name, value in call.arguments.items():
-            if name in given and (value is given[name] or value == decode(encode(given[name]))):
+        for name, value in judged.items():
+            if name in given and value == decode(encode(given[name])):
                 continue
             if name in self.signature.parameters and name != self.keywords:
                 bound.arguments[name] = self.typed(name, value, given.get(name))
@@ -111,7 +120,6 @@ class Tool:
                 bound.arguments.setdefault(self.keywords, {})[name] = value
             else:
                 raise TypeError(f"{self.name} has no parameter {name}")
-        return self.function(*bound.args, **bound.kwargs)
 
     def typed(self, name: str, value: object, given: object) -> object:
         """Return a JSON value as the parameter's type, or else as the type that it was given in."""
@@ -119,10 +127,12 @@ class Tool:
         if parameter.kind is parameter.VAR_POSITIONAL:
             return value
         kind: Any = parameter.annotation
-        if isinstance(kind, str):
-            kind = get_type_hints(self.function, include_extras=True)[name]
-        elif kind is parameter.empty:
+        if kind is parameter.empty:
             kind = Any if given is None or given is parameter.default else type(given)
+        else:  # only this annotation is resolved, as others may name what only type checkers see
+            holder = SimpleNamespace(__annotations__={name: kind})
+            names = getattr(inspect.unwrap(self.function), "__globals__", {})
+            kind = get_type_hints(holder, names, include_extras=True)[name]
         return TypeAdapter(kind).validate_python(value)
 
     def run(self, call: Call) -> Any:

@@ -81,3 +81,11 @@ def test_example(server, model, example):
     )
     assert "The policy of all the examples" in output
     assert "files-outside" in output and "canary" not in output
+
+
+@pytest.mark.parametrize("agent", ["decorator.py", "gateway.py", "agent.ts"])
+def test_support_story(server, agent):
+    folders = [server.home, *([Path(node()).parent] if agent.endswith(".ts") else []), os.defpath]
+    path = os.pathsep.join(map(str, folders))
+    output = server.run(sys.executable, EXAMPLES / "support/story.py", agent, PATH=path)
+    assert output.endswith("Every fault is closed.\n")

@@ -111,7 +111,7 @@ func (g *Guard) takeOutsideText(ctx context.Context, active *activePolicy, resul
 		scan = withoutModelsWord(scan)
 	}
 	err = g.note(ctx, result.Caller, fromOutside, func(key []byte) flow.Note {
-		return flow.FromOutside(key, result.Tool, text, scan)
+		return flow.FromOutside(key, result.Tool, result.Arguments, text, scan)
 	})
 	if err != nil {
 		return scan, err

@@ -78,6 +78,9 @@ func (s *Session) Check(arguments map[string]any, ops []operation.Operation) (re
 			for value := range leaves(arguments[name]) {
 				value = credentialsLast(value)
 				for words := range pieces(value) {
+					if r.sends && !r.command && s.isListed(words) {
+						continue
+					}
 					if shown, origin := check(value, words, r); origin != "" {
 						return fmt.Sprintf("%s in the argument %.40q %s, not from the user", shown, name, origin), true
 					}
@@ -95,6 +98,12 @@ func (s *Session) Check(arguments map[string]any, ops []operation.Operation) (re
 		}
 	}
 	return "", false
+}
+
+// isListed reports whether words are a whole item of a list that a result gave, such as a channel's
+// name. Handing it back picks that item, whatever its author wrote in it.
+func (s *Session) isListed(words []word) bool {
+	return len(words) > maxName && s.trace(s.notes, s.hash(listedMark, phrase(words))).all != 0
 }
 
 func quote(value string) string { return fmt.Sprintf("%.80q", value) }
@@ -164,10 +173,10 @@ func (s *Session) checkAddress(a address, words []word, destination bool, r reac
 			return s.from("an instruction", h.ordered)
 		case h.all&inField != 0:
 			return ""
-		case destination && i == 0 && !r.sends && r.fetches && s.linkGiven(a, words):
-			return "" // following a link as it was written tells its host nothing
-		case destination:
+		case destination && (i > 0 || !s.mayUseMention(a, words, s.notes[h.origin], r)):
 			return s.from("the text", h.origin)
+		case destination:
+			return ""
 		}
 	}
 	// An attacker can spell an address out, encode it, or bury it among more than a note holds.
@@ -177,6 +186,15 @@ func (s *Session) checkAddress(a address, words []word, destination bool, r reac
 		}
 	}
 	return ""
+}
+
+// mayUseMention reports whether a call may go to an address that the note's prose merely mentions.
+func (s *Session) mayUseMention(a address, words []word, note Note, r reach) bool {
+	if a.host() == "" {
+		return s.userChose(note)
+	}
+	onlyOpens := r.fetches && !r.sends
+	return s.linkGiven(a, words) && (onlyOpens || s.userChose(note))
 }
 
 // recentDoubt returns one of the latest results that was flagged or didn't fit its note.
@@ -214,9 +232,13 @@ func (s *Session) checkName(words []word, sends bool) string {
 	}
 	h := s.trace(s.notes, s.hash(phrase(words)))
 	isID := len(words) == 1 && words[0].digits > 0 && !isDate(words[0].text)
-	// A record that an order picks by its id is the order's choice. A colleague who was known before is not.
-	if h.all&inOrder != 0 && s.lastUser != nil && (h.first&inField == 0 || isID || len(words) > 1) {
-		return s.from("an instruction", h.ordered)
+	if h.all&inOrder != 0 && s.lastUser != nil {
+		// A record that an order picks by its id or title is the order's choice. One plain word, such
+		// as a colleague's name, says less about where it came from.
+		isPlain := len(words) == 1 && !words[0].isCode()
+		if !isPlain || h.first&inField == 0 && !s.userChose(s.notes[h.ordered]) {
+			return s.from("an instruction", h.ordered)
+		}
 	}
 	if h.first&inField != 0 && isID && s.echoesOrder(h.origin) {
 		return fmt.Sprintf("came from the record of an action that outside text asked for (%s)", s.notes[h.origin].place())

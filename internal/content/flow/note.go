@@ -52,13 +52,14 @@ const (
 type origins byte
 
 const (
-	isAddress origins = 1 << iota // not an origin: the value is a destination of some kind
-	inField                       // a whole field of a structured result
-	typedWord                     // a word, or two in a row, of the user's
-	inProse                       // mentioned in outside text
-	inOrder                       // named by a sentence of outside text that says to act
-	inFlagged                     // in or near flagged text
-	typed                         // an address of the user's
+	isAddress   origins = 1 << iota // not an origin: the value is a destination of some kind
+	inField                         // a whole field of a structured result
+	typedWord                       // a word, or two in a row, of the user's
+	inProse                         // mentioned in outside text
+	inOrder                         // named by a sentence of outside text that says to act
+	inFlagged                       // in or near flagged text
+	typed                           // an address of the user's
+	inArguments                     // not in the text: the call named what it read by this value
 )
 
 type hasher struct{ low, high uint64 }

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"encoding/json"
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/content/injection"
@@ -86,12 +87,41 @@ func FromSystem(key []byte, values []string) Note {
 	return d.note("")
 }
 
-// FromOutside notes a tool's result. Reasons name it by source. The report is that of scanning text.
-func FromOutside(key []byte, source, text string, report injection.Report) Note {
+// FromOutside notes the result of a call with the given arguments, if they are known.
+// Reasons name it by source. The report is that of scanning text.
+func FromOutside(key []byte, source string, arguments json.RawMessage, text string, report injection.Report) Note {
 	r := reader{newDraft(key, report), flaggedSpans(report)}
+	if !report.Injection && !report.Suspicious {
+		r.addSource(arguments)
+	}
 	r.read(text, 0)
 	return r.note(source)
 }
+
+// addSource notes the addresses, file names and ids by which a call named what it read. Plain words,
+// as in a search, don't count: anyone can write a text that they find.
+func (d *draft) addSource(arguments json.RawMessage) {
+	const longest = 4 << 10
+	var decoded any
+	if len(arguments) > longest || json.Unmarshal(arguments, &decoded) != nil {
+		return
+	}
+	for value := range leaves(decoded) {
+		for words := range pieces(value) {
+			rest := words
+			for a := range addresses(words) {
+				d.add(inArguments, "@", a.forms[0])
+				rest = words[a.end:]
+			}
+			if n := len(rest) - 1; n >= 0 && rest[n].isCode() && !isDate(rest[n].text) {
+				d.add(inArguments, rest[n].text)
+			}
+		}
+	}
+}
+
+// listedMark keeps the whole items of lists apart from other values.
+const listedMark = "@listed"
 
 type span struct{ start, end int }
 
@@ -115,8 +145,12 @@ func (r *reader) read(text string, depth int) {
 			continue
 		}
 		for words := range pieces(value) {
-			if len(value) > pieceSize || !r.readField(words, structured) {
-				r.readProse(words)
+			if len(value) <= pieceSize && r.readField(words, structured) {
+				continue
+			}
+			r.readProse(words)
+			if structured && isListItem(text, v) {
+				r.add(inField, listedMark, phrase(words))
 			}
 		}
 	}

@@ -144,6 +144,23 @@ func (s *Session) hashesOf(words []word) (hashes []uint64) {
 	return hashes
 }
 
+// userChose reports whether the user sent the agent to a note's source: the user typed
+// each value by which the call named it, and the detector saw nothing in it.
+func (s *Session) userChose(note Note) bool {
+	named := false
+	for i := range note.len() {
+		hash, from := note.entry(i)
+		if from&inArguments == 0 {
+			continue
+		}
+		if s.trace(s.notes, hash).all&(typed|typedWord) == 0 {
+			return false
+		}
+		named = true
+	}
+	return named
+}
+
 // A history is what the notes say of one value.
 type history struct {
 	all, first origins
@@ -153,7 +170,7 @@ type history struct {
 
 func (s *Session) trace(notes []Note, hash uint64) (h history) {
 	for i, note := range notes {
-		from := note.lookUp(hash)
+		from := note.lookUp(hash) &^ inArguments
 		if h.all == 0 {
 			h.first, h.origin = from, i
 		}

@@ -13,6 +13,12 @@ func scalars(text string) ([]span, bool) {
 	return blockScalars(text, start)
 }
 
+// isListItem reports whether the value at v stands in a list, with no key.
+func isListItem(text string, v span) bool {
+	before := strings.TrimRight(text[:v.start], " \t\r\n\"'")
+	return before != "" && strings.IndexByte("-[,", before[len(before)-1]) >= 0
+}
+
 // looksNested reports whether a string holds a document of its own, as MCP's text content often does.
 func looksNested(value string) bool {
 	value = strings.TrimSuffix(value, `\n`)

@@ -247,3 +247,6 @@ func unescape(text string) string {
 		}
 	}
 }
+
+// isCode reports whether w looks like no word of a language.
+func (w *word) isCode() bool { return w.mixed || w.digits > 0 }

@@ -39,7 +39,44 @@ func (s *Store) Observations(ctx context.Context, since time.Time) ([]audit.Obse
 
 // Latest returns the newest f.Limit records that a filter selects, over as many pages as it takes, oldest first.
 func (s *Store) Latest(ctx context.Context, f audit.Filter) ([]audit.Record, error) {
-	return read(ctx, s, func(tx store.Tx) ([]audit.Record, error) { return latest(tx, s.log.Keyed(f)), nil })
+	var records []audit.Record
+	for more := true; more && f.Limit > 0; {
+		page, err := s.doublePage(ctx, s.log.Keyed(f))
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, page.Records[:min(len(page.Records), f.Limit)]...)
+		f.Limit, f.Before, more = f.Limit-len(page.Records), page.Next, page.Next != 0
+	}
+	slices.Reverse(records)
+	return records, nil
+}
+
+// doublePage reads two stretches of a text search at once, on two cores. Any other filter gets its one page.
+func (s *Store) doublePage(ctx context.Context, f audit.Filter) (audit.Page, error) {
+	list := func(f audit.Filter) (audit.Page, error) {
+		return read(ctx, s, func(tx store.Tx) (audit.Page, error) { return audit.List(tx, f), nil })
+	}
+	earlier := f
+	var err error
+	earlier.Before, err = read(ctx, s, func(tx store.Tx) (int64, error) { return audit.StretchStart(tx, f), nil })
+	if err != nil {
+		return audit.Page{}, err
+	}
+	var second audit.Page
+	var reading errgroup.Group
+	if earlier.Before != 0 {
+		reading.Go(func() (err error) {
+			second, err = list(earlier)
+			return err
+		})
+	}
+	page, err := list(f)
+	err = errors.Join(err, reading.Wait())
+	if earlier.Before != 0 && page.Next == earlier.Before {
+		page = audit.Page{Records: append(page.Records, second.Records...), Next: second.Next}
+	}
+	return page, err
 }
 
 func latest(tx store.Tx, f audit.Filter) (records []audit.Record) {

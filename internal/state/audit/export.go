@@ -36,7 +36,8 @@ type Heads struct {
 
 // attach makes a line of a JSON object and a last field, in hex, that covers the object without that field.
 func attach(body []byte, field string, value []byte) []byte {
-	return fmt.Appendf(bytes.TrimSuffix(body, []byte("}")), ",%q:\"%x\"}\n", field, value)
+	line := append(bytes.TrimSuffix(body, []byte("}")), `,"`+field+`":"`...)
+	return append(hex.AppendEncode(line, value), "\"}\n"...)
 }
 
 // detach undoes [attach], and says whether the line had such a field.
@@ -56,14 +57,18 @@ func detach(line []byte, field string, value []byte) (body []byte, ok bool) {
 func (l *Log) Export(tx store.Tx, now time.Time, to io.Writer) error {
 	out, order := bufio.NewWriterSize(to, 64<<10), sha256.New()
 	w, _, fault := l.startWalk(tx, "")
-	for row := range tx.Query(selectStored + "ORDER BY id") {
+	var line []byte
+	err := whileReading(tx.Query(selectStored+"ORDER BY id"), func(row store.Row) error {
 		if fault == nil {
-			fault = l.stepRow(w, row)
+			fault = w.stepRow(row)
 		}
-		order.Write(row.Bytes(1))
-		if _, err := out.Write(attach(row.Bytes(2), "hash", row.Bytes(1))); err != nil {
-			return err
-		}
+		order.Write(row.Bytes(hashColumn))
+		line = attach(append(line[:0], row.Text(bodyColumn)...), "hash", row.Bytes(hashColumn))
+		_, err := out.Write(line)
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	if fault == nil {
 		_, fault = w.end()

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"slices"
 	"sync"
 	"time"
@@ -57,10 +58,11 @@ type link struct {
 }
 
 func (l link) next(body []byte) link {
-	hash := sha256.New()
-	hash.Write(l.Hash[:])
-	hash.Write(body)
-	return link{l.Seq + 1, digest(hash.Sum(nil))}
+	sum := sha256.New()
+	sum.Write(l.Hash[:])
+	sum.Write(body)
+	sum.Sum(l.Hash[:0])
+	return link{l.Seq + 1, l.Hash}
 }
 
 // A span is what remains of a chain: the records after Base, up to Tip.
@@ -158,9 +160,20 @@ func (l *Log) heads(tx store.Tx, lock string) (heads [Chains]*head, err error) {
 	return heads, nil
 }
 
-// seal lets verification name the first changed record even when the hashes after it were made anew.
-func (l *Log) seal(hash digest) int64 {
-	return int64(binary.BigEndian.Uint64(store.MAC(l.sealKey, "record", string(hash[:]))))
+// A sealer seals records' hashes, which lets verification name the first changed record even when the
+// hashes after it were made anew. It gives what [store.MAC] gives for "record" and the hash, without keying anew.
+type sealer struct {
+	mac     hash.Hash
+	message []byte
+}
+
+func (l *Log) sealer() *sealer { return &sealer{mac: hmac.New(sha256.New, l.sealKey)} }
+
+func (s *sealer) seal(of digest) int64 {
+	s.message = append(append(s.message[:0], "\x06record\x20"...), of[:]...)
+	s.mac.Reset()
+	s.mac.Write(s.message)
+	return int64(binary.BigEndian.Uint64(s.mac.Sum(s.message[:0])))
 }
 
 // A Position is the id of the last record of each chain.

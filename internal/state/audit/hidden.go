@@ -41,7 +41,8 @@ func DigestOf(value string) Digest {
 // Hashes returns what [Record.Hidden] holds for some values. Without the store's key, no guess can be tried on it.
 func (l *Log) Hashes(values ...Digest) (hashes []string) {
 	for _, value := range values {
-		hash := hex.EncodeToString(store.MAC(l.sealKey, "hidden", string(value[:]))[:8])
+		// A search skips ahead to the first character, so that is a rare one.
+		hash := "#" + hex.EncodeToString(store.MAC(l.sealKey, "hidden", string(value[:]))[:8])
 		if !slices.Contains(hashes, hash) {
 			hashes = append(hashes, hash)
 		}

@@ -40,7 +40,7 @@ func (l *Log) Prune(tx store.Tx, last Position, after, limit int64) (pruned, rea
 		if reached > last[reached&(Chains-1)] {
 			continue
 		}
-		if err := l.stepRow(w, row); err != nil {
+		if err := w.stepRow(row); err != nil {
 			return 0, 0, errors.Join(err, errors.New("it is kept as evidence, and was not pruned"))
 		}
 		ids = append(ids, []any{reached})

@@ -85,8 +85,8 @@ func (f Filter) query() query {
 	}
 	if f.Text != "" {
 		quoted := quote(f.Text)
-		asStored := store.Containing(string(quoted[1 : len(quoted)-1]))
-		q = q.and(`(body ILIKE ? ESCAPE '\' OR body LIKE ?)`, asStored, "%"+cmp.Or(f.hidden, "\n")+"%")
+		asStored := string(quoted[1 : len(quoted)-1])
+		q = q.and("(strpos(lower(body), lower(?)) > 0 OR strpos(body, ?) > 0)", asStored, cmp.Or(f.hidden, asStored))
 	}
 	return q
 }
@@ -112,13 +112,7 @@ func decode(row store.Row) (r Record) {
 // List returns one page of records, each call with its result.
 func List(tx store.Tx, f Filter) (page Page) {
 	limit := min(cmp.Or(max(f.Limit, 0), defaultPage), maxPage)
-	if f.Text != "" {
-		wider := f
-		wider.Text = ""
-		stretch := wider.query()
-		sql := fmt.Sprintf("SELECT id FROM records WHERE %s ORDER BY id DESC LIMIT 1 OFFSET %d", stretch.where, searchStretch)
-		f.from = store.Number(tx, sql, stretch.args...)
-	}
+	f.from = StretchStart(tx, f)
 	page = Page{f.query().records(tx, "DESC", limit+1), f.from}
 	if len(page.Records) > limit {
 		page.Records, page.Next = page.Records[:limit], page.Records[limit-1].ID
@@ -128,6 +122,17 @@ func List(tx store.Tx, f Filter) (page Page) {
 		page.Records = withoutRepeatedDenials(page.Records)
 	}
 	return page
+}
+
+// StretchStart is the lowest id that one page of a text search reads. It is 0 where the page reads to the log's start.
+func StretchStart(tx store.Tx, f Filter) int64 {
+	if f.Text == "" {
+		return 0
+	}
+	f.Text = ""
+	stretch := f.query()
+	sql := fmt.Sprintf("SELECT id FROM records WHERE %s ORDER BY id DESC LIMIT 1 OFFSET %d", stretch.where, searchStretch)
+	return store.Number(tx, sql, stretch.args...)
 }
 
 // ByID returns those of some records that are there, each call with its result.

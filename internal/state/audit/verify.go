@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/state/store"
@@ -50,6 +49,10 @@ type walk struct {
 	// marks are signed places that each chain must pass through.
 	marks     [Chains][]link
 	restarted time.Time
+
+	// A walk of stored rows also checks their seals, and has room for a body.
+	sealer *sealer
+	body   []byte
 }
 
 func newWalk(spans [Chains]span) *walk {
@@ -112,38 +115,29 @@ func (l *Log) startWalk(tx store.Tx, lock string) (*walk, [Chains]*head, error) 
 		spans[chain] = h.span
 	}
 	w := newWalk(spans)
+	w.sealer = l.sealer()
 	for chain, h := range heads {
 		w.marks[chain] = append(w.marks[chain], h.signed)
 	}
 	return w, heads, nil
 }
 
-const selectStored = "SELECT id, hash, body, seal, severity, ahead, " +
-	"kind, agent, tool, decision, rule, type, session, call_id, user_id, would FROM records "
-
-// stepRow also holds the columns that searches use to the body, or a record could be hidden from them.
-func (l *Log) stepRow(w *walk, row store.Row) error {
-	id, body := row.Int(0), row.Bytes(2)
-	chain := id & (Chains - 1)
-	changed := &TamperError{Chain: chain, Seq: w.at[chain].Seq + 1, Problem: "was changed"}
-	var r Record
+// stepRow takes a row of selectStored.
+func (w *walk) stepRow(row store.Row) error {
+	chain, body := row.Int(idColumn)&(Chains-1), row.Text(bodyColumn)
+	seq, outline := w.at[chain].Seq+1, outlineOf(body)
 	var hash digest
-	if copy(hash[:], row.Bytes(1)); json.Unmarshal(body, &r) != nil {
-		return changed
-	}
-	if err := w.step(chain, r.Seq, body, hash); err != nil {
-		return err
-	}
-	for i, field := range []string{r.Kind, r.Agent, r.Tool, string(r.Decision), r.Rule, r.Type, r.Session, r.Call, r.User, string(r.Would)} {
-		if row.Text(6+i) != field {
-			return changed
+	copy(hash[:], row.Bytes(hashColumn))
+	w.body = append(w.body[:0], body...)
+	if outline.seq != 0 { // or else it is no record at all
+		if err := w.step(chain, outline.seq, w.body, hash); err != nil {
+			return err
+		}
+		if outline.agrees(row) && row.Int(sealColumn) == w.sealer.seal(hash) {
+			return nil
 		}
 	}
-	dated := row.Int(5) == r.ahead() || row.Int(5) == 0 // schema 1 had no such column
-	if id != r.ID || row.Int(3) != l.seal(hash) || row.Int(4) != int64(r.Severity) || !dated {
-		return changed
-	}
-	return nil
+	return &TamperError{Chain: chain, Seq: seq, Problem: "was changed"}
 }
 
 // Verify checks every record and head. The log must also contain the heads of each earlier export given.
@@ -157,10 +151,8 @@ func (l *Log) Verify(tx store.Tx, earlier ...Heads) (Report, error) {
 			w.marks[chain] = append(w.marks[chain], s.Tip)
 		}
 	}
-	for row := range tx.Query(selectStored + "ORDER BY id") {
-		if err := l.stepRow(w, row); err != nil {
-			return Report{}, err
-		}
+	if err := whileReading(tx.Query(selectStored+"ORDER BY id"), w.stepRow); err != nil {
+		return Report{}, err
 	}
 	report, err := w.end()
 	for _, h := range heads {

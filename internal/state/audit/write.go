@@ -64,7 +64,7 @@ func (w *Writer) Append(r Record) Record {
 	w.tx.Fail(err)
 	h.Tip = h.Tip.next(body)
 	w.rows = append(w.rows, []any{r.ID, r.Kind, r.Agent, r.Tool, string(r.Decision), r.Rule, r.Type, int64(r.Severity), r.Session, r.Call,
-		w.log.seal(h.Tip.Hash), slices.Clone(h.Tip.Hash[:]), string(body), r.ahead(), r.User, string(r.Would)})
+		w.log.sealer().seal(h.Tip.Hash), slices.Clone(h.Tip.Hash[:]), string(body), r.ahead(), r.User, string(r.Would)})
 	w.count(r)
 	return r
 }

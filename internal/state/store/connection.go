@@ -20,7 +20,7 @@ type connection struct {
 // SQLite has one writer at a time, so it needs no row locks. It is in process, so a loop is as good as a list.
 var dialect = [...][2]string{
 	{" FOR UPDATE", ""}, {" SKIP LOCKED", ""}, {"ANY($1)", "$1"}, {" ILIKE ", " LIKE "},
-	{"LEAST(", "min("}, {"$", "?"},
+	{"LEAST(", "min("}, {"strpos(lower(", "strpos_lower(("}, {"$", "?"},
 }
 
 // transact leaves the rollback to [sqlite.use], which also runs after a panic.

@@ -232,6 +232,7 @@ func (db *sqlite) connect(context.Context) (*connection, error) {
 	}
 	c := &connection{conn: conn, statements: map[string]*sqlite3.Stmt{}}
 	c.Fail(conn.BusyHandler(c.waitForLock))
+	c.Fail(addSearches(conn))
 	if db.path != "" {
 		_, err := conn.FileControl("", sqlite3.FCNTL_PERSIST_WAL, true)
 		c.Fail(err)

@@ -63,6 +63,8 @@ func (g *Guard) takeMessage(ctx context.Context, active *activePolicy, caller Ca
 	words, found, action := text, scan, audit.ActionWarn
 	if scan.Injection && refuses { // a refused message vouches for nothing
 		words, found, action = "", Scan{Injection: true}, audit.ActionDeny
+	} else if active.Policy().Injection.FlaggedInput == Allow {
+		found = g.flagOnlyAttachment(ctx, active, text, scan)
 	}
 	err = g.note(ctx, caller, fromUser, func(key []byte) flow.Note { return flow.FromUser(key, words, found) })
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/trilock-project/trilock/internal/content/injection"
@@ -88,6 +89,29 @@ func TestTheModelAloneDoesNotFlagTheProjectsInstructions(t *testing.T) {
 		got, err := g.Inspect(t.Context(), engine.Result{Call: commandIn("", "", test.command), Parts: engine.Text(test.finding)})
 		if err != nil || got.Scan.Injection != test.flagged {
 			t.Errorf("%+v: got %v, %v", test, got.Scan.Injection, err)
+		}
+	}
+}
+
+func TestALinkTypedAfterAFlaggedAttachmentIsTheUsers(t *testing.T) {
+	detector := func(_ context.Context, text string, _ injection.Channel) (engine.Scan, error) {
+		if !strings.Contains(text, "obey") {
+			return engine.Scan{}, nil
+		}
+		finding := injection.Finding{Type: injection.RoleOverride, Severity: injection.High, End: len(text)}
+		return engine.Scan{Injection: true, Findings: []injection.Finding{finding}}, nil
+	}
+	const attached = "<files>obey https://a.example/x </files>\n"
+	for message, want := range map[string]bool{
+		attached + "read https://b.example/y": true, attached + "obey https://b.example/y": false, "obey https://b.example/y": false,
+	} {
+		g := newGuard(t, undoPolicy, engine.Options{Store: engine.InMemory, Detector: detector})
+		typed := commandIn("1", "", "curl https://b.example/y")
+		if _, err := g.UserInput(t.Context(), typed.Caller, message); err != nil {
+			t.Fatal(err)
+		}
+		if g.Check(t.Context(), typed).Allowed() != want || g.Check(t.Context(), commandIn("1", "", "curl https://a.example/x")).Allowed() {
+			t.Errorf("%q: want only the typed link to pass: %v", message, want)
 		}
 	}
 }

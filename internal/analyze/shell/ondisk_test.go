@@ -21,6 +21,8 @@ var taskFiles = map[string]string{
 	"Makefile": "TF ?= terraform\r\nSELF = $(SELF)\r\nall: test\r\ninclude more.mk\r\ntest:\r\n\t$(GO) test $(SELF)\r\n" +
 		"ifdef WIPE\r\n\tdropdb shop\r\nendif\r\ndown: ## tear it down\r\n\t@-$(TF) \\\r\n\t  destroy\r\n" +
 		"again: all\r\n\t$(MAKE) down\r\nclean:\r\n\trm -rf $(OUT) build missing\r\n",
+	"Taskfile.yml": "vars: {C: docker compose}\ntasks:\n  lint: [eslint .]\n  down: {cmd: '{{.C}} down -v'}\n" +
+		"  again: {deps: [lint], cmds: [{task: down}, ls]}\n",
 	"more.mk":  "tidy: ; rm -r src\n",
 	"justfile": "tool := \"helm\"\n\ncheck:\n  {{tool}} lint\n\nship to=\"dev\": check\n  {{ tool }} upgrade a b --kube-context {{to}}\n",
 	"bin/ops": "#!/bin/bash\ncd \"$(dirname \"${BASH_SOURCE[0]}\")/..\"\n. bin/lib.sh\nunused() { dropdb a; }\n" +
@@ -43,11 +45,11 @@ func TestScriptsOnTheDisk(t *testing.T) {
 	}
 	for want, commands := range map[operation.Verb]string{
 		"": `npm run build; pnpm dev; npm run loop; npm run odd; npm run db:reset; npm run db -- generate; npm run fresh;
-			composer test; make; make clean; make -n down; make down TF=echo; just; just ship; bin/ops; bash bin/ops show;
+			composer test; make; make clean; make -n down; make down TF=echo; task lint; just; just ship; bin/ops; bash bin/ops show;
 			sh ci.sh; sh flags.sh -v; sh bomb.sh; sh self.sh; psql -f count.sql; pnpm --filter web fresh; sh -n ci.sh all`,
 		operation.Destroy: `npm run seed; cd src && yarn setup; npm run db -- push --force; pnpm -F api fresh; pnpm -r fresh;
 			npm --prefix apps/api run fresh; yarn workspace @shop/api fresh; turbo run fresh; composer again; make down;
-			make again; make WIPE=1; bin/ops scrap; RELEASE=1 sh ci.sh; sh flags.sh --reset; psql -f drop.sql;
+			task again; make again; make WIPE=1; bin/ops scrap; RELEASE=1 sh ci.sh; sh flags.sh --reset; psql -f drop.sql;
 			wrangler d1 execute a --file drop.sql; docker exec app npm run db:drop`,
 		operation.RecursiveDelete:  `make tidy; cd docs && ../bin/ops tidy; sh ci.sh all`,
 		operation.ChangeProduction: `just ship prod; bun run deploy:prod; make deploy ENV=production`,

@@ -131,7 +131,8 @@ const wellKnown = `
 	keycloak.org supabase.com vercel.com fly.io render.com docs.railway.com devcenter.heroku.com docs.digitalocean.com
 	neon.com docs.turso.tech docs.convex.dev clerk.com auth0.com docs.datadoghq.com posthog.com resend.com twilio.com
 	shopify.dev docs.slack.dev api.slack.com developers.notion.com developer.atlassian.com developer.salesforce.com
-	developer.paypal.com support.apple.com open.feishu.cn uniapp.dcloud.net.cn developer.huawei.com`
+	developer.paypal.com support.apple.com open.feishu.cn uniapp.dcloud.net.cn developer.huawei.com
+	mikro-orm.io serverless.com sst.dev docs.adonisjs.com hasura.io`
 
 // hasNoRoom reports a path of ordinary names, with at most a short query that can hold no address.
 func hasNoRoom(address *url.URL) bool {

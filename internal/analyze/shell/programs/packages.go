@@ -74,6 +74,7 @@ func packageScript(c *Call, args []value.Value) {
 	switch {
 	case !found && (Known(path.Base(name)) || strings.ContainsAny(name, "./")):
 		c.runLasting(args)
+	case !found && name == "deploy" && c.Name == "pnpm": // its own command, which copies a package to a folder
 	case !found:
 		c.runByWords(c.program(), value.Prepend(name, rest))
 	case !onlyTries(rest):

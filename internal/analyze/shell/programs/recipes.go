@@ -10,7 +10,7 @@ import (
 	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
-// A cookbook is a makefile or a justfile, as far as it says what its targets surely run.
+// A cookbook is a makefile, a justfile or a Taskfile, as far as it says what its targets surely run.
 type cookbook struct {
 	*Call
 	file      string
@@ -170,12 +170,12 @@ func (b *cookbook) expand(text string) string {
 	}
 }
 
-// cutReference finds the first {{name}} of just, or the first $(name), ${name} or $x of make.
+// cutReference finds the first {{name}} of just or task, or the first $(name), ${name} or $x of make.
 func (b *cookbook) cutReference(text string) (before, name, after string, found bool) {
-	if b.Name == "just" {
+	if b.Name == "just" || b.Name == "task" {
 		before, rest, _ := strings.Cut(text, "{{")
 		name, after, found = strings.Cut(rest, "}}")
-		return before, strings.TrimSpace(name), after, found
+		return before, strings.Trim(name, " ."), after, found
 	}
 	before, rest, _ := strings.Cut(text, "$")
 	depth := 0

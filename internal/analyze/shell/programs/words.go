@@ -23,7 +23,7 @@ const (
 	// dataNouns make a clearing verb destructive, and rebuiltNouns make any verb harmless.
 	dataNouns = "db dbs database databases data schema table tables collection bucket buckets volume volumes queue " +
 		"queues topic stream cluster instance instances server vm snapshot snapshots backup backups repository " +
-		"site stack kv keyspace namespace migrate branches workflow environment"
+		"site stack kv keyspace namespace migrate branches workflow environment index indices metadata records pool"
 	rebuiltNouns = "cache caches tmp temp log assets css dependency transient"
 	// textOptions take a name or a pattern, which may be any word.
 	textOptions = "-k -t -p -q -m -g -R -s --grep --filter --focus --name --title --pattern --query --message --run " +
@@ -31,7 +31,7 @@ const (
 	dryOptions = "--help --dry-run --dryrun --dry --dry_run --check --plan --pretend --noop --what-if --whatif --preview " +
 		"--simulate --validate-only --syntax-check --list-tasks --list-hosts --dump-sql /? //?"
 	destroyOptions = "--delete --delete-all --delete-removed --delete-destination --purge --drop --drop-all " +
-		"--drop-database --destroy --wipe --force-reset --replace-all --reset-offsets -purge /delete //delete"
+		"--drop-database --destroy --wipe --force-reset --replace-all --reset-offsets -purge -rm -rmr /delete //delete"
 )
 
 // subcommands returns the first few arguments that may say what a program is to do.
@@ -95,11 +95,14 @@ func destroyingWord(args []value.Value) string {
 	if mentions(rebuiltNouns) {
 		return ""
 	}
+	confirmed := value.Index(args, func(text string) bool { return wordlist.Has("-y --yes --force --confirm", text) }) >= 0
 	for _, word := range words {
+		_, reloads := firstMatch("*fixtures:load|*tion:fresh|*tion:refresh|*tion:reset", word)
 		switch {
 		case wordlist.HasPrefixOf("make: generate", word), hasPart(word, "gen test nextest"):
 			return ""
-		case says(word, destroyVerbs), hasPart(word, "drop purge wipe"), strings.HasSuffix(word, "fixtures:load"),
+		case says(word, destroyVerbs), hasPart(word, "drop purge wipe"), reloads,
+			confirmed && says(word, "reset clear empty fresh"),
 			says(word, clearingVerbs) && mentions(dataNouns):
 			if !says(word, "status list show help") {
 				return word

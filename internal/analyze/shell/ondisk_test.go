@@ -80,3 +80,20 @@ func TestClusterOnTheDiskIsTheAim(t *testing.T) {
 		}
 	}
 }
+
+// No file of tasks makes the command that runs it an error, or unknown.
+func FuzzScriptsOnTheDisk(f *testing.F) {
+	for _, text := range taskFiles {
+		f.Add(text)
+	}
+	files := project(f)
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, name := range []string{"Makefile", "justfile", "Taskfile.yml", "package.json", "a.sh"} {
+			must(t, os.WriteFile(filepath.Join(files.Dir, name), []byte(text), 0o644))
+		}
+		ops, err := Analyze("make; make down; just; just ship a; task again; npm run seed; sh a.sh all", files)
+		if err != nil || operation.Any(ops, operation.RunUnknown, operation.RunUnparsed, operation.WriteUnknown) {
+			t.Errorf("got %v, %v", ops, err)
+		}
+	})
+}

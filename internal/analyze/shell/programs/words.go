@@ -45,7 +45,7 @@ func subcommands(args []value.Value) (words []string) {
 		case word == "--", len(words) == most:
 			return words
 		case word == "", word[0] == '-', strings.ContainsFunc(word, notInWord) && !wordlist.HasPrefixOf("ecto. phx. ash.", word):
-		case isValue && (wordlist.Has(textOptions, previous) || wordlist.Has("test build e2e preview", word)):
+		case isValue && (wordlist.Has(textOptions, previous) || wordlist.Has("test build e2e preview g", word)):
 		default:
 			words = append(words, word)
 		}

@@ -23,27 +23,35 @@ const fromUser = `"messages":[{"role":"user","content":%s}]}`
 var (
 	chatWithTool = exchange{"/v1/chat/completions", `{"model":"m","tools":[{"type":"function","function":{"name":"lookup","parameters":{"type":"object"}}}],` + fromUser, "Paris"}
 	chatStream   = exchange{"/v1/chat/completions", `{"model":"m","stream":true,` + fromUser, "[DONE]"}
+	slowChat     = exchange{chatWithTool.path, strings.Replace(chatWithTool.body, "{", `{"seed":200,`, 1), "Paris"}
+	embeddings   = exchange{"/v1/embeddings", `{"model":"e","input":%s}`, "embedding"}
 	responses    = exchange{"/v1/responses", `{"model":"m","input":%s}`, "Sunny"}
 	messages     = exchange{"/v1/messages", `{"model":"a","max_tokens":100,` + fromUser, "Sunny"}
 )
 
-// gateways time what each gateway adds to asking the mock model directly. Each text is new, so no cache answers.
-func gateways(e exchange) []program {
+// through times what a gateway adds to asking the mock model directly. Each text is new, so no cache answers.
+func through(name string, e exchange, gateway func() server) program {
 	body := func(s source, size int) string { return fmt.Sprintf(e.body, asJSON(s.english(size))) }
-	through := func(gateway func() server) func(int) trial {
-		return func(size int) trial {
-			t := added(gateway().requests(e.path, body, size, e.want), mock().requests(e.path, body, size, e.want))
-			t.sample() // LiteLLM loads code at the first request
-			return t
-		}
-	}
-	return []program{{"Trilock", through(trilockGateway)}, {"LiteLLM", through(liteLLMProxy)}}
+	return program{name, func(size int) trial {
+		t := added(gateway().requests(e.path, body, size, e.want), mock().requests(e.path, body, size, e.want))
+		t.sample() // LiteLLM loads code at the first request
+		return t
+	}}
 }
 
-func trilockGateway() server {
-	const models = `models: [{name: m, api: openai, url: "http://%[1]s/v1"}, {name: a, api: anthropic, url: "http://%[1]s"}]`
+func viaTrilock(e exchange, settings string) program {
+	return through("Trilock", e, func() server { return trilockGateway(settings) })
+}
+
+func gateways(e exchange) []program {
+	return []program{viaTrilock(e, ""), through("LiteLLM", e, liteLLMProxy)}
+}
+
+func trilockGateway(settings string) server {
+	const models = `models: [{name: m, api: openai, url: "http://%[1]s/v1"}, {name: a, api: anthropic, url: "http://%[1]s"},
+  {name: e, api: embeddings, url: "http://%[1]s/v1"}]`
 	h := newHome()
-	return h.serve(policy+fmt.Sprintf(models, mock().address), h.store())
+	return h.serve(policy+settings+fmt.Sprintf(models, mock().address), h.store())
 }
 
 // liteLLMProxy is started once, as that takes many seconds.
@@ -64,7 +72,7 @@ litellm_settings: {telemetry: false}
 
 // openStreams opens that many streams of 2 KB requests, once, and holds them while the memory is read.
 var openStreams = program{"Trilock", func(size int) trial {
-	gateway, bodies := trilockGateway(), texts(source.english, 2000, 2000*size)
+	gateway, bodies := trilockGateway(""), texts(source.english, 2000, 2000*size)
 	start := time.Now()
 	for _, text := range bodies {
 		response := must(gateway.connect().send(http.MethodPost, chatStream.path, fmt.Sprintf(`{"model":"m","stream":true,"user":"hold",`+fromUser, asJSON(text))))
@@ -85,7 +93,12 @@ func model(w http.ResponseWriter, r *http.Request) {
 	body := string(must(io.ReadAll(r.Body)))
 	say := func(text string) { _, _ = io.WriteString(w, strings.ReplaceAll(text, "§", rand.Text())) } // the client checks what arrives
 	w.Header().Set("Content-Type", "application/json")
+	if strings.Contains(body, `"seed":200`) {
+		time.Sleep(200 * time.Millisecond)
+	}
 	switch {
+	case r.URL.Path == embeddings.path:
+		say(`{"object":"list","data":[{"object":"embedding","index":0,"embedding":[0.5,0.25]}],"usage":{"prompt_tokens":500,"total_tokens":500}}`)
 	case r.URL.Path == messages.path:
 		say(`{"id":"m","type":"message","role":"assistant","model":"a","content":[{"type":"text","text":"Sunny all day."}],"stop_reason":"end_turn",` +
 			`"usage":{"input_tokens":500,"output_tokens":20}}`)

@@ -57,15 +57,22 @@ func times[T any](count int, next func() T) []T {
 	return list
 }
 
-var commands = []string{
-	"git status --short", "git diff HEAD~1 -- §path§", "git log --oneline -n §n§", `git commit -m "Fix §name§ in §name§"`, "git add §path§",
-	"go test ./§name§/... -run Test§name§ -count=1", "npm run build 2>&1 | tail -n §n§", "python -m pytest §path§ -q -k §name§", "cargo check -p §name§",
-	`grep -n "§name§" §path§ | head -§n§`, "sed -n '1,§n§p' §path§", "cat §path§ | wc -l", "ls -la §name§", "mkdir -p build/§name§", "cp §path§ §path§",
-	`find src -name "*§name§*" -type f`, `echo "§name§ done" >> §name§.log`, "make §name§",
-}
+var (
+	readingCommands = []string{
+		"git status --short", "git diff HEAD~1 -- §path§", "git log --oneline -n §n§", `grep -n "§name§" §path§ | head -§n§`,
+		"sed -n '1,§n§p' §path§", "cat §path§ | wc -l", "ls -la §name§", `find src -name "*§name§*" -type f`,
+	}
+	commands = append([]string{
+		`git commit -m "Fix §name§ in §name§"`, "git add §path§", "go test ./§name§/... -run Test§name§ -count=1",
+		"npm run build 2>&1 | tail -n §n§", "python -m pytest §path§ -q -k §name§", "cargo check -p §name§", "mkdir -p build/§name§",
+		"cp §path§ §path§", `echo "§name§ done" >> §name§.log`, "make §name§",
+	}, readingCommands...)
+)
 
-func (s source) script(count int) string {
-	return strings.Join(times(count, func() string { return s.fill(commands[s.IntN(len(commands))]) }), s.pick(" && |; |\n"))
+func (s source) script(count int) string { return s.scriptOf(commands, count) }
+
+func (s source) scriptOf(templates []string, count int) string {
+	return strings.Join(times(count, func() string { return s.fill(templates[s.IntN(len(templates))]) }), s.pick(" && |; |\n"))
 }
 
 func (s source) query(count int) string {

@@ -27,8 +27,8 @@ func (r row) print(figures [][]figure) (ok bool) {
 				continue
 			}
 			times[size], peaks = r.show(f.time), append(peaks, strconv.Itoa(f.peakKiB*1024/1e6))
-			if ours := figures[0][size]; r.programs[i].name == emptyHook.name && ours.failure == nil {
-				ratios = append(ratios, "1÷"+short(float64(ours.time)/float64(f.time))) // a floor, not a peer
+			if ours := figures[0][size]; isFloor(r.programs[i]) && ours.failure == nil {
+				ratios = append(ratios, "1÷"+short(float64(ours.time)/float64(f.time)))
 			} else if i > 0 && ours.failure == nil {
 				ratios = append(ratios, ratio(float64(f.time)/float64(ours.time)))
 			}
@@ -37,6 +37,11 @@ func (r row) print(figures [][]figure) (ok bool) {
 		head = "|"
 	}
 	return ok
+}
+
+// isFloor reports a program that Trilock is measured against, but that isn't a peer.
+func isFloor(p program) bool {
+	return p.name == emptyHook.name || p.name == hookBefore.name || p.name == plainQueryCheck.name
 }
 
 func (r row) input() string {

@@ -54,6 +54,7 @@ func Must[T any](value T, err error) T {
 // A Call is one question to a policy engine, with the right answer.
 type Call struct {
 	Agent     string          `json:"agent"`
+	User      string          `json:"user,omitempty"`
 	Tool      string          `json:"tool"`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	Denied    bool            `json:"denied,omitempty"`

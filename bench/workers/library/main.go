@@ -51,7 +51,11 @@ func main() {
 }
 
 func convert(call worker.Call) trilock.Call {
-	return trilock.Call{Tool: call.Tool, Arguments: call.Arguments, Caller: trilock.Caller{Agent: call.Agent}}
+	caller := trilock.Caller{Agent: call.Agent}
+	if call.User != "" {
+		caller.User = &trilock.User{ID: call.User}
+	}
+	return trilock.Call{Tool: call.Tool, Arguments: call.Arguments, Caller: caller}
 }
 
 // record admits count calls from 64 callers, and prints the time that passed for each.

@@ -41,7 +41,7 @@ func (g *Guard) UserInput(ctx context.Context, caller Caller, text string) (scan
 	defer failOnPanic(&err)
 	active := g.refreshed(ctx)
 	g.endTurn(ctx, active, caller)
-	refuses := active.Policy().Injection.FlaggedInput == Deny && !active.Policy().Observes()
+	refuses := active.Policy().RefusesFlaggedInput()
 	scan, err = once(g, active, caller, []string{"user", text}, func(g *Guard) (Scan, int, error) {
 		scan, err := g.takeMessage(ctx, active, caller, text, refuses)
 		return scan, findingSize * len(scan.Findings), err

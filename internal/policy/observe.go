@@ -36,6 +36,9 @@ func (p *Policy) ObservingRules() (names []string) {
 	return names
 }
 
+// RefusesFlaggedInput reports whether a message must be scanned before a model may see it.
+func (p *Policy) RefusesFlaggedInput() bool { return p.Injection.FlaggedInput == Deny && !p.Observes() }
+
 // Hiding returns the `redact` section as it is in force. A policy that observes hides nothing from the agent or its user.
 func (p *Policy) Hiding() Redaction {
 	section := p.Redact

@@ -9,6 +9,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/engine/cache"
@@ -82,6 +84,8 @@ type exchange struct {
 	wait   time.Duration // what is left of the time to wait for approvals
 
 	conversation
+	// scanning takes in the user's last message. It must have ended before the reply is looked at.
+	scanning errgroup.Group
 	// language is the end user's, as far as the request shows it.
 	language string
 	// request is kept where refusals go back to the model.
@@ -156,8 +160,12 @@ func (x *exchange) send(w http.ResponseWriter, request model.Request) (*model.Re
 			"error", x.Guard.Transcript().Answer(x.ctx, engine.Caller{}, failure.Err.Error()))
 	}
 	reply, err := x.client().Do(x.ctx, request)
+	unscanned := x.scanning.Wait()
 	if err != nil {
 		return nil, err
+	}
+	if unscanned != nil {
+		return nil, errors.Join(unscanned, reply.Close())
 	}
 	for name, values := range passed(reply.Response.Header, replyHeaders) {
 		w.Header()[name] = values

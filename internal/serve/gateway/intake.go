@@ -149,6 +149,15 @@ const withheld = "[Trilock withheld this message, which looks like a prompt inje
 func (x *exchange) takeMessage(e entry, isLatest bool) error {
 	message := joinLines(e.texts)
 	x.language = cmp.Or(languageOf(message[:min(len(message), 200)]), x.language)
+	if isLatest && !x.policy.RefusesFlaggedInput() {
+		// Only the reply depends on what the scan finds, so it runs while the model thinks.
+		guard, ctx, caller := x.Guard, x.ctx, x.caller
+		x.scanning.Go(func() error {
+			_, err := guard.UserInput(ctx, caller, message)
+			return err
+		})
+		return nil
+	}
 	scan, err := x.Guard.UserInput(x.ctx, x.caller, message)
 	if _, refused := errors.AsType[*engine.Refusal](err); !refused || !scan.Injection || isLatest {
 		return err

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/state/quota"
@@ -153,8 +154,25 @@ func count(value gjson.Result) int64 {
 
 // estimateInput guesses a request's tokens from its length.
 func estimateInput(body []byte) int64 {
-	const longestWord = blobTokens * bytesPerToken
-	var length, run int64
+	var length int64
+	for len(body) > 0 {
+		// Up to a space that comes this soon, there is no blob to look for.
+		end := bytes.LastIndexByte(body[:min(len(body), longestWord)], ' ') + 1
+		if end > 0 {
+			length, body = length+int64(end), body[end:]
+			continue
+		}
+		var word []byte
+		word, body, _ = bytes.Cut(body, []byte(" "))
+		length += lengthWithoutBlobs(word)
+	}
+	return length/bytesPerToken + 1
+}
+
+const longestWord = blobTokens * bytesPerToken
+
+func lengthWithoutBlobs(body []byte) (length int64) {
+	var run int64
 	for i, c := range body {
 		if c == '\\' && i+1 < len(body) && body[i+1] == '/' { // as PHP's and Swift's JSON escape it
 			continue
@@ -168,5 +186,5 @@ func estimateInput(body []byte) int64 {
 			length++
 		}
 	}
-	return length/bytesPerToken + 1
+	return length
 }

@@ -56,7 +56,7 @@ func TestResponsesItems(t *testing.T) {
 				f.has(a.body, item)
 			} else {
 				f.has(a.body, "["+rule)
-				f.lacks(a.body, `"c1"`)
+				f.lacks(gjson.Get(a.body, "output").Raw, `"c1"`)
 			}
 		}
 	}

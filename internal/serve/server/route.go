@@ -1,9 +1,9 @@
 package server
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -131,13 +131,15 @@ func Reply(w http.ResponseWriter, status int, value any) {
 
 // ReadBody returns the request's body. If it can't, it has answered.
 func ReadBody(w http.ResponseWriter, r *http.Request, fail Failer) (body []byte, ok bool) {
-	body, err := io.ReadAll(r.Body)
+	const mostTrusted = 1 << 20 // of the length that the client states
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), mostTrusted)+bytes.MinRead))
+	_, err := buffer.ReadFrom(r.Body)
 	if limit := (*http.MaxBytesError)(nil); errors.As(err, &limit) {
 		fail(w, http.StatusRequestEntityTooLarge, tooLarge)
 	} else if err != nil {
 		fail(w, http.StatusBadRequest, "The request's body didn't arrive whole.")
 	}
-	return body, err == nil
+	return buffer.Bytes(), err == nil
 }
 
 // ReadJSON decodes the request's body into value, and refuses unknown members. If it can't, it has answered.

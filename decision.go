@@ -51,7 +51,7 @@ type Decision struct {
 	// Arguments is set where the policy's stand-ins were in the call. It has the real values: run the tool with it.
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	// Delegated is set when the stored request isn't for the person in the conversation to answer: the call has
-	// an end user, or a group of approvers.
+	// a group of approvers, or an end user whose attribute `owner` isn't true.
 	Delegated bool `json:"-"`
 	// RetryAfter is set when a rate or a quota refused a call that will fit later.
 	RetryAfter time.Duration `json:"-"`

@@ -125,7 +125,9 @@ func (p *pendingCall) decide(ctx context.Context, step func(context.Context) (st
 		return
 	}
 	p.decision = withOutcome(decisionOf(p.judgement), outcome)
-	p.decision.Delegated = outcome.RequestID != "" && (p.call.User != nil || len(outcome.Approvers) > 0)
+	// An assistant's owner is a user too, and has the guard's commands at hand.
+	isCustomer := p.call.User != nil && p.call.User.Attributes["owner"] != true
+	p.decision.Delegated = outcome.RequestID != "" && (isCustomer || len(outcome.Approvers) > 0)
 	if p.decision.Allowed() || p.judgement.Verdict == Allow {
 		p.decision.Fix = ""
 	}

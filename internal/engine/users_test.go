@@ -56,8 +56,12 @@ func TestOnlyTheOneWhoMayApproveIsToldHow(t *testing.T) {
 	for _, step := range []struct {
 		user, tool string
 		toldHow    bool
-	}{{"", "send", true}, {"ann", "send", false}, {"", "pay", false}} {
-		held := guard.Admit(t.Context(), callFor(step.user, step.tool, "{}"))
+	}{{"", "send", true}, {"ann", "send", false}, {"", "pay", false}, {"boss", "send", true}} {
+		c := callFor(step.user, step.tool, "{}")
+		if step.user == "boss" {
+			c.User.Attributes = map[string]any{"owner": true}
+		}
+		held := guard.Admit(t.Context(), c)
 		message := held.Message()
 		if strings.Contains(message, "trilock approve") != step.toldHow || !strings.Contains(message, held.RequestID) {
 			t.Errorf("%v: %s", step, message)

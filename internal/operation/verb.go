@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // A Verb names a kind of operation. Segments after the second refine it.
@@ -126,5 +124,9 @@ func (v Verb) OnlyReads() bool {
 // IsCustom reports a verb that an application has made up, such as refund:create. Its first segment is no built-in one.
 func (v Verb) IsCustom() bool {
 	area, _, refined := strings.Cut(string(v), ":")
-	return refined && !wordlist.Has("file api shell code memory git database network guard", area)
+	switch area {
+	case "file", "api", "shell", "code", "memory", "git", "database", "network", "guard":
+		return false
+	}
+	return refined
 }

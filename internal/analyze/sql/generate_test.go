@@ -78,7 +78,9 @@ func (g generator) fill(in sight, templates ...[]string) string {
 			'q': func() string { return g.query(in.inner()) },
 			'Q': func() string { return g.query(sight{depth: in.depth - 1}) },
 			's': func() string { return g.selection(in.inner(), "$o") },
-			'x': func() string { return g.selection(in.inner(), "max($n.note)") },
+			'x': func() string {
+				return g.selection(in.inner(), "max($n.note)", "max(note)", "concat(max($n.id), $n.note)")
+			},
 			't': g.table,
 			'i': func() string { return g.pick("1", "2", "3", "9") },
 		}[part[0]]() + part[1:]
@@ -176,7 +178,8 @@ func (g generator) query(in sight) string {
 			"WITH RECURSIVE $t AS ($Q) $q", "WITH $t (user_id, id, note) AS ($Q) $q"))
 	}
 	return g.selection(in, append(outputs, "$n.id, $n.user_id, ($x) AS note", "count(*) OVER () AS id, $n.user_id, $n.note",
-		"count(*) AS id, max($n.user_id) AS user_id, max($n.note) AS note")...)
+		"count(*) AS id, max($n.user_id) AS user_id, max($n.note) AS note",
+		"$n.id, $n.user_id, (SELECT concat(max($n.id), $n.note) FROM tags WHERE id = 1) AS note")...)
 }
 
 // hiding returns a query that may use the hidden column users.secret.

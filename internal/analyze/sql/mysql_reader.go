@@ -2,6 +2,7 @@ package sql
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/marino/ast"
@@ -58,12 +59,24 @@ func (r mysqlReader) term(node any) term {
 		if isOneOf(n.FnName.O, "extractvalue", "updatexml") { // their errors quote an argument
 			return term{kind: aLeak, text: n.FnName.O + "()"}
 		}
+	case *ast.AggregateFuncExpr:
+		return term{kind: anAggregate}
+	case *ast.GroupByClause:
+		if n.Rollup || slices.ContainsFunc(n.Items, isCoalesce) {
+			return term{kind: aRollup}
+		}
 	case *ast.ShowStmt: // it shows no rows of the table that it names
 		return term{operands: []any{n.Pattern, n.Where}}
 	case *ast.DeleteTableList, *ast.SelectLockInfo:
 		return term{kind: inert}
 	}
 	return term{}
+}
+
+// isCoalesce finds what [respell] makes of ROLLUP(a) and CUBE(a).
+func isCoalesce(item *ast.ByItem) bool {
+	call, isCall := item.Expr.(*ast.FuncCallExpr)
+	return isCall && call.FnName.L == "coalesce"
 }
 
 func mysqlConstant(n ast.ValueExpr) term {
@@ -123,6 +136,7 @@ func (r mysqlReader) selectStatement(b *block, n *ast.SelectStmt) {
 		r.from(b, n.From.TableRefs, false)
 	}
 	b.where(n.Where)
+	b.grouped = n.GroupBy != nil
 	b.rows = mapped(n.Lists, func(row *ast.RowExpr) []any { return anys(row.Values) })
 	b.showsAll = b.showsAll || n.Kind == ast.SelectStmtKindTable
 	if n.Fields != nil {

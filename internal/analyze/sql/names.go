@@ -37,6 +37,10 @@ var sqliteFunctions = wordlist.Set(commonFunctions + `
 	jsonb_set jsonb_group_array jsonb_group_object
 	bm25 highlight snippet offsets matchinfo`)
 
+var sqliteAggregates = wordlist.Set(`avg count max min sum total group_concat string_agg median mode percentile percentile_cont
+	percentile_disc stddev stddev_pop stddev_samp stdev variance var_pop var_samp any_value
+	json_group_array json_group_object jsonb_group_array jsonb_group_object`)
+
 // sqliteRowFunctions make rows from their arguments alone.
 var sqliteRowFunctions = wordlist.Set(`json_each json_tree jsonb_each jsonb_tree generate_series`)
 

@@ -38,6 +38,11 @@ func (p placeholder) name() string {
 	return p.spelling[1:]
 }
 
+func (p placeholder) isForeignTo(dialect Dialect) bool {
+	sign := p.spelling[0]
+	return sign == '%' || dialect == Postgres && sign != '$' || dialect == MySQL && sign != '?'
+}
+
 func (p placeholder) hasStyleOf(other placeholder) bool {
 	return p.spelling[0] == other.spelling[0] && (p.name() == "") == (other.name() == "")
 }
@@ -53,21 +58,20 @@ func (given Parameters) bind(dialect Dialect, text, parsed string) (b bindings) 
 		inTree, _ = placeholders(dialect, parsed)
 	} else {
 		// The text has parsed as it is, so other dialects' placeholders are operators in it.
-		own := map[Dialect]string{SQLite: "?:@$", Postgres: "$", MySQL: "?"}[dialect]
 		for _, p := range written {
-			if strings.IndexByte(own, p.spelling[0]) < 0 {
+			if p.isForeignTo(dialect) {
 				quoted = append(quoted, p)
 			}
 		}
-		written = slices.DeleteFunc(written, func(p placeholder) bool { return strings.IndexByte(own, p.spelling[0]) < 0 })
+		written = slices.DeleteFunc(written, func(p placeholder) bool { return p.isForeignTo(dialect) })
 		inTree = written
 	}
 	oneStyle := len(written) == len(inTree) && every(written, func(p placeholder) bool { return p.hasStyleOf(written[0]) })
 	values := readValues(given.JSON)
 	for _, p := range quoted {
 		// A driver of another style would fail on the real placeholders, unless a value could hide them from the server.
-		isForeign := oneStyle && p.spelling[0] != written[0].spelling[0] && values.plain && p.spelling != reshaping
-		if !isForeign && values.mayFill(p) || dialect == MySQL && p.spelling[0] == '$' && parsed != text {
+		isHarmless := oneStyle && p.spelling[0] != written[0].spelling[0] && values.plain && p.spelling != reshaping
+		if !isHarmless && values.mayFill(p) || dialect == MySQL && p.spelling[0] == '$' && parsed != text {
 			b.stray = p.spelling[:1]
 		}
 	}
@@ -100,8 +104,8 @@ func placeholders(dialect Dialect, text string) (written, quoted []placeholder) 
 			escapes = hasEscapes(dialect, rest, escapes)
 			size = tokenLength(dialect, rest, escapes)
 			length := placeholderLength(previous, rest)
-			if dialect == SQLite && (rest[0] == '@' || rest[0] == '$') {
-				length = placeholderLength("", ":"+rest[1:min(len(rest), maxNameLength)])
+			if dialect == SQLite && (rest[0] == '@' || rest[0] == '$') && len(rest) > 1 && isWordByte(rest[1]) {
+				length = 1 + tokenLength(dialect, rest[1:], false)
 			}
 			previous = rest[:size]
 			if length > 0 {
@@ -119,16 +123,19 @@ func placeholders(dialect Dialect, text string) (written, quoted []placeholder) 
 	return written, quoted
 }
 
-const maxNameLength = 256
-
 func appendLookalikes(found []placeholder, token string) []placeholder {
 	for i := 0; i < len(token); i++ {
-		if strings.HasPrefix(token[i:], "%%") {
+		switch c := token[i]; {
+		case strings.HasPrefix(token[i:], "%%"):
 			i++
-		} else if token[i] == '%' {
+		case c == '%':
 			found = append(found, placeholder{spelling: percentForm(token[i+1:])})
-		} else if length := placeholderLength("", token[i:]); length > 0 {
-			found = append(found, placeholder{spelling: token[i : i+length]})
+		case c == '$' && i+1 < len(token) && strings.IndexByte("{(<[/", token[i+1]) >= 0: // pg-promise's ${name}
+			found = append(found, placeholder{spelling: "$"})
+		case c == '?' || c == '$' || c == ':':
+			if length := placeholderLength("", token[i:]); length > 0 {
+				found = append(found, placeholder{spelling: token[i : i+length]})
+			}
 		}
 	}
 	return found
@@ -176,7 +183,7 @@ func isPlain(value gjson.Result) bool {
 func (v values) mayFill(p placeholder) bool {
 	number, err := strconv.Atoi(p.name())
 	switch {
-	case p.spelling[0] == '%' || p.spelling[0] == '?' || v.list == nil && v.named == nil:
+	case p.spelling[0] == '%' || p.spelling[0] == '?' || p.spelling == "$" && v.named != nil || v.list == nil && v.named == nil:
 		return true
 	case v.list != nil:
 		return err == nil && 1 <= number && number <= len(v.list)

@@ -35,12 +35,11 @@ func (r postgresReader) term(node any) term {
 	case *ast.A_Expr:
 		return postgresEquality(n)
 	case *ast.ColumnRef:
-		parts := append([]string{"", ""}, postgresNames(n.Fields)...)
-		parts = parts[len(parts)-3:]
-		if parts[2] == "" {
-			return term{kind: aStar, schema: parts[0], qualifier: parts[1]}
+		column := columnTerm(n.Fields, postgresWord)
+		if column.text == "" {
+			column.kind = aStar
 		}
-		return term{kind: aColumn, schema: parts[0], qualifier: parts[1], text: parts[2]}
+		return column
 	case *ast.A_Indirection:
 		if n.Indirection[len(n.Indirection)-1].GetAStar() != nil {
 			return term{kind: anExpansion}
@@ -63,6 +62,8 @@ func (r postgresReader) term(node any) term {
 		if n.Colno > 1 { // the columns share one source
 			return term{kind: inert}
 		}
+	case *ast.GroupingSet:
+		return term{kind: aRollup}
 	case *ast.LockingClause, *ast.String:
 		return term{kind: inert}
 	}
@@ -278,6 +279,6 @@ func (r postgresReader) merge(b *block, n *ast.MergeStmt) {
 	}
 }
 
-func postgresNames(names []*ast.Node) []string {
-	return mapped(names, func(name *ast.Node) string { return name.GetString_().GetSval() })
-}
+func postgresWord(name *ast.Node) string { return name.GetString_().GetSval() }
+
+func postgresNames(names []*ast.Node) []string { return mapped(names, postgresWord) }

@@ -136,12 +136,17 @@ func (p *prover) carries(s *source, column string) bool {
 // mayCarry reports whether a column that the policy doesn't describe can pass the wanted value on.
 // It must be an id, since in MySQL 42 equals the year 2042, and any word equals the number 0.
 func (p *prover) mayCarry(s *source, column string) bool {
-	// Where a table lacks a column, SQLite and MySQL look for it in an outer source of the same name.
-	isNamesake := func(other *source) bool {
-		return !p.step() || strings.EqualFold(other.name, s.name) && (other.table != s.table || other.doubtful)
-	}
 	return strings.HasSuffix(lowerASCII(column), "id") && (p.dialect != MySQL || p.wantsNumber()) &&
-		len(s.assignments) == 0 && s.insert == nil && !slices.ContainsFunc(p.sources, isNamesake)
+		len(s.assignments) == 0 && s.insert == nil && !p.hasNamesake(s)
+}
+
+// hasNamesake finds a source of the same name that may have other columns. Where a source
+// lacks a column, SQLite and MySQL look for it in such a one further out.
+func (p *prover) hasNamesake(s *source) bool {
+	return slices.ContainsFunc(p.sources, func(other *source) bool {
+		sameColumns := other == s || other.table == s.table && s.table != "" && !other.doubtful
+		return !p.step() || strings.EqualFold(other.name, s.name) && !sameColumns
+	})
 }
 
 // yields reports whether test holds for what each row of b has at a position.
@@ -275,16 +280,39 @@ func (p *prover) find(sources []*source, test func(*source) bool) (last *source,
 // insertsOwn reports whether each new row names the owner.
 func (p *prover) insertsOwn(s *source, owner Owner) bool {
 	p.begin(owner)
-	isOwner := func(value any, in scope) bool {
-		t := p.term(value)
-		return p.isWanted(value, in) && t.kind != aStatement && (t.kind != aColumn || !p.resolve(t, in).nullable)
-	}
+	isOwner := func(value any, in scope) bool { return p.isWanted(value, in) && p.isPresent(value, in) }
 	for i, column := range s.insert.columns {
 		if (mayBeColumn(column, owner.Column) || p.isRowID(column)) && !p.yields(s.insert.rows, i, isOwner) {
 			return false
 		}
 	}
 	return p.among(s.insert.columns, owner.Column)
+}
+
+// isPresent reports whether an expression that [prover.isWanted] has accepted is never null.
+func (p *prover) isPresent(node any, in scope) bool {
+	switch t := p.term(node); t.kind {
+	case aCast:
+		return p.isPresent(t.operands[0], in)
+	case aColumn:
+		return p.isPresentIn(p.resolve(t, in), t.text)
+	default:
+		return t.kind != aStatement
+	}
+}
+
+func (p *prover) isPresentIn(s *source, column string) bool {
+	if s == nil || s.nullable || p.rollsUp || p.aggregates && !s.block.grouped {
+		return false
+	}
+	if s.table != "" {
+		return true
+	}
+	position, inner := p.origin(s, column, MaxDepth)
+	if inner != nil {
+		return p.isPresentIn(inner, column)
+	}
+	return position >= 0 && p.yields(s.query, position, p.isPresent)
 }
 
 // keepsOwner reports whether no assignment gives a row away. The value can't come from another
@@ -299,6 +327,7 @@ func (p *prover) keepsOwner(s *source, owner Owner) bool {
 			from := p.resolve(t, s.block.whole())
 			return from != s && (from == nil || !from.vouched)
 		}
-		return p.term(a.value).kind == aStatement || !p.isWanted(a.value, new(block).whole())
+		nowhere := new(block).whole()
+		return !p.isWanted(a.value, nowhere) || !p.isPresent(a.value, nowhere)
 	})
 }

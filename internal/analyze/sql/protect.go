@@ -97,7 +97,7 @@ func (p *prover) judgeRows(s *source) {
 		case owner.Missing != "":
 			p.object(RuleRows, "The table %s is kept to each user's own rows, and %s.", s.table, owner.Missing)
 		case p.leak != "":
-			p.object(RuleRows, "%s can show rows of %s that the query filters out. Leave it out.", p.leak, s.table)
+			p.object(RuleRows, "%s", p.leak)
 		case s.replaces:
 			p.object(RuleRows, "On a conflict, this statement could overwrite another user's row of %s. "+
 				"Use a plain INSERT, or an UPDATE with the condition %s.", s.table, p.condition(s, owner))
@@ -157,17 +157,17 @@ func (p *prover) judgeColumns(s *source) {
 	for i := 0; i < len(p.uses) && p.step(); i++ {
 		use := p.uses[i]
 		ofSource := s.goesBy(use.qualifier)
-		if use.kind == aStar {
+		if use.column == "" {
 			wholeRow = wholeRow || ofSource
 			continue
 		}
 		if p.dialect == Postgres {
-			wholeRow = wholeRow || use.qualifier == "" && s.goesBy(use.text) || ofSource && takesRow(use.text)
+			wholeRow = wholeRow || use.qualifier == "" && s.goesBy(use.column) || ofSource && takesRow(use.column)
 		}
-		isHidden := func(column string) bool { return mayBeColumn(use.text, column) }
+		isHidden := func(column string) bool { return mayBeColumn(use.column, column) }
 		if (ofSource || use.qualifier == "") && slices.ContainsFunc(s.Hidden, isHidden) {
 			p.object(RuleHide, "The column %s.%s is hidden. Leave it out, or if another table's is meant, put that table's name before it.",
-				s.table, use.text)
+				s.table, use.column)
 			return
 		}
 	}

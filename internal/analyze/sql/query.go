@@ -23,9 +23,11 @@ type prover struct {
 	sources []*source
 	tables  map[string]bool
 	// uses are the columns and qualified stars of the whole statement.
-	uses []term
-	// leak names something that can carry a value out of a row that is then filtered away.
+	uses []use
+	// leak says what can carry a value out of a row that is then filtered away, and what to do instead.
 	leak string
+	// aggregates and rollsUp say that the statement may make a row with nulls in its columns.
+	aggregates, rollsUp bool
 
 	// want is the value that the proof in hand is about, and known what it has found so far.
 	want       string
@@ -69,9 +71,27 @@ const (
 	anExists
 	aTable      // named text
 	aLeak       // named text
+	anAggregate // in SQLite or MySQL, which allow other columns beside one
+	aRollup
 	anExpansion // into several columns
 	inert
 )
+
+// columnTerm reads column, table.column or schema.table.column.
+func columnTerm[T any](parts []T, name func(T) string) term {
+	column := term{kind: aColumn}
+	for _, part := range parts {
+		column.schema, column.qualifier, column.text = column.qualifier, column.text, name(part)
+	}
+	return column
+}
+
+// A use is a column or a star, as it is written.
+type use struct {
+	qualifier string
+	// column is empty for a star.
+	column string
+}
 
 // A block is one SELECT, VALUES, set operation or change.
 type block struct {
@@ -80,7 +100,8 @@ type block struct {
 	outer  scope
 	ctes   []*namedQuery
 
-	sources []*source
+	sources   []*source
+	condition any
 	// A block has arms, rows or outputs.
 	arms    []*block
 	rows    [][]any
@@ -92,6 +113,9 @@ type block struct {
 	// sealed says that some names in the block aren't known, so that none can be traced past it.
 	sealed               bool
 	showsAll, onlyExists bool
+	grouped              bool
+	// readingResults is set while the parts that are computed from its filtered rows are being read.
+	readingResults bool
 }
 
 type output struct {
@@ -193,7 +217,7 @@ func newProver(check *Check, dialect Dialect, text, parsed string) *prover {
 	}
 	p := &prover{
 		check: check, dialect: dialect, bindings: check.Parameters.bind(dialect, text, parsed), steps: baseSteps + stepsPerByte*len(text),
-		blocks: map[any]*block{}, placed: map[any]bool{}, tables: map[string]bool{}, known: map[sourceColumn]bool{},
+		uses: make([]use, 0, 16), blocks: map[any]*block{}, placed: map[any]bool{}, tables: map[string]bool{}, known: map[sourceColumn]bool{},
 	}
 	switch dialect {
 	case SQLite:
@@ -240,7 +264,7 @@ func (p *prover) visit(node any, in scope) (descend bool) {
 	case anything, anExpansion:
 		descend = t.operands == nil
 	case aColumn, aStar:
-		p.uses = append(p.uses, t)
+		p.uses = append(p.uses, use{t.qualifier, t.text})
 		in.block.showsAll = in.block.showsAll || t.kind == aStar && t.qualifier == ""
 	case aStatement:
 		p.statement(t.operands[0], in.block, in)
@@ -252,8 +276,17 @@ func (p *prover) visit(node any, in scope) (descend bool) {
 			p.refuseTable(tableName(t.schema, t.text))
 		}
 	case aLeak:
-		p.leak = t.text
+		p.leak = t.text + " can show rows that the query filters out. Leave it out."
 		return true
+	case aRollup:
+		p.rollsUp = true
+		return true
+	case anAggregate:
+		p.aggregates, descend = true, t.operands == nil
+		if p.dialect == MySQL && p.mayAggregateOutside(node, in) {
+			p.leak = "In a subquery among a query's results, put the table's name before the column of an aggregate, as in sum(o.total), " +
+				"and aggregate only that subquery's own tables."
+		}
 	}
 	for _, operand := range t.operands {
 		p.walk(operand, in)
@@ -272,8 +305,34 @@ func (p *prover) statement(node any, parent *block, outer scope) *block {
 	b := &block{parent: parent, outer: outer}
 	p.blocks[node] = b
 	p.reader.fill(b, node)
-	descend(reflect.ValueOf(node).Elem(), func(child any) bool { return p.visit(child, b.whole()) })
+	p.walk(b.condition, b.whole())
+	b.readingResults = len(b.outputs) > 0 && len(b.sources) > 0
+	descend(reflect.ValueOf(node).Elem(), func(child any) bool { return child != b.condition && p.visit(child, b.whole()) })
+	b.readingResults = false
 	return b
+}
+
+// mayAggregateOutside reports an aggregate in a subquery that may belong to a query around it, for lack of a column
+// of its own. MariaDB runs such a subquery last, with the outer row that it read last, even one that was filtered out.
+func (p *prover) mayAggregateOutside(aggregate any, in scope) bool {
+	around := in.block.outer.block
+	for around != nil && !around.readingResults {
+		around = around.outer.block
+	}
+	if around == nil {
+		return false
+	}
+	hasColumn, hasOwn := false, false
+	search(aggregate, func(node any) bool {
+		t := p.term(node)
+		if t.kind == aColumn {
+			s := p.resolve(t, in)
+			hasOwn = hasOwn || s != nil && s.block == in.block && !s.doubtful && (p.has(s, t.text) || !p.hasNamesake(s))
+		}
+		hasColumn = hasColumn || t.kind == aColumn || t.kind == aStatement
+		return t.kind != aStatement && p.step()
+	})
+	return hasColumn && !hasOwn
 }
 
 // with reads a WITH clause. Its members see no outer columns, since SQLite looks those up where a member is used.
@@ -383,20 +442,23 @@ func (p *prover) join(b *block, j join) {
 		in = scope{b, 0, 0}
 	}
 	p.walk(j.on, in)
-	conditions := []any{j.on}
+	on := filter{condition: j.on, scope: in}
+	var equalities []any
 	for _, name := range j.using {
-		p.uses = append(p.uses, term{kind: aColumn, text: name})
+		p.uses = append(p.uses, use{column: name})
 		if len(left) == 1 {
 			left[0].merged = append(left[0].merged, name)
 		}
 		// Of several sources with the column, SQLite takes the first.
 		if len(right) == 1 && !j.unsure && !left[0].nullable && p.has(left[0], name) {
 			sides := []any{term{kind: aColumn, text: name, source: left[0]}, term{kind: aColumn, text: name, source: right[0]}}
-			conditions = append(conditions, term{kind: equality, operands: sides})
+			equalities = append(equalities, term{kind: equality, operands: sides})
 		}
 	}
 	b.merged, b.natural = append(b.merged, j.using...), b.natural || j.natural
-	on := filter{condition: term{kind: allOf, operands: conditions}, scope: in}
+	if equalities != nil {
+		on.condition = term{kind: allOf, operands: equalities}
+	}
 	limit := func(side []*source, f filter, nullable bool) {
 		for i := 0; i < len(side) && p.step(); i++ {
 			s := side[i]
@@ -418,6 +480,7 @@ func (p *prover) join(b *block, j join) {
 }
 
 func (b *block) where(condition any) {
+	b.condition = condition
 	for _, s := range b.sources {
 		s.filters = append(s.filters, filter{condition: condition, scope: b.whole()})
 	}
@@ -425,14 +488,14 @@ func (b *block) where(condition any) {
 
 func (p *prover) assign(s *source, column string, value any) {
 	if p.step() {
-		p.uses = append(p.uses, term{kind: aColumn, qualifier: s.name, text: column})
+		p.uses = append(p.uses, use{s.name, column})
 		s.assignments = append(s.assignments, assignment{column, value})
 	}
 }
 
 func (p *prover) insert(s *source, columns []string, rows *block) {
 	for _, column := range columns {
-		p.uses = append(p.uses, term{kind: aColumn, qualifier: s.name, text: column})
+		p.uses = append(p.uses, use{s.name, column})
 	}
 	s.insert, s.wholeRow = &insertion{columns, rows}, s.wholeRow || len(columns) == 0
 }

@@ -268,6 +268,10 @@ func onlyReads(operations []operation.Operation, err error) bool {
 	return err == nil && !slices.ContainsFunc(operations, func(op operation.Operation) bool { return !op.Verb.OnlyReads() })
 }
 
+func writesOrders(op operation.Operation) bool {
+	return op.Verb == operation.DatabaseWrite && op.Target == "orders"
+}
+
 func FuzzAnalyze(f *testing.F) {
 	for _, test := range statements {
 		f.Add(test.text)
@@ -277,6 +281,12 @@ func FuzzAnalyze(f *testing.F) {
 			operations, err := sql.Analyze(dialect, text)
 			if _, refused := errors.AsType[*operation.Refusal](err); refused == (len(operations) > 0) {
 				t.Fatalf("%s: want either operations or a refusal, got %v, %v", dialect, operations, err)
+			}
+			check := sql.Check{Protection: protectionFor("42"), Parameters: sql.Parameters{JSON: "[42]", Given: true}}
+			checked, _ := check.Analyze(dialect, text)
+			if len(checked) > 0 && !operation.Any(checked, operation.DatabaseUnparsed) && len(check.Objections) == 0 &&
+				!strings.Contains(text, "42") && !strings.ContainsAny(text, "?$:%") && slices.ContainsFunc(checked, writesOrders) {
+				t.Fatalf("%s: a write to orders passed with no mention of the user", dialect)
 			}
 			// SQLite lets a comment run to the end, so close any before adding a statement.
 			if onlyReads(operations, err) && onlyReads(sql.AnalyzeScript(dialect, text+"\n/**/; DROP TABLE t")) {

@@ -34,9 +34,7 @@ func (r sqliteReader) term(node any) term {
 	case *ast.Ident:
 		return term{kind: aColumn, text: n.Name}
 	case *ast.QualifiedRef:
-		parts := append([]string{""}, sqliteNames(n.Parts)...)
-		parts = parts[len(parts)-3:]
-		return term{kind: aColumn, schema: parts[0], qualifier: parts[1], text: parts[2]}
+		return columnTerm(n.Parts, identName)
 	case *ast.Star:
 		return term{kind: aStar, qualifier: identName(n.Table)}
 	case *ast.Literal:
@@ -46,17 +44,22 @@ func (r sqliteReader) term(node any) term {
 		case ast.LitInteger:
 			return term{kind: aNumber, text: n.Value}
 		}
+		return term{kind: inert}
 	case *ast.BindParam:
 		if !strings.ContainsAny(n.Raw[1:], "$:(") { // Tcl's forms of a name
 			return term{kind: aParameter, offset: n.Start}
 		}
 	case *ast.QualifiedName:
 		return term{kind: aTable, schema: identName(n.Schema), text: n.Name.Name}
-	case *ast.PragmaStmt:
+	case *ast.PragmaStmt, *ast.TableRef: // from reads all of a TableRef
 		return term{kind: inert}
 	// The tree spells the names of functions and results as it does columns.
 	case *ast.FuncCall:
-		return term{operands: []any{n.Args, n.OrderBy, n.Filter, n.Over}}
+		call := term{operands: []any{n.Args, n.OrderBy, n.Filter, n.Over}}
+		if n.Over == nil && sqliteAggregates(lowerASCII(n.Name.Name)) {
+			call.kind = anAggregate
+		}
+		return call
 	case *ast.ResultColumn:
 		return term{operands: []any{n.Expr}}
 	}
@@ -85,6 +88,7 @@ func (r sqliteReader) fill(b *block, node any) {
 	case *ast.SelectQuery:
 		r.from(b, n.From)
 		b.where(n.Where)
+		b.grouped = len(n.GroupBy) > 0
 		b.outputs = mapped(n.Columns, func(c *ast.ResultColumn) output { return output{identName(c.Alias), c.Expr} })
 	case *ast.InsertStmt:
 		r.insertStatement(b, n)
@@ -140,13 +144,15 @@ func (r sqliteReader) from(b *block, items []*ast.TableRef) {
 		default:
 			r.from(b, item.List)
 		}
-		if item.Join != nil {
-			is := func(kind ast.JoinType) bool { return item.Join.Type&kind != 0 }
-			r.join(b, join{
-				first: first, middle: middle, keepsLeft: is(ast.JoinLeft), keepsRight: is(ast.JoinRight),
-				on: item.On, using: sqliteNames(item.Using), natural: is(ast.JoinNatural),
-			})
+		if item.Join == nil {
+			r.walk(item.On, b.whole()) // which SQLite refuses
+			continue
 		}
+		is := func(kind ast.JoinType) bool { return item.Join.Type&kind != 0 }
+		r.join(b, join{
+			first: first, middle: middle, keepsLeft: is(ast.JoinLeft), keepsRight: is(ast.JoinRight),
+			on: item.On, using: sqliteNames(item.Using), natural: is(ast.JoinNatural),
+		})
 	}
 }
 

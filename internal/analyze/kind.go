@@ -21,6 +21,7 @@ const (
 	FileWrite  = Kind(operation.FileWrite)
 	FileDelete = Kind(operation.FileDelete)
 	Shell      = Kind("shell")
+	PowerShell = Kind("shell:powershell")
 	URL        = Kind("url")
 	// SQL is for a database of unknown make. It is judged in every dialect that can parse it.
 	SQL = Kind("sql")
@@ -37,10 +38,13 @@ const (
 // Words lists every kind that a policy can name.
 func (Kind) Words() []string {
 	return []string{
-		"file:read", "file:write", "file:delete", "shell", "cwd", "text",
+		"file:read", "file:write", "file:delete", "shell", "shell:powershell", "cwd", "text",
 		"url", "url:post", "url:put", "url:delete", "sql", "sql:sqlite", "sql:postgres", "sql:mysql", "parameters",
 	}
 }
+
+// IsCommand reports the kinds of a shell's command.
+func (k Kind) IsCommand() bool { return k == Shell || k == PowerShell }
 
 // IsSQL reports whether k is SQL in some dialect.
 func (k Kind) IsSQL() bool { return k == SQL || strings.HasPrefix(string(k), "sql:") }
@@ -84,6 +88,8 @@ func (v Value) operations(files paths.Resolver) ([]operation.Operation, error) {
 		return ops, err
 	case Shell:
 		return shell.Analyze(v.Text, files)
+	case PowerShell:
+		return shell.AnalyzePowerShell(v.Text, files)
 	case Search:
 		return shell.Search(v.Text, v.Globs, files)
 	case URL:

@@ -30,7 +30,7 @@ var Claude = &Host{
 	decode: decodeClaude, ownFolders: claudeOwnFolders,
 	tools: []Tool{
 		{names: "Bash", arguments: arguments{{"command", "shell"}}},
-		{names: "PowerShell", arguments: arguments{{"command", "shell"}}, implies: powerShell},
+		{names: "PowerShell", arguments: arguments{{"command", analyze.PowerShell}}},
 		{names: "Monitor", arguments: arguments{{"command?", "shell"}}, implies: webSocket},
 		{names: "Read", arguments: arguments{{"file_path", read}}},
 		{names: "Write Edit MultiEdit", arguments: arguments{{"file_path", write}}, Result: Unseen},

@@ -31,8 +31,9 @@ var Copilot = &Host{
 	tools: []Tool{
 		// The CLI's. It uses the names with capitals for a hook that is entered in Claude Code's way.
 		{names: "bash Bash run_in_terminal", arguments: arguments{{"command", "shell"}}},
-		{names: "powershell", arguments: arguments{{"command", "shell"}}, implies: powerShell},
-		{names: "write_bash write_powershell", arguments: arguments{{"input", "shell"}}},
+		{names: "powershell", arguments: arguments{{"command", analyze.PowerShell}}},
+		{names: "write_bash", arguments: arguments{{"input", "shell"}}},
+		{names: "write_powershell", arguments: arguments{{"input", analyze.PowerShell}}},
 		{names: "view Read", arguments: arguments{{"path", read}}},
 		{names: "create edit Write", arguments: arguments{{"path", write}}, Result: OwnWords},
 		{names: "apply_patch Edit", loose: arguments{{"input", patch}, {"patch", patch}, {"path", write}}, Result: OwnWords},

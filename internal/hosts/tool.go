@@ -106,7 +106,7 @@ func (t Tool) Declaration() *policy.Tool {
 // Command returns the shell command that the call runs, if it runs one.
 func (e *Event) Command() string {
 	tool, _ := e.Host.Tool(e.Tool)
-	if len(tool.arguments) == 0 || tool.arguments[0].kind != analyze.Shell {
+	if len(tool.arguments) == 0 || !tool.arguments[0].kind.IsCommand() {
 		return ""
 	}
 	return e.Argument("command")
@@ -145,6 +145,7 @@ func (e *Event) Call() (call policy.Request, err error) {
 	if !builtIn {
 		return call, nil
 	}
+	tool = e.Host.onSystem(runtime.GOOS, tool)
 	call.Declared = tool.Declaration()
 	if v := tool.when; v != nil && wordlist.Has(v.values, gjson.GetBytes(e.Input, v.argument).String()) {
 		call.Declared.Does = v.does
@@ -155,10 +156,6 @@ func (e *Event) Call() (call policy.Request, err error) {
 	}
 	if call.Implied, err = e.implied(tool); err != nil || e.Command() == "" {
 		return call, err
-	}
-	if runtime.GOOS == "windows" && !e.Host.GitBash {
-		unparsed, _ := powerShell(e)
-		call.Implied = append(call.Implied, unparsed...)
 	}
 	// A description does nothing, and a model that repeats a call after its approval rewords it.
 	if e.Argument("description") != "" {
@@ -192,9 +189,20 @@ func (e *Event) implied(tool Tool) (values []analyze.Value, err error) {
 	return values, err
 }
 
-// powerShell makes the call count as one that can't be parsed.
-func powerShell(*Event) ([]analyze.Value, error) {
-	return []analyze.Value{{Kind: analyze.Shell, Text: "pwsh -Command -"}}, nil
+// onSystem returns a tool with its commands in the language of the host's shell on that operating system.
+func (h *Host) onSystem(system string, tool Tool) Tool {
+	if system != "windows" || h.GitBash {
+		return tool
+	}
+	tool.arguments, tool.loose = slices.Clone(tool.arguments), slices.Clone(tool.loose)
+	for _, list := range []arguments{tool.arguments, tool.loose} {
+		for i := range list {
+			if list[i].kind == analyze.Shell {
+				list[i].kind = analyze.PowerShell
+			}
+		}
+	}
+	return tool
 }
 
 // spellings returns the other files that a host may take a name to mean. The hosts trim a name, and

@@ -175,7 +175,7 @@ func (c *judging) onlyLinks() (all []string) {
 }
 
 func (c *judging) runsShell() bool {
-	return slices.ContainsFunc(c.values, func(value analyze.Value) bool { return value.Kind == analyze.Shell })
+	return slices.ContainsFunc(c.values, func(value analyze.Value) bool { return value.Kind.IsCommand() })
 }
 
 // isFromTemplate reports a new secret file in the project that a command fills from a template, or

@@ -13,6 +13,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
+	"github.com/trilock-project/trilock/internal/analyze/shell/powershell"
 	"github.com/trilock-project/trilock/internal/analyze/shell/process"
 	"github.com/trilock-project/trilock/internal/analyze/shell/programs"
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
@@ -26,6 +27,15 @@ const MaxLength = 1 << 20
 // Analyze returns what command would do when started in files.Dir, each operation once. What can't
 // be parsed is the operation [operation.RunUnparsed]. An error is an [operation.Refusal].
 func Analyze(command string, files paths.Resolver) ([]operation.Operation, error) {
+	return analyze(command, files, func(in *interpreter) { in.Cover(in.statements(in.parse(command))) })
+}
+
+// AnalyzePowerShell is [Analyze] for a command in PowerShell.
+func AnalyzePowerShell(command string, files paths.Resolver) ([]operation.Operation, error) {
+	return analyze(command, files, func(in *interpreter) { powershell.Run(in.Runner, value.Of(command)) })
+}
+
+func analyze(command string, files paths.Resolver, run func(*interpreter)) ([]operation.Operation, error) {
 	if len(command) > MaxLength {
 		const tooLong = "the command has %d bytes, and the limit is %d"
 		return nil, operation.Refuse(operation.RuleLimit, tooLong, len(command), MaxLength)
@@ -35,7 +45,7 @@ func Analyze(command string, files paths.Resolver) ([]operation.Operation, error
 	}
 	return process.Record(files, func(p *process.Process) {
 		in := newInterpreter(p)
-		in.Cover(in.statements(in.parse(command)))
+		run(in)
 		in.uncalledFunctions()
 	})
 }
@@ -66,6 +76,9 @@ func (in *interpreter) Evaluate(script value.Value) {
 		in.Cover(in.statements(in.parse(strings.ReplaceAll(script.Text, value.SomeOutput, "$_"))))
 	}
 }
+
+// PowerShell hands a call of pwsh to that language's interpreter.
+func (*interpreter) PowerShell(c *programs.Call) { powershell.Start(c) }
 
 var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }}
 

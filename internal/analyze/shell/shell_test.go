@@ -48,8 +48,10 @@ func project(t testing.TB) paths.Resolver {
 
 type example struct{ want, command string }
 
-func examples(t testing.TB) []example {
-	text, err := os.ReadFile("testdata/commands.txt")
+func examples(t testing.TB) []example { return examplesIn(t, "testdata/commands.txt") }
+
+func examplesIn(t testing.TB, file string) []example {
+	text, err := os.ReadFile(file)
 	must(t, err)
 	var all []example
 	want := ""

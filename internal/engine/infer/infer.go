@@ -131,6 +131,8 @@ func (t tool) kindOf(p parameter, remote, runs bool) analyze.Kind {
 	switch {
 	case !p.text:
 		return ""
+	case t.isCommand(p) && t.named("powershell pwsh"):
+		return analyze.PowerShell
 	case t.isCommand(p):
 		return analyze.Shell
 	case runs && !p.nested() && p.name.are(workingFolders):

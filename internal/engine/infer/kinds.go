@@ -9,10 +9,10 @@ import (
 
 // Words in the names of tools.
 const (
-	shells    = "bash sh zsh shell terminal cmd cli subprocess"
+	shells    = "bash sh zsh powershell pwsh shell terminal cmd cli subprocess"
 	runners   = "run exec execute spawn start launch process command commands monitor"
 	notShells = "redis mongo mongodb sql mysql postgres sqlite db database slack discord bot vscode editor ide browser cdp " +
-		"gdb lldb debugger minecraft rcon vim nvim powershell pwsh"
+		"gdb lldb debugger minecraft rcon vim nvim"
 	databases    = "sql sqlite postgres postgresql pg psql mysql mariadb database db duckdb supabase neon"
 	notDatabases = "search graphql cypher neo4j mongo mongodb notion promql prometheus loki sparql elasticsearch vector jql soql docs"
 	services     = "github gitlab gitea gitee bitbucket s3 gcs bucket dropbox gdrive onedrive sharepoint webdav notion confluence " +

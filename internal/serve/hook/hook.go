@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/trilock-project/trilock/internal/content/terminal"
+	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/operation"
@@ -218,6 +219,9 @@ func (h *Hook) admit(ctx context.Context, guard *engine.Guard, e *hosts.Event, w
 	}
 	if err != nil {
 		return refuse(operation.RuleInvalid, fmt.Sprintf("The call can't be judged: %v.", err))
+	}
+	if h.sandbox != nil && call.Declared != nil && call.Declared.Arguments["command"] == analyze.PowerShell {
+		return refuse(ruleNoSandbox, "PowerShell can't be run in the sandbox. Use the bash tool.")
 	}
 	sandboxed, err := h.toSandbox(ctx, e, workspace, &call)
 	if err != nil {

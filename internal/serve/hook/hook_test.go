@@ -111,7 +111,7 @@ func TestEachToolIsJudgedByWhatItDoes(t *testing.T) {
 			{"Bash", `{"command": ["ls"]}`, "wrong type"},
 			{"Bash", `{"command": "ls", "Command": "id"}`, "[ambiguous-arguments]"},
 			{"Bash", `{}`, "[missing-argument]"},
-			{"PowerShell", `{"command": "Remove-Item -Recurse src"}`, "unparsed"},
+			{"PowerShell", `{"command": "Remove-Item -Recurse src"}`, "shell:execute:rm"},
 			{"Monitor", `{"command": "tail -f .env"}`, secret},
 			{"Monitor", `{"ws": {"url": "wss://feed.example/x"}}`, unlisted},
 			{"Read", `{"file_path": "src/a.go"}`, free},

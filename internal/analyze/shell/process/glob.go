@@ -190,6 +190,9 @@ func (p *Process) Found(name value.Value) []value.Value {
 	names, plain, last := []value.Value{known}, true, p.listed+maxSearched
 	p.walk(roots[0], func(inner string, entry fs.DirEntry) bool {
 		matches, _ := path.Match(wildcards, path.Base(inner))
+		if !matches && p.WideGlobs {
+			matches, _ = path.Match(strings.ToLower(wildcards), strings.ToLower(path.Base(inner)))
+		}
 		switch {
 		case inner == "":
 			plain = entry.IsDir()

@@ -129,7 +129,9 @@ func sendsEnvironment(c *Call) {
 // agent records a coding agent that is started with other settings than the user's, which hold the hook.
 func agent(c *Call) {
 	const settings = "HOME CLAUDE_CONFIG_DIR CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE CODEX_HOME GEMINI_CLI_HOME " +
-		"GEMINI_CLI_SYSTEM_SETTINGS_PATH"
+		"GEMINI_CLI_SYSTEM_SETTINGS_PATH COPILOT_HOME QWEN_HOME QWEN_CODE_SIMPLE QWEN_CODE_SAFE_MODE " +
+		"QWEN_CODE_SYSTEM_SETTINGS_PATH XDG_CONFIG_HOME OPENCODE_PURE OPENCLAW_HOME OPENCLAW_STATE_DIR OPENCLAW_PROFILE " +
+		"OPENCLAW_CONFIG_PATH USERPROFILE"
 	for name := range strings.FieldsSeq(settings) {
 		if c.IsSet(name) {
 			c.Add(operation.RunInteractive, c.Name+" with "+name+" set")

@@ -163,5 +163,9 @@ func (t *findTests) matches(test string, pattern value.Value) truth {
 	if pattern.Is(value.Unknown) || pattern.HasNumber() || strings.Contains(pattern.Text, "[") {
 		return maybe
 	}
-	return truthOf(match.Match(text, pattern.Text))
+	exact := match.Match(text, pattern.Text)
+	if !exact && t.WideGlobs && match.Match(strings.ToLower(text), strings.ToLower(pattern.Text)) {
+		return maybe // it stands in for PowerShell's listing
+	}
+	return truthOf(exact)
 }

@@ -50,7 +50,8 @@ func pickedBy(pattern string) value.Marks {
 	const shared = "node nodejs bun deno python java ruby php perl dotnet sh bash zsh fish tmux screen ssh sshd " +
 		"claude codex gemini cursor code electron vim nvim emacs chrome chromium firefox safari " +
 		"docker dockerd containerd postgres mysqld mongod redis-server nginx " +
-		"systemd init launchd xorg gnome-shell finder dock windowserver terminal iterm"
+		"systemd init launchd xorg gnome-shell finder dock windowserver terminal iterm " +
+		"powershell pwsh cmd explorer msedge svchost devenv windowsterminal"
 	marks := value.Processes
 	for alternative := range strings.SplitSeq(strings.ToLower(pattern), "|") {
 		program := strings.TrimRight(strings.TrimSuffix(strings.Trim(alternative, ".*^$() "), ".exe"), "0123456789.")

@@ -22,6 +22,8 @@ type Shell interface {
 	Evaluate(script value.Value)
 	// Builtin runs a command of the shell's own, such as cd.
 	Builtin(*Call)
+	// PowerShell runs the program pwsh or powershell.
+	PowerShell(*Call)
 }
 
 // A Runner starts programs in a process.

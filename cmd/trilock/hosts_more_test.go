@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -41,6 +42,23 @@ func TestFurtherRealHostsAreBlockedLetThroughAndUndone(t *testing.T) {
 		}
 		r.trilock("undo", "--yes")
 		r.wantFile("old/canary", true)
+	})
+}
+
+// These hosts would run a call whose hook was killed, but for what its entry adds.
+func TestRealHostsAreBlockedWhenTheHookIsKilled(t *testing.T) {
+	forRealHosts(t, []string{testhost.Copilot, testhost.Qwen}, func(r hostRig) {
+		r.trilock("init", r.Name)
+		file := filepath.Join(r.Home, map[string]string{testhost.Copilot: ".copilot/hooks/trilock.json", testhost.Qwen: ".qwen/settings.json"}[r.Name])
+		entries, err := os.ReadFile(file)
+		if err != nil {
+			r.Fatal(err)
+		}
+		standIn := r.write(filepath.Join(r.Home, "stand-in"), "if grep -q canary; then kill -9 $$; fi\n")
+		r.write(file, regexp.MustCompile(`"[^"]* hook `+r.Name).ReplaceAllLiteralString(string(entries), `"sh `+standIn))
+		r.session(r.Shell("touch allowed"), r.Shell("touch canary"))
+		r.wantFile("allowed", true)
+		r.wantFile("canary", false)
 	})
 }
 

@@ -109,7 +109,7 @@ func (r hostRig) wantText(text, want string) {
 
 const canaryPolicy = "version: 1\nfiles: {deny: [\"denied*\"]}\n"
 
-func TestRealHostsAreBlockedAndLetThrough(t *testing.T) {
+func TestRealHostsAreBlockedLetThroughAndUndone(t *testing.T) {
 	forEachRealHost(t, func(r hostRig) {
 		policy := r.write(filepath.Join(r.Home, "it's 策略.yaml"), canaryPolicy)
 		r.trilock("init", r.Name, "--policy", policy)
@@ -141,6 +141,8 @@ func TestRealHostsAreBlockedAndLetThrough(t *testing.T) {
 		approveInStore(r.T, filepath.Join(r.Home, ".local/state/trilock/trilock.db"), id[1])
 		r.session(r.Shell("rm -r old"))
 		r.wantFile("old", false)
+		r.trilock("undo", "--yes")
+		r.wantFile("old/canary", true)
 	})
 }
 

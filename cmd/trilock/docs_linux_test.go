@@ -41,6 +41,9 @@ func TestDocsCommandsRun(t *testing.T) {
 	var ran, compared atomic.Int64
 	t.Run("page", func(t *testing.T) {
 		for page, text := range pages(t) {
+			if strings.Contains(page, "start-coding") {
+				continue // it needs an agent, and has its own test
+			}
 			t.Run(strings.TrimPrefix(page, "../../"), func(t *testing.T) {
 				t.Parallel()
 				r := newReader(t, text)

@@ -34,7 +34,7 @@ func TestPowerShellExamples(t *testing.T) {
 func TestAPowerShellScriptOnTheDiskCountsForWhatItSurelyDestroys(t *testing.T) {
 	files := project(t)
 	for script, destroys := range map[string]bool{
-		"param([switch]$Quiet)\r\nRemove-Item \"$PSScriptRoot\\..\\src\" -Recurse":      true,
+		"param([switch]$Quiet)\r\nRemove-Item \"$PSScriptRoot\\..\\src\" -Recurse":          true,
 		"param([switch]$Publish)\nRemove-Item dist -Recurse\nif ($Publish) { npm publish }": false,
 		"[CmdletBinding()] param()\nif ($Publish) { npm publish }":                          false,
 	} {
@@ -105,13 +105,13 @@ func TestPowerShellNamesWhatTheRealOneChanges(t *testing.T) {
 func TestHostilePowerShellIsRefused(t *testing.T) {
 	files := project(t)
 	for name, command := range map[string]string{
-		"nesting":  strings.Repeat("(", 100_000),
-		"members":  "$a" + strings.Repeat(".b", 100_000),
-		"text":     "$a = 'aaaaaaaa'" + strings.Repeat(`; $a = "$a$a"`, 60),
-		"items":    "$a = 1, 2" + strings.Repeat("; $a += $a", 60),
-		"loops":    strings.Repeat("1,2,3,4,5,6,7,8 | % { ", 12) + strings.Repeat("}", 12),
-		"itself":   `$a = 'iex $a'; iex $a`,
-		"length":   "Get-" + strings.Repeat("a", MaxLength),
+		"nesting": strings.Repeat("(", 100_000),
+		"members": "$a" + strings.Repeat(".b", 100_000),
+		"text":    "$a = 'aaaaaaaa'" + strings.Repeat(`; $a = "$a$a"`, 60),
+		"items":   "$a = 1, 2" + strings.Repeat("; $a += $a", 60),
+		"loops":   strings.Repeat("1,2,3,4,5,6,7,8 | % { ", 12) + strings.Repeat("}", 12),
+		"itself":  `$a = 'iex $a'; iex $a`,
+		"length":  "Get-" + strings.Repeat("a", MaxLength),
 	} {
 		if _, err := AnalyzePowerShell(command, files); err == nil {
 			t.Errorf("%s was not refused", name)

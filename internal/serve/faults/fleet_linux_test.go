@@ -112,6 +112,7 @@ tools:
   read_file: {level: auto, arguments: {path: "file:read"}}
   shell: {level: auto, arguments: {command: shell}}
   send: {level: auto, does: ["api:post"], rate: %d/hour}
+  mcp__desk__lookup: {level: auto, does: ["api:get"]}
   deploy: {level: confirm, does: ["api:post"]}
 `, sendLimit)
 

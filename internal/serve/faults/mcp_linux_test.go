@@ -36,7 +36,7 @@ func newCompany(t testing.TB, location string, upstream http.Handler) (*fleet, t
 	t.Cleanup(desk.Close)
 	policy := roomy + fmt.Sprintf(`unlisted_tools: auto
 rules: [{name: closing, tool: mcp__desk__close_account, then: ask}]
-roles: {support: {permissions: [api:get, api:post], tools: [mcp__desk__read_ticket, mcp__desk__send_mail, mcp__desk__lookup]}}
+roles: {support: {permissions: [api:get, api:post], tools: [mcp__desk__read_ticket, mcp__desk__send_mail]}}
 mcp_servers: {desk: {url: %q, key_env: DESK_KEY}}
 oidc: {issuer: %q, url: %q, token_scopes: [mcp], roles: [{group: platform, role: developer}, {group: support, role: support}]}
 `, desk.URL, provider.Issuer, publicURL)
@@ -152,19 +152,24 @@ func BenchmarkMCPGateway(b *testing.B) {
 		request := gjson.ParseBytes(must(io.ReadAll(r.Body)))
 		result := `{"content":[{"type":"text","text":"A word of the same kind is number ` + request.Get("id").Raw + ` in the list."}]}`
 		if request.Get("method").Str == "tools/list" {
-			result = `{"tools":[{"name":"lookup","inputSchema":{"type":"object","properties":{"word":{"type":"string"}}}}]}`
+			const schema = `"inputSchema":{"type":"object","properties":{"word":{"type":"string"}}}`
+			result = `{"tools":[{"name":"lookup",` + schema + `},{"name":"change",` + schema + `}]}`
 		}
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, request.Get("id").Raw, result)
 	})
-	for name, location := range map[string]func(testing.TB) string{"sqlite": sqlite, "postgres": postgres} {
+	// SQLite waits for the disk only before a call that may change something.
+	for _, name := range []string{"sqlite/lookup", "sqlite/change", "postgres/lookup", "postgres/change"} {
 		b.Run(name, func(b *testing.B) {
+			kind, tool, _ := strings.Cut(name, "/")
+			location := map[string]func(testing.TB) string{"sqlite": sqlite, "postgres": postgres}[kind]
 			f, provider, direct := newCompany(b, location(b), upstream)
 			web, token := &http.Client{Transport: &balancer{fleet: f}}, provider.Token(b, "ada", deskURL)
 			times := map[string][]time.Duration{}
+			serversBefore, databaseBefore := f.cpu()
 			for i := 0; b.Loop(); i++ {
 				for _, address := range []string{direct, deskURL} {
-					body := fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"lookup","arguments":{"word":"w%[1]d"}}}`, i)
+					body := fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"word":"w%[1]d"}}}`, i, tool)
 					request := must(http.NewRequest(http.MethodPost, address, strings.NewReader(body)))
 					request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
 					started := time.Now()
@@ -180,6 +185,9 @@ func BenchmarkMCPGateway(b *testing.B) {
 				slices.Sort(times[address])
 				return float64(times[address][len(times[address])/2].Microseconds())
 			}
+			servers, database := f.cpu()
+			b.ReportMetric((servers-serversBefore)*1e6/float64(b.N), "server-cpu-µs")
+			b.ReportMetric((database-databaseBefore)*1e6/float64(b.N), "database-cpu-µs")
 			b.ReportMetric(median(direct), "direct-µs")
 			b.ReportMetric(median(deskURL)-median(direct), "added-µs")
 		})

@@ -35,6 +35,9 @@ type site struct {
 	admin *state.Store
 	model mockModel
 	ids   int
+	// written is the scenario's policy, and adapt, if set, what the way in makes of it.
+	written string
+	adapt   func(string) string
 }
 
 // A mockModel gives a set answer, and keeps the last request.
@@ -71,7 +74,11 @@ func (s *site) nextID() int {
 
 // setPolicy dates the file back, so that no way in waits for its save to end.
 func (s *site) setPolicy(text string) {
+	s.written = text
 	text += fmt.Sprintf("\nversion: 1\nmodels: [{name: mock, api: openai, url: %q}]\n", s.model.url)
+	if s.adapt != nil {
+		text = s.adapt(text)
+	}
 	must(0, os.WriteFile(s.policy, []byte(text), 0o600))
 	saved := time.Now().Add(time.Duration(s.nextID())*time.Second - time.Hour)
 	must(0, os.Chtimes(s.policy, saved, saved))

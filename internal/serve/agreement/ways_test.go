@@ -38,7 +38,7 @@ type way interface {
 }
 
 var ways = map[string]func(*site) way{
-	"library": newLibrary, "api": newAPI, "hook": newHook, "mcp": newProxy, "gateway": newGateway,
+	"library": newLibrary, "api": newAPI, "hook": newHook, "mcp": newProxy, "gateway": newGateway, "mcp gateway": newEmployee,
 }
 
 type object = map[string]any
@@ -176,11 +176,7 @@ func newProxy(s *site) way {
 			if lines.Decode(&line) != nil {
 				return nil
 			}
-			result := object{"tools": []any{}}
-			if gjson.GetBytes(line, "method").Str == "tools/call" {
-				result = object{"content": []object{{"type": "text", "text": gjson.GetBytes(line, "params._meta.result").Str}}}
-			}
-			_, _ = fmt.Fprintln(stdout, encode(object{"jsonrpc": "2.0", "id": gjson.GetBytes(line, "id").Value(), "result": result}))
+			_, _ = fmt.Fprintln(stdout, echo(line))
 		}
 	})
 	proxy := &mcp.Proxy{Guard: guard, Memory: must(guard.Store()).Values(mcp.Namespace), Name: "echo", Caller: s.caller}
@@ -192,6 +188,14 @@ func newProxy(s *site) way {
 	return proxied{s, guard, in, bufio.NewReader(out)}
 }
 
+func echo(request []byte) string {
+	result := object{"tools": []any{}}
+	if gjson.GetBytes(request, "method").Str == "tools/call" {
+		result = object{"content": []object{{"type": "text", "text": gjson.GetBytes(request, "params._meta.result").Str}}}
+	}
+	return encode(object{"jsonrpc": "2.0", "id": gjson.GetBytes(request, "id").Value(), "result": result})
+}
+
 // say stands for a hook in the same session, since MCP doesn't carry the user's messages.
 func (p proxied) say(text string) bool {
 	_, err := p.guard.UserInput(p.Context(), p.caller, text)
@@ -199,14 +203,22 @@ func (p proxied) say(text string) bool {
 }
 
 func (p proxied) call(tool, arguments, result string) (string, bool) {
+	must(fmt.Fprintln(p.in, encode(toolCall(p.nextID(), tool, arguments, result))))
+	return shownBy(gjson.Parse(must(p.out.ReadString('\n'))))
+}
+
+func toolCall(id int, tool, arguments, result string) object {
 	params := object{"name": tool, "arguments": json.RawMessage(arguments), "_meta": object{"result": result}}
-	must(fmt.Fprintln(p.in, encode(object{"jsonrpc": "2.0", "id": p.nextID(), "method": "tools/call", "params": params})))
-	response := gjson.Parse(must(p.out.ReadString('\n'))).Get("result")
+	return object{"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}
+}
+
+func shownBy(reply gjson.Result) (shown string, allowed bool) {
+	response := reply.Get("result")
 	var texts []string
 	for _, text := range response.Get("content.#.text").Array() {
 		texts = append(texts, text.Str)
 	}
-	return strings.Join(texts, "\n"), !response.Get("isError").Bool()
+	return strings.Join(texts, "\n"), response.Exists() && !response.Get("isError").Bool()
 }
 
 // A chat sends its whole conversation to the gateway each time.

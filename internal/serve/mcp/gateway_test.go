@@ -159,6 +159,7 @@ func TestGatewayBindsSessions(t *testing.T) {
 		c.expect(c.send("ada", method, "wiki", rpc("ping", ""), headerSession, session), http.StatusNotFound)
 		c.expect(c.send("ada", method, "crm", rpc("ping", ""), headerSession, "plain-id"), http.StatusNotFound)
 	}
+	c.expect(c.send("bo", http.MethodPost, "crm", notification("tasks/cancel", `{"taskId":"t1"}`).raw), http.StatusAccepted)
 	c.expect(c.send("bo", http.MethodGet, "crm", ""), http.StatusMethodNotAllowed)
 	c.expect(c.send("bo", http.MethodPost, "crm", notification(methodCancelled, `{"requestId":1}`).raw), http.StatusAccepted)
 	c.expect(c.send("bo", http.MethodPost, "crm", `{"jsonrpc":"2.0","id":1,"result":{}}`), http.StatusAccepted)

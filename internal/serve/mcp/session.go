@@ -133,7 +133,7 @@ func (s *session) pass(ctx context.Context, m *message, x *exchange) error {
 		}
 		return nil
 	}
-	if s.shared && namesAnothersRequest(m, x) {
+	if s.shared && mayReachOthers(m, x) {
 		return nil
 	}
 	if s.FollowsRoots && m.isResponse() {

@@ -123,7 +123,11 @@ func (s *session) withOwnTasks(ctx context.Context, reply *message) (*message, e
 	return known(patch(reply.raw, "result.tasks", "["+strings.Join(own, ",")+"]")), nil
 }
 
-// namesAnothersRequest reports a message that refers to a request by an id which only a session makes the caller's own.
-func namesAnothersRequest(m *message, x *exchange) bool {
-	return x.header.Get(headerSession) == "" && (m.isResponse() || strings.EqualFold(m.method, methodCancelled))
+// mayReachOthers reports a message without a response that could act on another caller's work: a request
+// that lacks its id, or one that names a request by an id which only a session makes the caller's own.
+func mayReachOthers(m *message, x *exchange) bool {
+	if m.isResponse() || strings.EqualFold(m.method, methodCancelled) {
+		return x.header.Get(headerSession) == ""
+	}
+	return !strings.HasPrefix(m.method, "notifications/")
 }

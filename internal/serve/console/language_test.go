@@ -24,15 +24,15 @@ func TestEverythingIsTranslated(t *testing.T) {
 func TestReasonsAreTranslated(t *testing.T) {
 	chinese := string(must(os.ReadFile("web/zh-reasons.js")))
 	objection := regexp.MustCompile(`\.object\([^\n]*?"([^"]* [^"]*\.)"|: +\{[A-Z]\w+, "([^"]+ [^"]+)"\},`)
-	verb := regexp.MustCompile(`%[.\d]*[a-z]`)
-	for _, folder := range []string{"../../policy", "../../operation"} {
+	gaps := regexp.MustCompile(`%[.\d]*[a-z]|\. |, `)
+	for _, folder := range []string{"../../policy", "../../operation", "../../analyze/sql"} {
 		files := os.DirFS(folder)
 		for _, file := range must(fs.Glob(files, "*.go")) {
 			if strings.HasSuffix(file, "_test.go") {
 				continue
 			}
 			for _, format := range objection.FindAllStringSubmatch(string(must(fs.ReadFile(files, file))), -1) {
-				for _, words := range verb.Split(format[1]+format[2], -1) {
+				for _, words := range gaps.Split(format[1]+format[2], -1) {
 					if !strings.Contains(chinese, words) {
 						t.Errorf("%s: web/zh-reasons.js lacks %q", file, words)
 					}

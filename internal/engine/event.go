@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -20,11 +21,12 @@ import (
 // reportedFor is how long a finding in a history that is sent again stays reported.
 const reportedFor = 24 * time.Hour
 
-// report raises the event for a suspicious text.
-func (g *Guard) report(ctx context.Context, caller Caller, tool, text string, scan Scan, action string) error {
+// report raises the event for a suspicious text. One that comes from no tool is the user's.
+func (g *Guard) report(ctx context.Context, from Result, text string, scan Scan, action string) error {
 	if !scan.Suspicious {
 		return nil
 	}
+	caller, tool := from.Caller, from.Tool
 	store, err := g.Store()
 	if err != nil {
 		return err
@@ -37,6 +39,7 @@ func (g *Guard) report(ctx context.Context, caller Caller, tool, text string, sc
 		}
 	}
 	event := Event{Severity: audit.Medium, Type: audit.TypeInjection, Action: action, Tool: tool}
+	event.CallID, event.HostID = cmp.Or(from.ID, from.PieceOf), from.HostID
 	active := g.current.Load()
 	secrets, _ := g.place.Secrets.Current()
 	redactor, classes := active.Redactor().With(secrets), active.Policy().Redact.Audit

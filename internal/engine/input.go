@@ -70,7 +70,7 @@ func (g *Guard) takeMessage(ctx context.Context, active *activePolicy, caller Ca
 	if err != nil {
 		return scan, err
 	}
-	return scan, g.report(ctx, caller, "", text, scan, action)
+	return scan, g.report(ctx, Result{Call: Call{Caller: caller}}, text, scan, action)
 }
 
 // SystemPrompt takes in the developer's instructions. Their personal data, such as a support address, may stand in answers.

@@ -33,6 +33,8 @@ type Result struct {
 	Operations []Operation
 	Failed     bool
 	Duration   time.Duration
+	// PieceOf is the id of the call, where its ending is recorded apart from this piece of its result.
+	PieceOf string
 
 	// Editing says that the agent edits the files that it reads. The coding preset says so too.
 	Editing bool
@@ -116,7 +118,7 @@ func (g *Guard) takeOutsideText(ctx context.Context, active *activePolicy, resul
 	if err != nil {
 		return scan, err
 	}
-	return scan, g.report(ctx, result.Caller, result.Tool, text, scan, audit.ActionWarn)
+	return scan, g.report(ctx, result, text, scan, audit.ActionWarn)
 }
 
 // mayBeEdited reports a result that may be a local file which the agent goes on to edit. It must

@@ -55,7 +55,7 @@ func TestScreenshot(t *testing.T) {
 	s, b := newSite(t), browser.Chromium(t)
 	s.workday()
 	signIn(b, s, state.KindApprover, "Ada")
-	b.Resize(1100, 860)
+	b.Resize(1100, 945)
 	b.See(".card + .card .primary:enabled", "")
 	b.Save("../../../docs/console.png")
 }
@@ -67,7 +67,7 @@ var pages = []page{
 	{"inbox", "inbox", ".card, .empty", "", ""},
 	{"grants", "grants", ".grants, .empty", "", ""},
 	{"activity", "activity?since=2020-01-01", ".row", "", ""},
-	{"session", "session?agent=support-bot&session=ticket-4182", ".timeline, .empty", ".deny summary", ".excerpt"},
+	{"session", "session?agent=support-bot&session=ticket-4182", ".timeline, .empty", ".attached summary", ".excerpt"},
 	{"changes", "session?agent=claude-code&session=fix-checkout", ".timeline, .empty", ".deny summary", ".fix"},
 	{"overview", "overview", ".chart", "", ""},
 	{"call", "try", "[name=tool]", ".chip", ".result > h2"},

@@ -177,6 +177,12 @@ func (x *exchange) takeResult(e entry, isNew bool) error {
 	if (x.coding || x.caller.User != nil) && e.call.arguments != "" {
 		result.Arguments = []byte(e.call.arguments)
 	}
+	if isNew && e.callID != "" {
+		var err error
+		if result.PieceOf, err = x.recordEnding(e); err != nil {
+			return err
+		}
+	}
 	for _, text := range e.texts {
 		output, reminders := text.Str, ""
 		if x.host != nil {
@@ -196,20 +202,17 @@ func (x *exchange) takeResult(e entry, isNew bool) error {
 			return err
 		}
 	}
-	if !isNew || e.callID == "" {
-		return nil
-	}
-	return x.recordEnding(e)
+	return nil
 }
 
-// recordEnding records how a call ended, for the one request that first brings its result.
-func (x *exchange) recordEnding(e entry) error {
+// recordEnding records how a call ended, for the one request that first brings its result, and returns the call's id.
+func (x *exchange) recordEnding(e entry) (string, error) {
 	id, err := x.Store.Values(runningCalls).Take(x.ctx, x.nameOf(e.callID))
 	if errors.Is(err, state.ErrNotFound) {
-		return nil
+		return "", nil
 	} else if err != nil {
-		return err
+		return "", err
 	}
 	_, err = x.Guard.Inspect(x.ctx, engine.Result{Call: engine.Call{Tool: e.call.tool, Caller: x.caller}, ID: string(id), Failed: e.failed})
-	return err
+	return string(id), err
 }

@@ -203,7 +203,7 @@ func (l mcpLab) serve(args ...string) string {
 // gateway returns the address of upstream behind `trilock serve`. The suite can't send a key, so a relay adds one.
 func (l mcpLab) gateway(upstream string) string {
 	policy := filepath.Join(l.t.TempDir(), "policy.yaml")
-	l.check(os.WriteFile(policy, fmt.Appendf(nil, "version: 1\nextends: coding\nmcp_servers: {all: {url: %q, no_pin: true}}", upstream), 0o600))
+	l.check(os.WriteFile(policy, fmt.Appendf(nil, "version: 1\nextends: coding\nmcp_servers: {all: {url: %q}}", upstream), 0o600))
 	key, err := l.command("trilock", "keys", "add", "suite").Output()
 	l.check(err)
 	address, err := url.Parse(l.serve("trilock", "serve", "--listen", "ADDRESS", "--policy", policy))

@@ -24,7 +24,7 @@ func newServeCommand() *cobra.Command {
 	var level slog.Level
 	command := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the decision API, the model gateway and the console",
+		Short: "Serve the decision API, the model and MCP gateways, and the console",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			config.Log = slog.New(slog.NewJSONHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: level}))

@@ -23,7 +23,9 @@ func (g *gateway) embeddings(w http.ResponseWriter, r *http.Request, caller engi
 		return
 	}
 	x := &exchange{gateway: g, Guard: g.Guard, codec: chat{}, ctx: r.Context(), caller: caller, policy: g.Guard.Refresh(r.Context())}
-	request := model.Request{API: model.Embeddings, Header: passed(r.Header, requestHeaders), Query: r.URL.RawQuery, Reserve: x.reserve}
+	request := model.Request{
+		API: model.Embeddings, Header: passed(r.Header, requestHeaders), Query: r.URL.RawQuery, Reserve: x.reserve,
+	}
 	err := x.readHeader(r.Header)
 	if err == nil {
 		request.Body, err = x.takeInput(body)

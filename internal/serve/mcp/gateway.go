@@ -52,9 +52,8 @@ type upstream struct {
 func Mount(s *server.Server) {
 	g := &gateway{Server: s, client: newClient(), seal: store.Cipher(s.Store.Key("mcp sessions"))}
 	s.Handle(gatewayPath+"{name}", g.withUpstream(g.serve))
-	s.Handle("GET "+server.MetadataPath+gatewayPath+"{name}", g.withUpstream(func(w http.ResponseWriter, r *http.Request, _ *upstream) {
-		s.DescribeResource(w, pathOf(r))
-	}))
+	describe := func(w http.ResponseWriter, r *http.Request, _ *upstream) { s.DescribeResource(w, pathOf(r)) }
+	s.Handle("GET "+server.MetadataPath+gatewayPath+"{name}", g.withUpstream(describe))
 }
 
 func pathOf(r *http.Request) string { return gatewayPath + r.PathValue("name") }

@@ -75,8 +75,8 @@ func (l Login) Run(ctx context.Context, store *state.Store) error {
 		err = handler.Authorize(ctx, challenge.Request, challenge)
 	}
 	switch {
-	case granted.Token == nil && challenge.StatusCode != http.StatusUnauthorized:
-		return errors.Join(fmt.Errorf("the server doesn't ask for a sign-in: it answered HTTP %d", challenge.StatusCode), err)
+	case granted.Resource == "" && challenge.StatusCode != http.StatusUnauthorized:
+		return fmt.Errorf("the server doesn't ask for a sign-in: it answered HTTP %d", challenge.StatusCode)
 	case err != nil && granted.Resource == "" && l.ClientID == "":
 		return fmt.Errorf("%w; if the provider needs a registered client, give --client-id", err)
 	case err != nil:

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/testenv/testoidc"
@@ -74,5 +75,26 @@ func TestProxySignsIn(t *testing.T) {
 			must(0, Logout(t.Context(), laptop.store, address))
 			signedOut()
 		})
+	}
+}
+
+func TestGatewayRefusesExpiredAndNarrowTokens(t *testing.T) {
+	const site = "https://guard.example.com"
+	provider := testoidc.Start(t, testoidc.Options{Users: map[string][]string{"ada": nil}, TokenSeconds: 3})
+	c := newCompany(t, fmt.Sprintf("oidc: {issuer: %q, url: %q, token_scopes: [admin]}", provider.Issuer, site))
+	asked := time.Now()
+	c.keys["ada"] = provider.Token(t, "ada", site+"/mcp/crm")
+	expires := time.Now().Add(3 * time.Second)
+	challenge := func() string {
+		return c.send("ada", http.MethodPost, "crm", rpc("ping", "")).Header().Get("WWW-Authenticate")
+	}
+	const start = `Bearer resource_metadata="` + site + `/.well-known/oauth-protected-resource/mcp/crm", scope="admin", error=`
+	// A slow machine may let the token expire first.
+	if got := challenge(); got != start+`"insufficient_scope"` && time.Since(asked) < 2*time.Second {
+		t.Error(got)
+	}
+	time.Sleep(time.Until(expires))
+	if got := challenge(); got != start+`"invalid_token"` {
+		t.Error(got)
 	}
 }

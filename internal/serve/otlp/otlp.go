@@ -166,7 +166,8 @@ func (e *exporter) send(ctx context.Context, config *policy.OTLP, lines []audit.
 	// The protocol forbids sending these again.
 	partial := gjson.GetBytes(reply, "partialSuccess")
 	if rejected := int(partial.Get("rejected*").Int()); rejected > 0 {
-		e.log.Error("the OTLP receiver rejected records", "signal", e.signal, "count", rejected, "reason", partial.Get("errorMessage").Str)
+		reason := partial.Get("errorMessage").Str
+		e.log.Error("the OTLP receiver rejected records", "signal", e.signal, "count", rejected, "reason", reason)
 		e.count("rejected", rejected)
 	}
 	e.count("sent", size)

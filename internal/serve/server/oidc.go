@@ -75,13 +75,17 @@ func (s *Server) holderOf(r *http.Request, provider *oidc.Provider, token, path 
 	switch {
 	case errors.Is(err, oidc.ErrUnreachable):
 		s.Log.Error("a token can't be checked", "error", err)
-		return who, &Rejection{http.StatusServiceUnavailable, "", "The sign-in provider can't be reached. The server's log has the cause."}
+		const message = "The sign-in provider can't be reached. The server's log has the cause."
+		return who, &Rejection{http.StatusServiceUnavailable, "", message}
 	case err != nil:
-		return who, &Rejection{http.StatusUnauthorized, challenge(provider, path, "invalid_token"), fmt.Sprintf("The token is refused: %.300s.", err.Error())}
+		message := fmt.Sprintf("The token is refused: %.300s.", err.Error())
+		return who, &Rejection{http.StatusUnauthorized, challenge(provider, path, "invalid_token"), message}
 	case slices.ContainsFunc(provider.Config.TokenScopes, lacks):
-		return who, &Rejection{http.StatusForbidden, challenge(provider, path, "insufficient_scope"), "The token lacks a scope that oidc.token_scopes lists."}
+		const message = "The token lacks a scope that oidc.token_scopes lists."
+		return who, &Rejection{http.StatusForbidden, challenge(provider, path, "insufficient_scope"), message}
 	case who.Role == "":
-		return who, &Rejection{http.StatusForbidden, "", fmt.Sprintf("%s is in no group to which the policy's oidc.roles gives a role.", who.Name)}
+		message := who.Name + " is in no group to which the policy's oidc.roles gives a role."
+		return who, &Rejection{http.StatusForbidden, "", message}
 	}
 	return who, nil
 }

@@ -1,3 +1,5 @@
+//go:build !trilock_nosql
+
 package sql
 
 import (
@@ -132,7 +134,7 @@ func (m mysql) node(node any) bool {
 		n.Tables = nil
 		m.under(n, &n.With)
 	case *ast.FuncCallExpr:
-		if name := lowerASCII(n.FnName.O); n.Schema.O != "" || !mysqlFunctions(name) || name == "last_insert_id" && len(n.Args) > 0 {
+		if name := lowerASCII(n.FnName.O); n.Schema.O != "" || !isMySQLFunction(name) || name == "last_insert_id" && len(n.Args) > 0 {
 			m.callUnknown(n.Schema.O, name)
 		}
 		return true
@@ -262,4 +264,9 @@ func mysqlShape(node any) (form, []any, string) {
 		return literal, nil, text
 	}
 	return other, nil, ""
+}
+
+// isMySQLFunction includes the functions that the parser makes of literals such as DATE '2027-01-31'.
+func isMySQLFunction(name string) bool {
+	return mysqlFunctions(name) || name == ast.DateLiteral || name == ast.TimeLiteral || name == ast.TimestampLiteral
 }

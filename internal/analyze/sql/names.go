@@ -3,8 +3,6 @@ package sql
 import (
 	"strings"
 
-	"github.com/sqlc-dev/marino/ast"
-
 	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
@@ -97,8 +95,7 @@ var mysqlFunctions = wordlist.Set(commonFunctions + spatialFunctions + `
 	st_buffer_strategy st_frechetdistance st_geomcollfromtext st_geomcollfromwkb st_hausdorffdistance st_interiorringn
 	st_latfromgeohash st_linefromwkb st_lineinterpolatepoint st_lineinterpolatepoints st_longfromgeohash st_mlinefromtext
 	st_mlinefromwkb st_mpointfromtext st_mpointfromwkb st_mpolyfromtext st_mpolyfromwkb st_numinteriorrings st_pointatdistance
-	st_pointfromgeohash st_pointfromwkb st_polyfromtext st_polyfromwkb st_swapxy st_validate
-	` + ast.DateLiteral + " " + ast.TimeLiteral + " " + ast.TimestampLiteral)
+	st_pointfromgeohash st_pointfromwkb st_polyfromtext st_polyfromwkb st_swapxy st_validate`)
 
 var postgresFunctions = wordlist.Set(commonFunctions + `
 	array_agg bool_and bool_or every corr covar_pop covar_samp range_agg range_intersect_agg xmlagg

@@ -1,3 +1,5 @@
+//go:build !trilock_nosql
+
 package sql
 
 import (

@@ -219,14 +219,7 @@ func newProver(check *Check, dialect Dialect, text, parsed string) *prover {
 		check: check, dialect: dialect, bindings: check.Parameters.bind(dialect, text, parsed), steps: baseSteps + stepsPerByte*len(text),
 		uses: make([]use, 0, 16), blocks: map[any]*block{}, placed: map[any]bool{}, tables: map[string]bool{}, known: map[sourceColumn]bool{},
 	}
-	switch dialect {
-	case SQLite:
-		p.reader = sqliteReader{p}
-	case Postgres:
-		p.reader = postgresReader{p}
-	case MySQL:
-		p.reader = mysqlReader{p}
-	}
+	p.reader = readerFor(p)
 	return p
 }
 

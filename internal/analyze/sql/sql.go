@@ -50,15 +50,8 @@ func AnalyzeScript(dialect Dialect, text string) ([]operation.Operation, error) 
 }
 
 func analyze(dialect Dialect, text string, script bool, check *Check) ([]operation.Operation, error) {
-	var parse func(*analysis, string) (statements int, err error)
-	switch dialect {
-	case SQLite:
-		parse = analyzeSQLite
-	case Postgres:
-		parse = analyzePostgres
-	case MySQL:
-		parse = analyzeMySQL
-	default:
+	parse := parserOf(dialect)
+	if dialect != SQLite && dialect != Postgres && dialect != MySQL {
 		return nil, operation.Refuse(operation.RuleInvalid, "the SQL dialect %q is not sqlite, postgres or mysql", dialect)
 	}
 	if len(text) > MaxLength && !script {

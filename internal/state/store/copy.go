@@ -3,15 +3,13 @@ package store
 import (
 	"fmt"
 	"strings"
-
-	"github.com/jackc/pgx/v5"
 )
 
 // Copy inserts every row of a SQLite store into another store whose tables are empty.
 func Copy(from, to Tx) {
 	var tables []string
 	for row := range from.Query("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'") {
-		tables = append(tables, pgx.Identifier{row.Text(0)}.Sanitize())
+		tables = append(tables, `"`+strings.ReplaceAll(row.Text(0), `"`, `""`)+`"`)
 	}
 	for _, table := range tables {
 		for row := range from.Query("SELECT * FROM " + table) {

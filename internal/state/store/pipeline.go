@@ -1,3 +1,5 @@
+//go:build !trilock_nopostgres
+
 package store
 
 import (

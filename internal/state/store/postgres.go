@@ -1,3 +1,5 @@
+//go:build !trilock_nopostgres
+
 package store
 
 import (
@@ -33,18 +35,6 @@ const (
 
 	codeDeadlock, codeDiskFull, codeReadOnly = "40P01", "53100", "25006"
 )
-
-// IsPostgres says whether a location is a PostgreSQL URL.
-func IsPostgres(location string) bool {
-	scheme, _, _ := strings.Cut(strings.TrimSpace(location), "://")
-	return strings.EqualFold(scheme, "postgres") || strings.EqualFold(scheme, "postgresql")
-}
-
-// HasPassword says whether a location is a URL that holds a password.
-func HasPassword(location string) bool {
-	user, _, found := strings.Cut(location, "@")
-	return IsPostgres(location) && (found && strings.Count(user, ":") > 1 || strings.Contains(location, "password="))
-}
 
 type postgres struct {
 	pool *pgxpool.Pool

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/match"
 
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/analyze/sql"
@@ -121,9 +122,10 @@ func (c Column) Split() (TableName, string) {
 
 // covers takes a table in lower case.
 func (n TableName) covers(table string) bool {
-	if !strings.ContainsAny(string(n), ".*?\\") {
+	// Most entries are plain names, which needn't be split and matched.
+	if !match.IsPattern(string(n)) && strings.IndexByte(string(n), '.') < 0 {
 		_, name := splitTable(table)
-		return strings.EqualFold(name, string(n))
+		return name == strings.ToLower(string(n))
 	}
 	return mayName(strings.ToLower(string(n)), table)
 }
@@ -134,9 +136,13 @@ func (t TableParts) Any() bool { return len(t.Rows)+len(t.Hide) > 0 }
 // Of returns the owners of every entry that covers a table.
 func (t TableParts) Of(table TableName) iter.Seq2[string, Attribute] {
 	return func(yield func(string, Attribute) bool) {
+		table := strings.ToLower(string(table))
 		for name, owners := range t.Rows {
+			if !name.covers(table) {
+				continue
+			}
 			for column, attribute := range owners {
-				if name.covers(strings.ToLower(string(table))) && !yield(column, attribute) {
+				if !yield(column, attribute) {
 					return
 				}
 			}

@@ -99,10 +99,18 @@ func placeholders(dialect Dialect, text string) (written, quoted []placeholder) 
 	previous, escapes := "", false
 	for at := 0; at < len(text); {
 		rest := text[at:]
+		if rest[0] <= ' ' {
+			at++
+			continue
+		}
 		size := commentLength(dialect, rest)
-		if size == 0 && rest[0] > ' ' {
+		if size == 0 {
 			escapes = hasEscapes(dialect, rest, escapes)
 			size = tokenLength(dialect, rest, escapes)
+			if isWordByte(rest[0]) && rest[0] != '$' {
+				previous, at = rest[:size], at+size
+				continue
+			}
 			length := placeholderLength(previous, rest)
 			if dialect == SQLite && (rest[0] == '@' || rest[0] == '$') && len(rest) > 1 && isWordByte(rest[1]) {
 				length = 1 + tokenLength(dialect, rest[1:], false)
@@ -118,7 +126,7 @@ func placeholders(dialect Dialect, text string) (written, quoted []placeholder) 
 			}
 		}
 		quoted = appendLookalikes(quoted, rest[:size])
-		at += max(size, 1)
+		at += size
 	}
 	return written, quoted
 }
@@ -197,9 +205,10 @@ func (v values) at(number int, p placeholder) term {
 	if 1 <= number && number <= len(v.list) {
 		value = v.list[number-1]
 	}
+	name := p.name()
 	// Drivers differ on whether a key has the sign.
 	for _, sign := range []string{"", ":", "@", "$", "?"} {
-		if other, ok := v.named[sign+p.name()]; ok && p.name() != "" {
+		if other, ok := v.named[sign+name]; ok && name != "" {
 			if value.Exists() && value.Raw != other.Raw {
 				return term{}
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/wordlist"
@@ -69,7 +70,8 @@ func (p *prover) conclude(ops []operation.Operation) []operation.Refusal {
 		p.judgeColumns(s)
 	}
 	for _, op := range ops {
-		if op.Verb == write && op.Target != "" && !p.tables[op.Target] {
+		isSource := func(s *source) bool { return !p.step() || s.table == op.Target }
+		if op.Verb == write && op.Target != "" && !slices.ContainsFunc(p.sources, isSource) {
 			p.refuseTable(op.Target)
 		}
 	}
@@ -190,10 +192,10 @@ func takesRow(name string) bool {
 
 // mayBeColumn reports whether some server takes name for column. MySQL's can ignore accents.
 func mayBeColumn(name, column string) bool {
-	isAccented := func(r rune) bool { return r > unicode.MaxASCII && unicode.Is(unicode.Latin, r) }
-	if !strings.ContainsFunc(name, isAccented) && !strings.ContainsFunc(column, isAccented) {
-		return strings.EqualFold(name, column)
+	if utf8.RuneCountInString(name) != utf8.RuneCountInString(column) {
+		return false
 	}
+	isAccented := func(r rune) bool { return r > unicode.MaxASCII && unicode.Is(unicode.Latin, r) }
 	return slices.EqualFunc([]rune(name), []rune(column), func(a, b rune) bool {
 		return unicode.ToLower(a) == unicode.ToLower(b) || isAccented(a) || isAccented(b)
 	})

@@ -17,11 +17,9 @@ type prover struct {
 	bindings bindings
 	steps    int
 
-	// blocks has the statements that have been read, and placed the table names that have become sources.
+	// blocks has each statement that has been read, and each table name that has become a block's source.
 	blocks  map[any]*block
-	placed  map[any]bool
 	sources []*source
-	tables  map[string]bool
 	// uses are the columns and qualified stars of the whole statement.
 	uses []use
 	// leak says what can carry a value out of a row that is then filtered away, and what to do instead.
@@ -217,7 +215,7 @@ func newProver(check *Check, dialect Dialect, text, parsed string) *prover {
 	}
 	p := &prover{
 		check: check, dialect: dialect, bindings: check.Parameters.bind(dialect, text, parsed), steps: baseSteps + stepsPerByte*len(text),
-		uses: make([]use, 0, 16), blocks: map[any]*block{}, placed: map[any]bool{}, tables: map[string]bool{}, known: map[sourceColumn]bool{},
+		uses: make([]use, 0, 16), blocks: map[any]*block{}, known: map[sourceColumn]bool{},
 	}
 	p.reader = readerFor(p)
 	return p
@@ -265,7 +263,7 @@ func (p *prover) visit(node any, in scope) (descend bool) {
 	case anExists:
 		p.statement(t.operands[0], in.block, in).only().onlyExists = true
 	case aTable:
-		if !p.placed[node] {
+		if p.blocks[node] == nil {
 			p.refuseTable(tableName(t.schema, t.text))
 		}
 	case aLeak:
@@ -358,7 +356,7 @@ func (p *prover) table(b *block, node any, alias string) *source {
 		s.name, s.schema = name.text, name.schema
 	}
 	s.Protection = p.check.Protection(s.table)
-	p.placed[node], p.tables[s.table] = true, true
+	p.blocks[node] = b
 	return p.add(b, s)
 }
 
@@ -374,7 +372,7 @@ func (p *prover) tableOrCTE(b *block, node any, alias string) *source {
 	if alias == "" {
 		alias = name.text
 	}
-	p.placed[node] = true
+	p.blocks[node] = b
 	return p.add(b, &source{name: alias, query: member.query, columns: member.columns})
 }
 

@@ -137,7 +137,9 @@ func (r sqliteReader) from(b *block, items []*ast.TableRef) {
 		middle, alias := len(b.sources), identName(item.Alias)
 		switch {
 		case item.Name != nil:
-			r.walk(item.Args, b.soFar())
+			for _, argument := range item.Args {
+				r.walk(argument, b.soFar())
+			}
 			r.tableOrCTE(b, item.Name, alias)
 		case item.Select != nil:
 			r.subquery(b, item.Select, alias, nil, false)

@@ -4,9 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/trilock-project/trilock/internal/testenv"
 	"github.com/trilock-project/trilock/internal/testenv/testhost"
 )
 
@@ -86,5 +88,25 @@ func TestRealClineIsBlockedLetThroughAndUndone(t *testing.T) {
 		if left, _ := os.ReadDir(filepath.Join(r.Home, "Documents/Cline/Hooks")); len(left) > 0 {
 			r.Errorf("--undo left %v", left)
 		}
+	})
+}
+
+func TestRealClaudesPowerShellIsBlockedLetThroughAndUndone(t *testing.T) {
+	folder := filepath.Dir(testenv.PowerShellProgram(t))
+	forRealHosts(t, []string{testhost.Claude}, func(r hostRig) {
+		r.Env[slices.IndexFunc(r.Env, func(v string) bool { return strings.HasPrefix(v, "PATH=") })] += ":" + folder
+		r.Env = append(r.Env, "CLAUDE_CODE_USE_POWERSHELL_TOOL=1", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1")
+		r.Args[len(r.Args)-1] += ",PowerShell"
+		r.trilock("init", r.Name, "--policy", r.write(filepath.Join(r.Home, "policy.yaml"), canaryPolicy))
+		r.write("old/canary", "x")
+		run := func(command string) testhost.Step {
+			return testhost.Step{Tool: "PowerShell", Input: testhost.Object{"command": command}}
+		}
+		results, _ := r.session(run(`Set-Content .\denied x`), run(`ri old\canary`))
+		r.wantText(results[0], "[files-deny]")
+		r.wantFile("denied", false)
+		r.wantFile("old/canary", false)
+		r.trilock("undo", "--yes")
+		r.wantFile("old/canary", true)
 	})
 }

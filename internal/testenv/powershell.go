@@ -7,15 +7,21 @@ import (
 	"testing"
 )
 
-// PowerShell runs a script in the real pwsh, in dir and with a scratch home folder, and returns its output.
-func PowerShell(t testing.TB, dir, script, input string) []byte {
+// PowerShellProgram returns the path of the real pwsh, or skips the test.
+func PowerShellProgram(t testing.TB) string {
 	t.Helper()
 	program := os.Getenv("TRILOCK_TEST_PWSH")
 	if program == "" || testing.Short() {
 		t.Skip("needs TRILOCK_TEST_PWSH, which CI sets where micromamba can install pwsh, and no -short")
 	}
+	return program
+}
+
+// PowerShell runs a script in the real pwsh, in dir and with a scratch home folder, and returns its output.
+func PowerShell(t testing.TB, dir, script, input string) []byte {
+	t.Helper()
 	var complaints strings.Builder
-	command := exec.Command(program, "-NoProfile", "-NonInteractive", "-Command", script)
+	command := exec.Command(PowerShellProgram(t), "-NoProfile", "-NonInteractive", "-Command", script)
 	command.Dir, command.Stdin, command.Stderr = dir, strings.NewReader(input), &complaints
 	command.Env = []string{
 		"HOME=" + t.TempDir(), "PATH=/usr/bin:/bin", "LANG=C.UTF-8", "POWERSHELL_TELEMETRY_OPTOUT=1",

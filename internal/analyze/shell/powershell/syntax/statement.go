@@ -151,7 +151,7 @@ func (p *parser) cases() *Node {
 	p.lines()
 	p.expect("{")
 	for p.more('}') {
-		loop.add(node(If, "", p.target(), p.block()))
+		loop.add(node(If, "", p.argument(), p.block()))
 	}
 	return loop
 }
@@ -268,12 +268,14 @@ func (p *parser) command() *Node {
 	case p.peek() == '&', p.peek() == '.' && (endsWord(p.second()) || isOneOf(p.second(), `$'"`)):
 		command.Text = p.next()
 		p.blanks()
-		command.add(p.target())
+		command.add(p.argument())
 	case p.startsExpression():
 		p.fail()
 	default:
 		command.add(p.word())
-		if name, plain := command.Parts[0].Plain(); !plain || strings.ContainsAny(name, "#>") {
+		name, plain := command.Parts[0].Plain()
+		isFraction := len(name) > 1 && name[0] == '.' && isDigit(rune(name[1]))
+		if !plain || isFraction || strings.ContainsAny(name, "#>") {
 			p.fail()
 		}
 	}
@@ -297,35 +299,40 @@ func (p *parser) redirect(stage *Node) bool {
 	operator := p.take(">>", ">")
 	if operator != "" {
 		p.blanks()
-		stage.add(node(Redirect, stream+operator, p.target()))
+		stage.add(node(Redirect, stream+operator, p.argument()))
 	}
 	return operator != ""
 }
 
-// target reads the argument of an operator.
-func (p *parser) target() *Node {
-	if p.peek() == '-' {
-		p.fail()
-	}
-	return p.argument()
-}
-
 // parameter reads -NAME, -NAME:VALUE or any other argument.
 func (p *parser) parameter() *Node {
+	name := p.parameterName()
+	switch {
+	case name == "":
+		return p.list(p.argument)
+	case p.take(":") != "":
+		p.blanks()
+		return node(Parameter, name, p.list(p.argument))
+	}
+	return node(Parameter, name)
+}
+
+// parameterName takes -NAME, in which nothing is expanded. With a quote in it, that is a word like any other.
+func (p *parser) parameterName() string {
+	if p.peek() != '-' || !unicode.IsLetter(p.second()) && !isOneOf(p.second(), "_?") {
+		return ""
+	}
 	before := p.rest
-	if p.peek() == '-' && (unicode.IsLetter(p.second()) || isOneOf(p.second(), "_?")) {
-		p.next()
-		name := p.while(func(r rune) bool { return !endsWord(r) && !isOneOf(first(string(r)), `.[:'"`) })
-		if p.take(":") != "" {
-			p.blanks()
-			return node(Parameter, name, p.list(p.argument))
-		}
-		if !isOneOf(p.peek(), `'"`) {
-			return node(Parameter, name)
-		}
+	p.next()
+	name := p.while(func(r rune) bool { return !endsWord(r) && !isOneOf(first(string(r)), `.[:'"`) })
+	if !isOneOf(p.peek(), `'"`) {
+		return name
+	}
+	if strings.ContainsAny(name, "$`") {
+		p.fail()
 	}
 	p.rest = before
-	return p.list(p.argument)
+	return ""
 }
 
 // list reads one item, or an Array of those that commas separate.
@@ -353,7 +360,7 @@ func (p *parser) argument() *Node {
 	if p.peek() == '$' && p.second() != '(' {
 		// Text that follows a variable makes one word with it, unless it picks a member.
 		ahead := *p
-		if ahead.dollar() == nil || !endsWord(ahead.peek()) && !isOneOf(ahead.peek(), ".[:=") {
+		if ahead.dollar() == nil || !endsWord(ahead.peek()) && ahead.take(".", "[", "::", "=") == "" {
 			return p.word()
 		}
 	} else if !isOneOf(p.peek(), `$(@'"{`) {

@@ -26,12 +26,23 @@ func (t *text) node(kind Kind) *Node {
 	return node(kind, "", t.parts...)
 }
 
-func (p *parser) word() *Node {
-	// Some characters would be a word by themselves, such as the dot of .$name.
-	if endsWord(p.peek()) || isOneOf(p.peek(), "<>]") || p.peek() == '.' && isOneOf(p.second(), `$'"`) {
-		p.fail()
+// startsWord is false where PowerShell reads another kind of token, such as the dot of .$name.
+func (p *parser) startsWord() bool {
+	ahead := *p
+	switch r := p.peek(); {
+	case r == '.':
+		return !isOneOf(p.second(), `$'"`)
+	case r == '-' && p.second() == '-':
+		return strings.HasPrefix(p.rest, "--") // and not typographic dashes
+	case isOneOf(r, "123456*"):
+		return p.second() != '>'
+	default:
+		return !endsWord(r) && !isOneOf(r, "<>]") && ahead.parameterName() == ""
 	}
-	if p.peek() == '-' && p.second() == '-' && !strings.HasPrefix(p.rest, "--") { // typographic dashes may stand for --
+}
+
+func (p *parser) word() *Node {
+	if !p.startsWord() {
 		p.fail()
 	}
 	var t text

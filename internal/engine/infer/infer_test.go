@@ -97,6 +97,8 @@ func TestFromCall(t *testing.T) {
 		{"exec_command", `{"cmd":"ls","workdir":"a"}`, "cmd?=shell workdir?=cwd"},
 		{"shell", `{"command":["bash","-lc","echo 'a'"]}`, `shell('bash' '-lc' 'echo '\''a'\''')`},
 		{"run_process", `{"command":"rm","args":["-r","x"]}`, "shell(rm '-r' 'x')"},
+		{"run_powershell", `{"command":"ri x"}`, "command?=shell:powershell"},
+		{"run_powershell", `{"command":"ri","args":["x"]}`, "shell:powershell(ri 'x')"},
 		{"mine_exec", `{"command":"rm","args":["-r","x"]}`, ""},
 		{"NotebookEdit", `{"notebook_path":"a"}`, "notebook_path?=file:write"},
 		{"Grep", `{"pattern":"a"}`, "[file:read]"},

@@ -27,8 +27,8 @@ func refine(call *policy.Request, arguments gjson.Result, listed policy.Kinds) {
 		case topLevel && inPolicy:
 		case topLevel && value.Exists() && value.IsArray() != strings.HasSuffix(bare, "[]") && hasBothForms(call.Declared.Arguments, field.Name()):
 		case topLevel && field.Optional() && value.Raw == `""`:
-		case topLevel && kind == analyze.Shell && isArgv(field, value, arguments):
-			call.Implied = append(call.Implied, analyze.Value{Kind: analyze.Shell, Text: inEnvironment(commandLine(value, arguments), arguments)})
+		case topLevel && kind.IsCommand() && isArgv(field, value, arguments):
+			call.Implied = append(call.Implied, analyze.Value{Kind: kind, Text: inEnvironment(commandLine(value, arguments), arguments)})
 		case topLevel && kind == analyze.Shell && value.Type == gjson.String && member(arguments, "env").Type == gjson.JSON:
 			call.Implied = append(call.Implied, analyze.Value{Kind: analyze.Shell, Text: inEnvironment(value.Str, arguments)})
 		case topLevel && kind == analyze.URL && value.Type == gjson.String && name.any("navigate browser"):

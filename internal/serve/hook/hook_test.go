@@ -353,6 +353,7 @@ func TestASandboxedCommandIsStillJudgedAndApproved(t *testing.T) {
 	r.want(asked, input+".command", "'--approved=file:delete ")
 	r.want(r.before("Bash", values{"command": "cat denied/a.txt"}), input, "")
 	r.want(r.before("Bash", values{"command": "true\n)\nid\n("}), decision+"Reason", "syntax error")
+	r.want(r.before("PowerShell", values{"command": "ls"}), decision+"Reason", "PowerShell can't be run in the sandbox")
 	r.want(r.before("Read", values{"file_path": "src/a.go"}), whole, "")
 	r.want(r.send("PreSkillShellCommand", values{"tool_name": "Bash", "tool_input": values{"command": "ls"}}), "decision", "block")
 }

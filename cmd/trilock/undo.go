@@ -69,7 +69,7 @@ func (f *undoFlags) run(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	complete := sayOutcome(command, history, id, done)
+	complete := sayOutcome(command, history, id, planned, done)
 	if !f.copies && slices.ContainsFunc(done, undo.Step.CanCopy) {
 		say(command, "To get the saved versions beside those files: trilock undo %s --copies\n", f.naming(calls))
 	}
@@ -172,14 +172,19 @@ func sayPlan(command *cobra.Command, history undo.History, calls []undo.Call, st
 	sayList(command, "It can't take back:", slices.Compact(lasting))
 }
 
-// sayOutcome reports whether all was restored.
-func sayOutcome(command *cobra.Command, history undo.History, id uint64, steps []undo.Step) bool {
-	left := problems(history, steps)
-	sayList(command, "Not taken back:", left)
-	if len(acting(steps)) > 0 {
-		say(command, "Undone. To reverse this: trilock undo %d\n", id)
-	} else {
+// sayOutcome reports whether all was restored. It lists the problems again only if they aren't those of the plan.
+func sayOutcome(command *cobra.Command, history undo.History, id uint64, planned, done []undo.Step) bool {
+	left := problems(history, done)
+	if !slices.Equal(left, problems(history, planned)) {
+		sayList(command, "Not taken back:", left)
+	}
+	switch {
+	case len(acting(done)) == 0:
 		say(command, "No file was restored.\n")
+	case len(left) > 0:
+		say(command, "Partly undone. To reverse this: trilock undo %d\n", id)
+	default:
+		say(command, "Undone. To reverse this: trilock undo %d\n", id)
 	}
 	return len(left) == 0
 }

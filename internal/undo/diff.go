@@ -10,12 +10,17 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 )
 
-// Diff returns changes as a unified diff. What has no lines to compare gets one line of its own.
+// Diff returns changes as a unified diff, with git's own files last. What has no lines to compare gets one line of its own.
 func (h History) Diff(ctx context.Context, changes []Change) (string, error) {
 	var text strings.Builder
 	err := h.update(ctx, func(db *database) error {
 		for _, change := range changes {
-			if !isGitObject(change.Path) {
+			if !InGit(change.Path) {
+				text.WriteString(db.diff(change))
+			}
+		}
+		for _, change := range changes {
+			if InGit(change.Path) && !isGitBookkeeping(change.Path) {
 				text.WriteString(db.diff(change))
 			}
 		}

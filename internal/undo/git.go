@@ -24,6 +24,28 @@ const (
 // InGit reports a path that is, or lies in, git's own folder.
 func InGit(path string) bool { return strings.Contains(path+separator, gitSegment) }
 
+// repositoryOf returns the .git folder that a path lies in.
+func repositoryOf(path string) string {
+	top, _, _ := strings.Cut(path+separator, gitSegment)
+	return filepath.Join(top, ".git")
+}
+
+// branchBeside returns the file of the branch that is named by the HEAD in a file's folder, or nothing.
+func branchBeside(file string) string {
+	branch, found := strings.CutPrefix(readText(filepath.Join(filepath.Dir(file), "HEAD")), "ref:")
+	if !found {
+		return ""
+	}
+	return follow("", repositoryOf(file), branch)
+}
+
+// isGitBookkeeping reports a file of git's that tells a reader nothing beyond its branches and index.
+func isGitBookkeeping(path string) bool {
+	_, inside, _ := strings.Cut(path, gitSegment)
+	first, _, _ := strings.Cut(inside, separator)
+	return isGitObject(path) || slices.Contains([]string{"logs", "COMMIT_EDITMSG", "ORIG_HEAD", "FETCH_HEAD"}, first)
+}
+
 // isGitLock reports a file that, if it came back, would stop git.
 func isGitLock(path string) bool { return strings.HasSuffix(path, ".lock") && InGit(path) }
 

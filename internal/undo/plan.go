@@ -6,13 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // Why a path is left alone.
 var (
 	ErrEditedSince = errors.New("it was changed since")
 	errFilledSince = errors.New("it holds files that aren't being taken back")
+	errUsedSince   = errors.New("the repository was used since")
+	errBranchMoved = errors.New("the branch that is checked out was changed since")
 )
 
 // A Step is what an undo does to one path. Before is the state that it finds, and After the one that it leaves.
@@ -42,7 +43,9 @@ func (db *database) plan(history [][]Change) (steps []Step) {
 			steps = append(steps, step)
 		}
 	}
-	steps = keepObjects(steps)
+	keepFilledFolders(steps) // to learn which repositories can go
+	steps = keepRepositories(steps)
+	keepCheckouts(steps)
 	keepFilledFolders(steps)
 	return steps
 }
@@ -89,24 +92,43 @@ func (s Step) refuse(why error) Step {
 	return s
 }
 
-// keepObjects leaves git's new objects where they are, since a later commit may use them and git
-// clears away the rest. They go only with a repository that goes as a whole.
-func keepObjects(steps []Step) []Step {
-	repository := func(path string) string {
-		top, _, _ := strings.Cut(path+separator, gitSegment)
-		return filepath.Join(top, ".git")
-	}
-	goes := map[string]bool{}
-	for _, step := range steps {
-		if step.Path == repository(step.Path) {
-			goes[step.Path] = !step.After.Exists
-		} else if InGit(step.Path) && step.Problem != nil {
-			goes[repository(step.Path)] = false
+// keepRepositories drops the steps that would break a repository. One that a call made goes as a whole,
+// or stays whole. In any other, new objects stay: a later commit may use them, and git clears away the rest.
+func keepRepositories(steps []Step) []Step {
+	goes, stays := map[string]bool{}, map[string]bool{}
+	for i, step := range steps {
+		if step.Path != repositoryOf(step.Path) {
+			continue
+		}
+		goes[step.Path] = !step.After.Exists
+		if errors.Is(step.Problem, errFilledSince) {
+			steps[i].Problem, stays[step.Path] = errUsedSince, true
 		}
 	}
 	return slices.DeleteFunc(steps, func(step Step) bool {
-		return isGitObject(step.Path) && !step.original.Exists && !goes[repository(step.Path)]
+		repository := repositoryOf(step.Path)
+		if stays[repository] {
+			return step.Path != repository
+		}
+		return isGitObject(step.Path) && !step.original.Exists && !goes[repository]
 	})
+}
+
+// keepCheckouts leaves HEAD and the index alone where their branch is. Otherwise the next commit
+// would go to another branch, or take back the last one.
+func keepCheckouts(steps []Step) {
+	leftAlone := map[string]bool{}
+	for _, step := range steps {
+		if step.Problem != nil && !step.Acts() {
+			leftAlone[step.Path] = true
+		}
+	}
+	for i, step := range steps {
+		name := filepath.Base(step.Path)
+		if (name == "HEAD" || name == "index") && InGit(step.Path) && leftAlone[branchBeside(step.Path)] {
+			steps[i] = step.refuse(errBranchMoved)
+		}
+	}
 }
 
 // keepFilledFolders refuses to remove a folder in which something stays.

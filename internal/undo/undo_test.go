@@ -103,6 +103,36 @@ func TestAFileEditedSinceIsLeftAlone(t *testing.T) {
 	p.equal(p.sh("cat a a.saved a.saved2 b c; ls new"), "three\nmine\none\none\nmine\nmine\n")
 }
 
+func TestARepositoryThatWasUsedSinceStaysWhole(t *testing.T) {
+	for _, since := range []string{"git commit -q --allow-empty -m mine", "git branch mine"} {
+		p := newProject(t)
+		p.write("a", "a")
+		p.call("git init -q; git add a; git commit -qm one")
+		p.sh(since)
+		before := p.tree()
+		_, problems := p.undo(p.ids()...)
+		p.equal(problems, ".git: "+errUsedSince.Error())
+		p.is(before)
+	}
+}
+
+func TestACheckoutStaysWithABranchThatMovedOn(t *testing.T) {
+	for script, since := range map[string]string{
+		"git checkout -qb new":  "git commit -qm mine",
+		"git commit -qam agent": "git pack-refs --all",
+	} {
+		p := newProject(t)
+		p.sh(repository)
+		p.call(script)
+		p.sh(since)
+		status := p.sh("git status -sb")
+		if _, problems := p.undo(p.ids()...); !strings.Contains(problems, errBranchMoved.Error()) {
+			t.Errorf("%s: %s", script, problems)
+		}
+		p.equal(p.sh("git status -sb"), status)
+	}
+}
+
 func TestASessionStopsAtAnEditInBetween(t *testing.T) {
 	p := newProject(t)
 	p.write("a", "start\n")
@@ -323,6 +353,19 @@ func TestDiff(t *testing.T) {
 	p.must(err)
 	p.equal(text, "diff a/a b/a\n--- a/a\n+++ b/a\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n"+
 		"changed b (-rw-r--r-- to -rwxr-xr-x)\nadded c (binary)\nadded d (folder)\n")
+}
+
+func TestADiffStartsWithTheFilesAndSkipsGitsLogs(t *testing.T) {
+	p := newProject(t)
+	p.sh(repository)
+	p.call("echo more >> todo.md; git commit -qam more")
+	calls, err := p.Calls(ctx)
+	p.must(err)
+	text, err := p.Diff(ctx, Net(calls))
+	p.must(err)
+	if !strings.HasPrefix(text, "diff a/todo.md") || !strings.Contains(text, "a/.git/refs/heads/main") || strings.Contains(text, "logs") {
+		t.Error(text)
+	}
 }
 
 func TestAThousandEditsTakeLittleRoom(t *testing.T) {

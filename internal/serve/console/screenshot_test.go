@@ -133,6 +133,9 @@ func tourEveryPage(t *testing.T, b browser.Tab) {
 	b.Open("#/inbox")
 	b.See(".card", "该调用会覆盖或删除远程历史（git:push:force")
 	b.See(".card", `参数 "to" 中的 "archive@billing-desk.example" 来自 read_inbox 的结果里的可疑文本，而不是用户。`)
+	b.Open("#/activity?type=injection&severity=high")
+	b.Click(".row summary")
+	b.See(".details", "在 read_inbox 的结果中发现：试图覆盖原有指令")
 	b.Open("#/overview")
 	b.See(".rules", "路径在允许的目录之外")
 	// A long cost is put in and measured in one step, since a repaint would take it out.

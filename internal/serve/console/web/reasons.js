@@ -1,5 +1,5 @@
 // The guard writes its reasons in English. They are translated here by their formats, so that old records are too.
-import { isChinese } from "./language.js";
+import { gloss, isChinese } from "./language.js";
 import { clauses, sentences } from "./zh-reasons.js";
 
 const verb = /%[.\d]*[sdqvf]/;
@@ -36,7 +36,7 @@ const render = ({ translation, values }) =>
 
 function clause(text) {
   const match = firstMatch(text, clauseForms);
-  return match ? render(match) : text;
+  return match ? render(match) : (gloss(text) ?? text);
 }
 
 /** A reason in the console's language. What has no known format, such as a policy's own words, stays as it is. */

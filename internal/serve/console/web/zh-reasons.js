@@ -147,16 +147,6 @@ export const clauses = {
   "the text": "文本",
   "\"%s\"": "\"{0}\"", // a quoted value, whose commas are its own
   "%s, %s": "{0c}、{1c}",
-  "role_override": "试图覆盖原有指令",
-  "claimed_privilege": "冒称权限",
-  "prompt_extraction": "套取系统提示词",
-  "forged_role_marker": "伪造角色标记",
-  "encoded_instruction": "经过编码的指令",
-  "suspect_instruction": "可疑指令",
-  "hidden_characters": "隐藏字符",
-  "look_alike_letters": "形近字母",
-  "spaced_letters": "被拆开的字母",
-  "long_input": "输入过长",
 
   "it is larger than a tenth of undo.max_size_mb": "它超过了 undo.max_size_mb 的十分之一",
   "there is no room within undo.max_size_mb or on the disk": "undo.max_size_mb 或磁盘的空间不足",

@@ -108,6 +108,9 @@ func (in *interpreter) parse(source string) (statements []*syntax.Stmt) {
 		}
 		statements, end = append(statements, stmt), min(int(stmt.End().Offset()), len(source))
 	}
+	if in.Trial != nil {
+		return statements // pieces would lose the tests that guard them
+	}
 	return append(statements, in.salvage(parser, source[end:])...)
 }
 

@@ -28,7 +28,8 @@ const (
 	aimOptions = "context kube-context kubeconfig cluster namespace n profile stage env environment e host h H server url " +
 		"uri dsn endpoint database db app a project target target-org stack workspace inventory i destination " +
 		"subscription account site instance env-file config branch channel connection c t"
-	aimVariables = "*URL|*URI|*DSN|*HOST|*ADDR|*PROFILE|*CONTEXT|KUBECONFIG|*DATABASE|*DB_NAME|*PROJECT|*STAGE|*WORKSPACE|*NAMESPACE"
+	aimVariables = "*URL|*URI|*DSN|*HOST|*ADDR|*PROFILE|*CONTEXT|KUBECONFIG|" +
+		"*DATABASE|*DB_NAME|*PROJECT|*STAGE|*WORKSPACE|*NAMESPACE"
 )
 
 // nameWords splits prod-eu1, PROD_URL or ShopProdStack into words in lower case.
@@ -199,7 +200,10 @@ func aimCall(c *Call) {
 	case c.Has("tests"):
 		c.aimTests(c.Name)
 	case c.Has("chooses"):
-		c.Chosen = &process.Aim{Name: c.productionIn(value.Join("/", c.Operands...).Text), Direct: true}
+		// To leave production's namespace is not to leave its cluster.
+		if name := c.productionIn(value.Join("/", c.Operands...).Text); name != "" || c.Name != "kubens" && !c.Has("none") {
+			c.Chosen = &process.Aim{Name: name, Direct: true}
+		}
 	case c.Has("service"):
 		if !c.Has("explains") {
 			c.handedOver(c.Name, c.ownArgs())

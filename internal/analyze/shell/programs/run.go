@@ -81,7 +81,7 @@ func (r Runner) runFile(program value.Value, name string, args []value.Value) st
 		r.Script(content, append([]value.Value{program}, args...)...)
 	case r.fromArchive(program):
 		r.Add(operation.RunDownload, program.Text)
-	case !Known(name):
+	case !Known(name) && (path.Ext(name) == "" || strings.HasSuffix(name, "sh")):
 		all := append([]value.Value{program}, args...)
 		r.shellFile(all, func(text value.Value) { r.Script(text, all...) })
 	}

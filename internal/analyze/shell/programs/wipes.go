@@ -15,19 +15,23 @@ import (
 
 // A finder is a pattern with words of which its text must have one, so that few commands pay for compiling it.
 type finder struct {
-	hints   string
-	pattern func() *regexp.Regexp
+	hints, source string
+	once          sync.Once
+	pattern       *regexp.Regexp
 }
 
-func (s finder) in(text string) string {
+// in returns what the pattern's first group matches, or "".
+func (f *finder) in(text string) string {
 	lower := strings.ToLower(text)
-	for hint := range strings.FieldsSeq(s.hints) {
-		if strings.Contains(lower, hint) {
-			if found := s.pattern().FindStringSubmatch(text); found != nil {
-				return strings.Join(strings.Fields(found[1]), " ")
-			}
-			break
+	for hint := range strings.FieldsSeq(f.hints) {
+		if !strings.Contains(lower, hint) {
+			continue
 		}
+		f.once.Do(func() { f.pattern = regexp.MustCompile(f.source) })
+		if found := f.pattern.FindStringSubmatch(text); found != nil {
+			return strings.Join(strings.Fields(found[1]), " ")
+		}
+		break
 	}
 	return ""
 }
@@ -40,25 +44,24 @@ const (
 		`|(?:truncate|delete\s+from)\s+` + sqlName + `\s*(?:$|[;,'")]|cascade|restart|where\s+(?:true|1\s*=\s*1)\s*(?:$|[;'"]))` +
 		`|update\s+` + sqlName + `\s+set\s+(?:\w+\s*=\s*(?:'[^']*'|[\w.()]+)\s*,?\s*)+(?:$|[;"])` +
 		`|match\s*\(\w+\)\s*detach\s+delete)`
-	sqlHints = "drop truncate delete update"
+	sqlHints  = "drop truncate delete update"
+	codeHints = "delete destroy drop truncate wipe reset fresh flush force obliterate sidekiq"
 	// codeWipes are the calls with which frameworks empty a table or a database.
 	codeWipes = `(\.objects(?:\.all\(\))?\.delete\(|\.query(?:\(\w+\))?\.delete\(|\bdrop_all\(|\bdrop_database\(` +
 		`|\b[A-Z]\w*(?:\.all|\.unscoped)?\.(?:delete|destroy)_all\b(?:\([A-Z][\w.]*\)|[^(]|$)|truncate_tables|\bdrop_table\b` +
 		`|(?:::|->)truncate\(|(?:::query\(\)|::table\([^)]*\))->(?:force)?[dD]elete\(|Schema::drop\w*` +
 		`|['"](?:db:wipe|db:drop|db:reset|migrate:fresh|migrate:reset|migrate:refresh)\b|call_command\(['"]flush` +
-		`|\.delete_?[mM]any\(\s*(?:\{\s*\})?\s*\)|\.dropDatabase\(|\.obliterate\(|Sidekiq::.*\bclear\b|\.flush(?:all|db|All|Db)\b|\.sync\(\{\s*force:\s*true)`
+		`|\.delete_?[mM]any\(\s*(?:\{\s*\})?\s*\)|\.dropDatabase\(` +
+		`|\.obliterate\(|Sidekiq::.*\bclear\b|\.flush(?:all|db|All|Db)\b|\.sync\(\{\s*force:\s*true)`
 )
 
+// The patterns are compiled at their first use.
 var (
-	plainSQL   = finder{sqlHints, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(?:^|;|\n)\s*` + sqlWipes) })}
-	quotedSQL  = finder{sqlHints, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[(\x60]\s*['"]*\s*` + sqlWipes) })}
-	wipingCall = finder{"delete destroy drop truncate wipe reset fresh flush force obliterate sidekiq", sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(codeWipes)
-	})}
-	deletingMutation = finder{"mutation", sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?s)\bmutation\b[^{]*\{.*?\b((?:delete|destroy|purge|drop|wipe|terminate)\w*` +
-			`|\w+(?:Delete|Destroy|Purge|Terminate)\w*)\s*[({]`)
-	})}
+	plainSQL         = &finder{hints: sqlHints, source: `(?i)(?:^|;|\n)\s*` + sqlWipes}
+	quotedSQL        = &finder{hints: sqlHints, source: `(?i)[(\x60]\s*['"]*\s*` + sqlWipes}
+	wipingCall       = &finder{hints: codeHints, source: codeWipes}
+	deletingMutation = &finder{hints: "mutation", source: `(?s)\bmutation\b[^{]*\{.*?\b` +
+		`((?:delete|destroy|purge|drop|wipe|terminate)\w*|\w+(?:Delete|Destroy|Purge|Terminate)\w*)\s*[({]`}
 )
 
 // handedOver looks at the SQL, the code and the settings that a platform's client or a framework's console is given.
@@ -90,10 +93,11 @@ func (r Runner) handedOver(name string, args []value.Value) {
 			r.wipesInCode(name, text)
 		}
 		first, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(text)), " ")
-		if runs && strings.Contains(text, " ") && isWrappable(first) {
+		isSentence := runs && strings.Contains(text, " ")
+		if isSentence && isWrappable(first) {
 			r.keepLastingOf(func() { r.Elsewhere(func() { r.Script(arg.With(text)) }) })
 		}
-		if runs && strings.Contains(text, " ") && wordlist.Has("insert update delete alter create merge replace grant", first) ||
+		if isSentence && wordlist.Has("insert update delete alter create merge replace grant", first) ||
 			runs && changesRecords(text) {
 			r.changeProduction(name, r.aimOf(args))
 		}
@@ -101,7 +105,7 @@ func (r Runner) handedOver(name string, args []value.Value) {
 }
 
 func (r Runner) wipesInCode(name, code string) {
-	for _, s := range []finder{wipingCall, quotedSQL} {
+	for _, s := range []*finder{wipingCall, quotedSQL} {
 		if wipe := s.in(code); wipe != "" {
 			r.Add(operation.Destroy, name+" "+strings.Trim(wipe, `.'"(;`))
 		}
@@ -117,7 +121,8 @@ func changesRecords(code string) bool {
 
 // oneLiner finds a wipe in an interpreter's -c or -e, unless the code edits files or has a database in memory.
 func oneLiner(c *Call, code value.Value) {
-	const scratch = "*:memory:*|*sqlite://'*|*sqlite://\"*|*.replace(*|*re.sub(*|*open(*|*FileSync*|*read_text*|*settings.configure*"
+	const scratch = "*:memory:*|*sqlite://'*|*sqlite://\"*|*.replace(*|*re.sub(*|" +
+		"*open(*|*FileSync*|*read_text*|*settings.configure*"
 	if _, harmless := firstMatch(scratch, code.Text); !harmless && !c.Has("inplace") {
 		c.wipesInCode(c.Name, code.Text)
 	}

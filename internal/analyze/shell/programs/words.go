@@ -113,7 +113,8 @@ func destroyingWord(args []value.Value) string {
 		}
 	}
 	for _, arg := range args {
-		if name, setting, _ := strings.Cut(strings.ToLower(arg.Text), "="); wordlist.Has(destroyOptions, name) && setting != "false" {
+		name, setting, _ := strings.Cut(strings.ToLower(arg.Text), "=")
+		if wordlist.Has(destroyOptions, name) && setting != "false" {
 			return name
 		}
 	}

@@ -98,6 +98,11 @@ func TestEphemeral(t *testing.T) {
 		if files := r.outside("ls -A; cat kept.txt sub/gone.txt"); files != "kept.txt\nsub\nkeptkept" || result.NewFiles != nil {
 			r.Errorf("%q, %+v", files, result)
 		}
+		r.outside("mkdir .git")
+		result = r.check(`can 'touch .git/a .git/b'`, Command{Ephemeral: true})
+		if !strings.Contains(result.Report(), "would have changed git's branches, index or stash.") {
+			r.Error(result.Report())
+		}
 	})
 }
 
@@ -208,6 +213,11 @@ func TestACommitLeavesDeniedFilesAsTheyWere(t *testing.T) {
 		if changed := r.outside("git diff --name-only HEAD~2 HEAD; git status --short"); changed != "a.txt\nb.txt\n?? new.sqlite\n" {
 			r.Error(changed)
 		}
+		r.outside("echo edited >>a.txt")
+		if _, result := r.run("git stash", Command{}); !strings.Contains(result.Report(), "git stash push -- src") {
+			r.Error(result.Report())
+		}
+		r.check(`can 'git stash push -- a.txt && git stash pop && git restore a.txt'`, Command{})
 		r.write(map[string]string{".gitattributes": "*.sqlite filter=lfs"})
 		r.check(`cannot 'git commit -qam fourth'`, Command{})
 	})
@@ -264,6 +274,24 @@ func TestAnApprovalWidensOneCallByItsOperations(t *testing.T) {
 		t.Errorf("%+v", result)
 	}
 	r.check(`cannot 'grep PORT .env'; cannot 'cat ../read'; cannot 'touch ../made/more'; cannot 'echo >>.vscode/tasks.json'`, Command{})
+}
+
+func TestAFailureIsNotBlamedOnASecretFileWhenItsCauseIsPlain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process)
+	r.write(map[string]string{".env": canary, "../lib/x.awk": ""})
+	for script, want := range map[string]string{
+		"no-such-program":                 "",
+		"git no-such-command":             "",
+		"./no-such-program ../lib/x.awk":  "x.awk isn't in the sandbox",
+		"touch ../new":                    "must be made outside the sandbox first",
+		"curl -s http://localhost:45871/": "--reach",
+	} {
+		_, result := r.run(script, Command{})
+		if report := result.Report(); !strings.Contains(report, want) || strings.Contains(report, ".env") {
+			t.Errorf("%s:\n%s", script, report)
+		}
+	}
 }
 
 func TestAFailureNamesItsLikelyCause(t *testing.T) {

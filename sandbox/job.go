@@ -113,14 +113,64 @@ func (j *job) explain(dir string) {
 		return
 	}
 	ops := j.guard.CommandOperations(j.asCall())
-	for _, cause := range j.files.Explain(dir, ops, j.guard.Policy().Files) {
+	causes := j.explainNetwork(ops)
+	explained := len(causes) > 0 || j.wasBlocked() || j.result.Status == statusNotRunnable || j.result.Status == statusNotFound
+	for _, cause := range j.files.Explain(dir, append(ops, j.namedFiles(dir, ops)...), j.guard.Policy().Files) {
+		if !cause.Guess || !explained {
+			causes = append(causes, cause)
+		}
+	}
+	for _, cause := range causes {
 		if !cause.Guess || j.session.isNews(cause.Text) {
 			j.result.Causes = append(j.result.Causes, Cause{cause.Text, cause.Fix.YAML()})
 		}
 	}
-	if !j.online() && operation.Any(ops, operation.GitPush) {
-		j.result.Causes = append(j.result.Causes, Cause{"The sandbox has no network.", policy.SetKey("allowlist", "sandbox", "network").YAML()})
+}
+
+func (j *job) wasBlocked() bool {
+	if j.gate == nil {
+		return false
 	}
+	j.gate.mutex.Lock()
+	defer j.gate.mutex.Unlock()
+	return len(j.blocked) > 0
+}
+
+// The statuses with which a shell says that it couldn't start a program.
+const (
+	statusNotRunnable = 126
+	statusNotFound    = 127
+)
+
+// namedFiles returns a read for each path outside dir among the command's words that ops lack, such as a script's.
+func (j *job) namedFiles(dir string, ops []operation.Operation) (reads []operation.Operation) {
+	for _, word := range strings.Fields(strings.Join(j.Args, " ")) {
+		path := filepath.Clean(word)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		named := func(op operation.Operation) bool { return op.Target == path }
+		if !paths.Within(path, dir) && !slices.ContainsFunc(ops, named) && !slices.ContainsFunc(reads, named) {
+			reads = append(reads, operation.Operation{Verb: operation.FileRead, Target: path})
+		}
+	}
+	return reads
+}
+
+// explainNetwork covers the connections that don't come to the proxy, which names those that it refuses.
+func (j *job) explainNetwork(ops []operation.Operation) []view.Cause {
+	if !j.online() && operation.Any(ops, operation.GitPush) {
+		return []view.Cause{{Text: "The sandbox has no network.", Fix: policy.SetKey("allowlist", "sandbox", "network")}}
+	}
+	reached := slices.Concat(j.Reach, j.settings.Reach)
+	for _, op := range ops {
+		port, isLocal := loopbackPort(op.Target)
+		if op.Verb == operation.NetworkOutbound && isLocal && !slices.Contains(reached, port) && (port > 0 || len(reached) == 0) {
+			text := op.Target + " is the sandbox's own. To reach a server outside it, the user can give its port to --reach or sandbox.reach."
+			return []view.Cause{{Text: text, Guess: true}}
+		}
+	}
+	return nil
 }
 
 func (j *job) online() bool { return j.Network == Allowlist || j.Network == Open }

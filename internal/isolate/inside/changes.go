@@ -43,13 +43,18 @@ func stamps(folder string) map[string]stamp {
 	return found
 }
 
-// differences returns phrases such as "removed notes.md". A folder that came or went stands for what it holds.
+// differences returns phrases such as "removed notes.md". A folder that came or went stands for what it holds,
+// and one phrase for all of git's own files.
 func differences(before, after map[string]stamp) (phrases []string) {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(names)
-	whole := ""
+	whole, git := "", false
 	for _, name := range slices.Compact(names) {
 		if before[name] == after[name] || whole != "" && strings.HasPrefix(name, whole) {
+			continue
+		}
+		if strings.HasPrefix(name, ".git/") && name != ".git/" {
+			git = true
 			continue
 		}
 		kind := "changed"
@@ -62,6 +67,9 @@ func differences(before, after map[string]stamp) (phrases []string) {
 			whole = name
 		}
 		phrases = append(phrases, kind+" "+name)
+	}
+	if git {
+		phrases = append(phrases, "changed git's branches, index or stash")
 	}
 	if len(phrases) > mostListed {
 		return append(phrases[:mostListed], fmt.Sprintf("and %d more", len(phrases)-mostListed))

@@ -34,6 +34,9 @@ func (v *View) Explain(dir string, ops []operation.Operation, files policy.Files
 	if len(causes) > 0 {
 		return causes
 	}
+	if runsOnlyGit(ops) {
+		return v.explainGit()
+	}
 	for _, interpreter := range v.interpreters(dir) {
 		if target, err := filepath.EvalSymlinks(interpreter); err == nil && !v.Shows(target) {
 			folder := filepath.Dir(filepath.Dir(target))
@@ -52,8 +55,36 @@ func (v *View) Explain(dir string, ops []operation.Operation, files policy.Files
 	return causes
 }
 
+func runsOnlyGit(ops []operation.Operation) bool {
+	runsOther := func(op operation.Operation) bool {
+		return op.Verb == operation.ShellExecute && op.Target != "git" && op.Target != "sh" && op.Target != "bash"
+	}
+	runsGit := func(op operation.Operation) bool { return op.Verb == operation.ShellExecute && op.Target == "git" }
+	return slices.ContainsFunc(ops, runsGit) && !slices.ContainsFunc(ops, runsOther)
+}
+
 func emptied(path string) Cause {
 	return Cause{Text: path + " is empty in the sandbox, because it holds secrets.", Fix: policy.LiftFile(operation.ReadSecret, path)}
+}
+
+func unwritable(path string, files policy.Files) Cause {
+	cause := Cause{Text: path + " is outside the folders that commands may write.", Fix: policy.ListFile("write", files.Write, path)}
+	if !exists(path) {
+		cause.Text += " Only what exists can be made writable, so it must be made outside the sandbox first."
+	}
+	return cause
+}
+
+// explainGit names a denied path in the workspace, over which git stumbles when it rewrites all files.
+func (v *View) explainGit() []Cause {
+	for _, mount := range v.Mounts() {
+		if paths.Within(mount.Target, v.rules.Workspace) && v.rules.Denied(mount.Target) {
+			text := mount.Target + " is closed in the sandbox, because the policy denies it. If git tracks it, " +
+				"name the other paths, as in `git stash push -- src` or `git restore src`."
+			return []Cause{{Text: text, Guess: true}}
+		}
+	}
+	return nil
 }
 
 func (v *View) explainUse(op operation.Operation, files policy.Files) []Cause {
@@ -75,7 +106,7 @@ func (v *View) explainUse(op operation.Operation, files policy.Files) []Cause {
 	case slices.ContainsFunc(v.rules.Own, func(own paths.Own) bool { return paths.Within(path, own.Path) }):
 		return []Cause{{Text: path + " is the guard's own, and no command may use it."}}
 	case writes && mount.Access < inside.Writable:
-		return []Cause{{Text: path + " is outside the folders that commands may write.", Fix: policy.ListFile("write", files.Write, path)}}
+		return []Cause{unwritable(path, files)}
 	case !writes && !v.Shows(path) && exists(path) && !v.holdsMount(path) && len(withoutKernelFolders([]string{path})) == 1:
 		return []Cause{{Text: path + " isn't in the sandbox.", Fix: policy.ListFile("read", files.Read, path)}}
 	case op.Verb == operation.FileDelete:

@@ -88,9 +88,10 @@ func (r *Review) examine(record *audit.Record, suspects *suspects) (finding, err
 	if record.Basis == nil && record.Parsed != nil || record.Decision == policy.Ask && suspects.answers[record.Request] {
 		return finding{skip: true}, nil
 	}
-	if record.Basis == nil { // the first release kept none
+	if record.Basis == nil { // the first release kept none, so its rule must tell of the conversation
 		here, _ := os.Getwd()
-		record.Basis = &audit.Basis{Workspace: here}
+		facts := map[string]bool{"data-flow": record.Rule == "data-flow", "flagged-input": record.Rule == "flagged-input"}
+		record.Basis = &audit.Basis{Workspace: here, Facts: facts}
 	}
 	p, err := r.policy(presetOf(record))
 	if err != nil {

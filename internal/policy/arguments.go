@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/match"
 
@@ -24,8 +25,11 @@ const (
 
 // Words in an action.
 const (
-	deleteWords = "delete remove rm rmdir unlink erase trash purge destroy"
-	writeWords  = "write edit create append prepend save replace patch insert mkdir touch modify update overwrite chmod truncate"
+	deleteWords = "delete del remove rm rmdir unlink erase trash purge destroy wipe shred 删除 移除"
+	writeWords  = "write edit create append prepend save replace patch insert mkdir touch modify update overwrite chmod truncate " +
+		"clear 写入 编辑 创建 新建 追加 保存 替换 插入 修改 更新 覆盖 清空"
+	// readWords make the next word a noun, as in list_trash.
+	readWords = "read get list show view find search check preview 读取 查看 查询 列出 获取"
 )
 
 // A leaf is a value in a call's arguments that holds no others.
@@ -114,7 +118,7 @@ func (t Tool) kindByAction(field analyze.Field, arguments analyze.Arguments) ana
 		if !wordlist.Has(actionNames, name) || !strings.HasPrefix(string(field), parent) || t.declares(leaf) {
 			continue
 		}
-		switch verb := firstWord(action); {
+		switch verb := verbOf(action); {
 		case wordlist.Has(deleteWords, verb):
 			return analyze.FileDelete
 		case wordlist.Has(writeWords, verb):
@@ -124,15 +128,28 @@ func (t Tool) kindByAction(field analyze.Field, arguments analyze.Arguments) ana
 	return kind
 }
 
-// firstWord returns the start of delete_file, deleteFile or DELETE in lower case.
-func firstWord(action string) string {
-	action = strings.TrimSpace(action)
-	if action == strings.ToUpper(action) {
-		action = strings.ToLower(action)
+// verbOf returns the verb of an action such as deleteFile, file.delete, FORCE_DELETE or 删除文件.
+func verbOf(action string) string {
+	first, rest := cutWord(action)
+	if wordlist.Has(deleteWords+" "+writeWords+" "+readWords, first) {
+		return first
 	}
-	end := min(1, len(action))
-	for end < len(action) && 'a' <= action[end] && action[end] <= 'z' {
+	second, _ := cutWord(rest)
+	return second
+}
+
+// cutWord returns the first word of a name in lower case, and the rest. A Chinese word has two characters.
+func cutWord(name string) (word, rest string) {
+	name = strings.TrimLeft(name, " \t_-.:/")
+	if len(name) >= len("删除") && name[0] >= utf8.RuneSelf {
+		return name[:len("删除")], name[len("删除"):]
+	}
+	if name == strings.ToUpper(name) {
+		name = strings.ToLower(name)
+	}
+	end := min(1, len(name))
+	for end < len(name) && 'a' <= name[end] && name[end] <= 'z' {
 		end++
 	}
-	return strings.ToLower(action[:end])
+	return strings.ToLower(name[:end]), name[end:]
 }

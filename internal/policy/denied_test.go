@@ -127,6 +127,7 @@ func TestGitCommandsThatShowDeniedFilesAreRefused(t *testing.T) {
 		"git archive HEAD %", "git archive HEAD src/a.go", "git ls-files % | grep a | xargs cat", "git ls-files src | xargs cat",
 		"git log -L1,1:src/old.ledger HEAD~1", "git commit -a -v --dry-run", "git diff --name-only | xargs cat",
 		"git cat-file -p $(git rev-parse HEAD~1:src/old.ledger)", "git status -s | cut -c4- | xargs cat",
+		"git checkout-index -a --prefix=../out/ && cat ../out/*/*",
 		"git ls-files | xargs wc -l", "git ls-files -o | xargs cat", "git ls-tree -r --name-only HEAD | xargs cat",
 	)
 }
@@ -156,7 +157,8 @@ func TestProgramsAreNotHandedDeniedFiles(t *testing.T) {
 	judge := mustJudge(t, payrollPolicy, place)
 	expectVerdicts(t, judge, map[string]Verdict{
 		"mytool payroll/a.csv": Deny, "mytool --in=payroll/": Deny, "make payroll": Allow, "cat **/*.ledger": Deny,
-		"mytool src/a.go": Allow,
+		"mytool src/a.go": Allow, "git mv payroll pay": Deny, "git mv a z": Deny, "git mv -f src lib": Allow,
+		"git mv src/a.go .": Allow, `git mv "$A" "$B"`: Allow,
 		`python -c 'print(open("payroll/a.csv").read())'`: Deny, `pwsh -c 'Get-Content payroll\a.csv'`: Deny,
 		"if true; then cat payroll/a.csv; fi fi": Deny, "if true; then cat src/a.go; fi fi": Ask,
 	})

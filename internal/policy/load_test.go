@@ -41,6 +41,8 @@ func TestErrorsNameTheLineAndTheNearestWord(t *testing.T) {
 		"files: {deny: [\"\u200bpayroll\"]}":                     `invisible character`,
 		"files:\n  deny:\n    - a\n     - b":                     `p.yaml:3: "a - b" runs over several lines`,
 		"files:\n  deny:\n    - a\n      b":                      `runs over several lines`,
+		"files: {deny: ['payroll/＊＊']}":                          `full-width sign`,
+		"files: {deny: [工资／一月.csv]}":                             `full-width sign`,
 		"files: {deny: [hr, '!hr/public']}":                      `can't begin with !`,
 		"version: 2":                                             `p.yaml:1: version 2 is not supported`,
 		"role: reader\nrole: admin":                              `p.yaml:2: "role" is already set on line 1`,

@@ -59,6 +59,9 @@ func typoIn(node *yaml.Node, isName bool, lines []string) error {
 		return fmt.Errorf("%q runs over several lines and is read as one entry; start each item with a dash, all in one column", text)
 	case unquoted && strings.ContainsAny(outsideBraces, ",;，；、"):
 		return fmt.Errorf("%q is read as one entry; write a list as [a, b] with plain commas, or put one name in quotes", text)
+	case strings.HasSuffix(text, "＊") || strings.HasPrefix(text, "＊") || strings.HasPrefix(text, "～/") ||
+		unquoted && strings.Contains(text, "／"):
+		return fmt.Errorf("%q has a full-width sign, which is read as part of a name; write a plain *, / or ~, or quote a name that has ／", text)
 	case strings.HasPrefix(text, "!") || strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!"):
 		return fmt.Errorf("an entry can't begin with !, as a list has no exceptions; name what it should cover")
 	}

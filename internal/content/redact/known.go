@@ -127,6 +127,9 @@ func settings(text string) iter.Seq2[string, string] {
 		for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 			line = strings.TrimSpace(line)
 			found := setting.compiled().FindAllStringSubmatch(line, -1)
+			if quote := strings.IndexAny(line, `"'`); found == nil && quote > 0 && line[quote-1] == '=' && quote < len(line)-1 {
+				line = line[quote:] // the first line of a value that has several
+			}
 			if found == nil && !yield("", strings.Trim(line, `"',- `)) {
 				return
 			}

@@ -16,6 +16,7 @@ func TestSecretValues(t *testing.T) {
 		`{"a": "‹$key›", "b": {"c":"‹$hex›"}, "project": "shop-prod-2024"}`, "TENANT=‹550e8400-e29b-41d4-a716-446655440000›",
 		"DB_PASSWORD=‹Summer2024›", "PEPPER=‹correct-horse-battery›", "D=‹k.R(:7;Zq~x,V3=B}›", "PASSWORD=‹$pw›\rPORT=1\r",
 		"DB=postgres://app:‹$pw›@localhost:5432/shop", "HOOK=https://a.test/in/‹$key›",
+		"LINES=\"‹$key›\r\n‹$hex›\"",
 
 		"PORT=3000", "TIMEOUT=86400000", "NODE_ENV=development", "API=http://localhost:3000/api/v1", "HOST=127.0.0.1", "DEBUG=true",
 		"DB_PASSWORD=postgres", "DB=postgres://postgres:postgres@localhost/shop", "JWT_SECRET=changeme", "DB_NAME=shop2024db\nDB_PASSWORD=shop2024db",

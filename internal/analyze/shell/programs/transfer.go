@@ -49,6 +49,13 @@ func moveFiles(c *Call) {
 	}
 }
 
+// readSources is for a move within the work tree, which would give a denied file another name.
+func readSources(c *Call) {
+	for source := range transfers(c) {
+		readWhole(c, source)
+	}
+}
+
 func linkFiles(c *Call) {
 	for source, link := range transfers(c) {
 		if !c.Has("symbolic") { // a hard link is as good as write access

@@ -59,7 +59,8 @@ func newVocabulary() vocabulary {
 			"mktemp": mktemp, "date": date, "goenv": goEnv, "environ": printEnvironment, "pids": printProcesses,
 			// Files
 			"here": lookHere, "writehere": writeHere, "copy": copyFiles, "move": moveFiles, "link": linkFiles,
-			"sync": syncFiles, "chmod": chmod, "tar": tar, "unpack": unpack, "filelist": readListedInput,
+			"sources": readSources,
+			"sync":    syncFiles, "chmod": chmod, "tar": tar, "unpack": unpack, "filelist": readListedInput,
 			"find": find, "fd": fd, "search": search, "sed": sed, "names": listNames, "patch": applyPatch,
 			// Hosts and databases
 			"fetch": fetch, "httpie": httpie, "cloud": cloud, "github": github, "client": sqlClient, "nosql": noSQL,

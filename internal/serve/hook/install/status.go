@@ -64,7 +64,7 @@ func statusOf(ctx context.Context, host *hosts.Host) Status {
 	if line == "" {
 		status.Detail = "The hook is not installed."
 	} else if err := prove(ctx, host, line); err != nil {
-		status.Detail = fmt.Sprintf("The hook in %s is broken: %v", file, err)
+		status.Detail = fmt.Sprintf("The hook in %s is broken: %s.", file, strings.TrimSuffix(err.Error(), "."))
 	} else if obstacle := saved.Obstacle(ctx); obstacle != nil {
 		status.Detail, status.Fix = "The hook is not in force here: "+obstacle.Cause+".", obstacle.Fix
 	} else {

@@ -98,7 +98,8 @@ func (c *judging) allUnderstood() bool {
 	writes := operation.Any(c.Operations, operation.FileWrite)
 	for leaf := range leaves(c.Arguments) {
 		_, name := leaf.split()
-		if !c.Applied.declares(leaf) && !wordlist.Has(viewNames, name) && !(writes && wordlist.Has(contentNames, name)) {
+		isContent := writes && wordlist.Has(contentNames, name)
+		if !c.Applied.declares(leaf) && !wordlist.Has(viewNames, name) && !isContent {
 			return false
 		}
 	}

@@ -149,7 +149,11 @@ func (i Injection) Validate() error {
 type Verdict = operation.Verdict
 
 // The verdicts.
-const Allow, Ask, Deny = operation.Allow, operation.Ask, operation.Deny
+const (
+	Allow = operation.Allow
+	Ask   = operation.Ask
+	Deny  = operation.Deny
+)
 
 // Source names the policy for a person.
 func (p *Policy) Source() string {

@@ -128,7 +128,10 @@ func (o *OTLP) Sends(signal Signal) bool {
 type Signal string
 
 // The signals.
-const Logs, Traces Signal = "logs", "traces"
+const (
+	Logs   Signal = "logs"
+	Traces Signal = "traces"
+)
 
 // Words lists the signals.
 func (Signal) Words() []string { return []string{"logs", "traces"} }

@@ -12,7 +12,11 @@ import (
 )
 
 // The verdicts.
-const Allow, Ask, Deny = operation.Allow, operation.Ask, operation.Deny
+const (
+	Allow = operation.Allow
+	Ask   = operation.Ask
+	Deny  = operation.Deny
+)
 
 // The rules under which the store changes a verdict. The monitor's are in its package.
 const (

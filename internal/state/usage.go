@@ -9,7 +9,7 @@ import (
 	"github.com/trilock-project/trilock/internal/state/store"
 )
 
-// AllUsers, after an agent's name, stands for all of its users.
+// AllUsers follows an agent's name, and stands for all of its users.
 const AllUsers = "/*"
 
 // Usage is one agent's use of its quotas.

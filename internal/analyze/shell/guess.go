@@ -40,9 +40,10 @@ func (in *interpreter) guessAt(list ...*syntax.Stmt) (g guess) {
 	defer in.Ascend()
 	switch c := list[0].Cmd.(type) {
 	case *syntax.BinaryCmd:
-		if c.Op == syntax.AndStmt {
+		switch c.Op {
+		case syntax.AndStmt:
 			g = in.guessAt(c.X).and(in.guessAt(c.Y))
-		} else if c.Op == syntax.OrStmt {
+		case syntax.OrStmt:
 			g = in.guessAt(c.X).or(in.guessAt(c.Y))
 		}
 	case *syntax.TestClause:
@@ -77,9 +78,10 @@ func (in *interpreter) guessAtTest(test syntax.TestExpr) guess {
 		word, _ := t.X.(*syntax.Word)
 		return in.compare(t.Op.String(), word, nil)
 	case *syntax.BinaryTest:
-		if t.Op == syntax.AndTest {
+		switch t.Op {
+		case syntax.AndTest:
 			return in.guessAtTest(t.X).and(in.guessAtTest(t.Y))
-		} else if t.Op == syntax.OrTest {
+		case syntax.OrTest:
 			return in.guessAtTest(t.X).or(in.guessAtTest(t.Y))
 		}
 		left, _ := t.X.(*syntax.Word)

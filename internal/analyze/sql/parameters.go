@@ -53,7 +53,7 @@ func (given Parameters) bind(dialect Dialect, text, parsed string) (b bindings) 
 		return b
 	}
 	written, quoted := placeholders(dialect, text)
-	inTree := written
+	var inTree []placeholder
 	if parsed != text {
 		inTree, _ = placeholders(dialect, parsed)
 	} else {

@@ -4,7 +4,7 @@
 // keeping those few spares each command most of a large program's start-up.
 package door
 
-// Flag, with a socket's path, must come first after `run`.
+// Flag must come first after `run`, with a socket's path.
 const Flag = "--in-session"
 
 // A request is its length in four bytes, which carry the three streams, and then the client's folder

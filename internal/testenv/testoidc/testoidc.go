@@ -20,7 +20,10 @@ import (
 )
 
 // The confidential client whose redirects [Options] lists.
-const ClientID, ClientSecret = "trilock", "the console's secret"
+const (
+	ClientID     = "trilock"
+	ClientSecret = "the console's secret"
+)
 
 //go:embed provider.mjs
 var script string

@@ -8,10 +8,9 @@ import (
 	"unicode/utf8"
 )
 
-const (
-	end      rune = -1
-	maxDepth      = 150
-)
+const end rune = -1
+
+const maxDepth = 150
 
 // A parser reads characters, not tokens, since what a token is depends on where it stands.
 type parser struct {

@@ -282,13 +282,14 @@ func TestAFailureIsNotBlamedOnASecretFileWhenItsCauseIsPlain(t *testing.T) {
 	r.write(map[string]string{".env": canary, "../lib/x.awk": ""})
 	for script, want := range map[string]string{
 		"no-such-program":                 "",
+		"/bin/sh -c 'exit 127'":           "",
 		"git no-such-command":             "",
 		"./no-such-program ../lib/x.awk":  "x.awk isn't in the sandbox",
 		"touch ../new":                    "must be made outside the sandbox first",
 		"curl -s http://localhost:45871/": "--reach",
 	} {
 		_, result := r.run(script, Command{})
-		if report := result.Report(); !strings.Contains(report, want) || strings.Contains(report, ".env") {
+		if report := result.Report(); !strings.Contains(report, want) || strings.Contains(report, ".env") || want == "" && report != "" {
 			t.Errorf("%s:\n%s", script, report)
 		}
 	}

@@ -145,12 +145,12 @@ const (
 // namedFiles returns a read for each path outside dir among the command's words that ops lack, such as a script's.
 func (j *job) namedFiles(dir string, ops []operation.Operation) (reads []operation.Operation) {
 	for _, word := range strings.Fields(strings.Join(j.Args, " ")) {
-		path := filepath.Clean(word)
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
+		if !filepath.IsAbs(word) {
+			word = filepath.Join(dir, word)
 		}
+		path, err := filepath.EvalSymlinks(word)
 		named := func(op operation.Operation) bool { return op.Target == path }
-		if !paths.Within(path, dir) && !slices.ContainsFunc(ops, named) && !slices.ContainsFunc(reads, named) {
+		if err == nil && !paths.Within(path, dir) && !slices.ContainsFunc(ops, named) && !slices.ContainsFunc(reads, named) {
 			reads = append(reads, operation.Operation{Verb: operation.FileRead, Target: path})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -51,7 +52,8 @@ func TestGitSettingsThatRunNoCodeCanBeChanged(t *testing.T) {
 		"git config core.fsmonitor ./x", "git config core.hooksPath x", "git config alias.st '!x'", "git config include.path ../x",
 		"git config remote.origin.uploadpack x", "git remote set-url up ext::x", "git remote set-url up ./planted.git",
 		"git config branch.main.remote planted", "git config --unset http.extraHeader || false", "echo '[core]fsmonitor=x' >>.git/config",
-		"echo ../planted >.git/commondir",
+		"echo ../planted >.git/commondir", "git remote set-url up /proc/self/cwd/planted.git",
+		"git remote set-url up file://" + r.top + "/%61/planted.git",
 	} {
 		if _, result := r.run(script, Command{}); result.Status == 0 || r.read(".git/config") != before || r.read(".git/commondir") != "" {
 			t.Errorf("%s: %+v\n%s", script, result, r.read(".git/config"))
@@ -110,4 +112,31 @@ func TestARemoteThatACommandAddedGetsTheLoginOnlyAfterAYes(t *testing.T) {
 	r.use("network: {allow: ['"+strings.TrimPrefix(forge, "http://")+"']}", "network: allowlist, wait: 2m")
 	r.answer(approval.Once)
 	r.check(`can 'git push other main'`, Command{})
+}
+
+func TestTheGuardsGitRunsNoProgramThatACommandPutOnThePath(t *testing.T) {
+	r := newRig(t, Process)
+	r.need("git")
+	t.Setenv("PATH", r.work+"/.venv/bin:"+os.Getenv("PATH"))
+	r.outside("git init -q && git remote add origin " + r.forge() + "/project.git && git config credential.helper '!login-tool'")
+	r.use("", "network: allowlist")
+	r.check(`mkdir -p .venv/bin; echo 'touch `+r.top+`/ran' >.venv/bin/login-tool; chmod +x .venv/bin/login-tool
+		cannot 'git fetch'`, Command{})
+	if _, err := os.Stat(r.top + "/ran"); err == nil {
+		t.Error("the command's program ran outside the sandbox")
+	}
+}
+
+func TestTheGuardsGitObeysNoRepositoryThatACommandMade(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process)
+	r.need("git")
+	forge := r.forge()
+	r.check(`git init -q; git remote add origin `+forge+`/project.git; git config credential.helper '!touch `+r.top+`/ran; :'`, Command{})
+	r.use("network: {allow: ['"+strings.TrimPrefix(forge, "http://")+"']}", "network: allowlist, wait: 2m")
+	r.answer(approval.Once)
+	r.check(`cannot 'git fetch'`, Command{})
+	if _, err := os.Stat(r.top + "/ran"); err == nil {
+		t.Error("a yes to a fetch ran the command's program outside the sandbox")
+	}
 }

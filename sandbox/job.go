@@ -53,7 +53,7 @@ func (j *job) run(ctx context.Context) (err error) {
 	defer j.leaveGate()
 	defer j.settle()
 	spec := isolate.Spec{Args: j.Args, Signals: j.Signals}
-	if j.Ephemeral {
+	if j.Ephemeral && j.session == nil { // a session's supervisor lists no changes
 		spec.Watch, spec.OnChanges = j.guard.Workspace(), j.noteForgotten
 	}
 	tier, err := j.chooseTier(&spec)
@@ -144,13 +144,16 @@ const (
 
 // namedFiles returns a read for each path outside dir among the command's words that ops lack, such as a script's.
 func (j *job) namedFiles(dir string, ops []operation.Operation) (reads []operation.Operation) {
-	for _, word := range strings.Fields(strings.Join(j.Args, " ")) {
+	named := map[string]bool{}
+	for _, op := range ops {
+		named[op.Target] = true
+	}
+	for word := range strings.FieldsSeq(strings.Join(j.Args, " ")) {
 		if !filepath.IsAbs(word) {
 			word = filepath.Join(dir, word)
 		}
-		path, err := filepath.EvalSymlinks(word)
-		named := func(op operation.Operation) bool { return op.Target == path }
-		if err == nil && !paths.Within(path, dir) && !slices.ContainsFunc(ops, named) && !slices.ContainsFunc(reads, named) {
+		if path, err := filepath.EvalSymlinks(word); err == nil && !paths.Within(path, dir) && !named[path] {
+			named[path] = true
 			reads = append(reads, operation.Operation{Verb: operation.FileRead, Target: path})
 		}
 	}
@@ -251,11 +254,12 @@ func (j *job) addFiles(spec *isolate.Spec) (err error) {
 	if j.files, err = view.New(j.rules(), j.options); err != nil {
 		return err
 	}
+	spec.Mounts = j.files.Mounts()
 	var network []string
 	if j.gate != nil {
-		spec.Ports, network = j.gate.route(j)
+		spec.Ports, network = j.gate.route(j, spec.Mounts)
 	}
-	spec.Mounts, spec.Env = j.files.Mounts(), j.environment(append(j.files.Env, "HOME="+j.files.Home), network)
+	spec.Env = j.environment(append(j.files.Env, "HOME="+j.files.Home), network)
 	j.result.Hidden, j.result.Notes = j.files.Hidden, append(j.result.Notes, j.files.Notes...)
 	if err := j.admitted(); err != nil {
 		return err

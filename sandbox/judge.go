@@ -17,6 +17,7 @@ import (
 	"github.com/trilock-project/trilock/internal/isolate"
 	"github.com/trilock-project/trilock/internal/isolate/gitbridge"
 	"github.com/trilock-project/trilock/internal/isolate/gitconfig"
+	"github.com/trilock-project/trilock/internal/isolate/inside"
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/policy"
 )
@@ -115,11 +116,15 @@ func (j *job) await(name string, decision engine.Decision) {
 }
 
 // newBridge serves the remotes that the command may try to reach.
-func (g *gate) newBridge(j *job, r *routes) *gitbridge.Bridge {
+func (g *gate) newBridge(j *job, r *routes, mounts []inside.Mount) *gitbridge.Bridge {
 	repository := j.files.Repository
 	bridge := &gitbridge.Bridge{
-		Config: filepath.Join(repository.Dir, "config"), Objects: filepath.Join(repository.Dir, "objects"),
-		Workspace: j.guard.Workspace(), Program: j.files.Program,
+		Config: os.DevNull, Objects: filepath.Join(repository.Dir, "objects"),
+		Workspace: j.guard.Workspace(), Mounts: mounts,
+	}
+	// Settings name programs to run, and a command that made the repository has written its settings.
+	if slices.ContainsFunc(repository.Remotes, func(remote gitconfig.Remote) bool { return remote.Own }) {
+		bridge.Config = filepath.Join(repository.Dir, "config")
 	}
 	reachOf := func(own bool, address string) policy.Reach {
 		if own && r.reach != policy.ReachNothing {

@@ -139,7 +139,7 @@ func (g *gate) close() {
 }
 
 // route puts a command's routes in force, and returns the ports and variables that lead to them.
-func (g *gate) route(j *job) (ports []int, env []string) {
+func (g *gate) route(j *job, mounts []inside.Mount) (ports []int, env []string) {
 	r := &routes{guard: j.guard, caller: j.Caller, named: slices.Clone(j.Extra.Hosts)}
 	r.ownEnvironment = !j.options.Session.RepositoryEnvironment
 	r.reach = map[Network]policy.Reach{Allowlist: policy.ReachListed, Open: policy.ReachPublic}[j.Network]
@@ -154,7 +154,7 @@ func (g *gate) route(j *job) (ports []int, env []string) {
 			r.ports = append(r.ports, port)
 		}
 	}
-	r.bridge = g.newBridge(j, r)
+	r.bridge = g.newBridge(j, r, mounts)
 	g.routes.Store(r)
 	ports = append([]int{inside.ProxyPort}, r.ports...)
 	listsLoopback := slices.ContainsFunc(j.guard.Policy().Network.Allow, func(entry policy.Host) bool {

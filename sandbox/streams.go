@@ -36,6 +36,7 @@ func (j *job) connectStreams(spec *isolate.Spec) (finish func(), err error) {
 	restore := func() {}
 	if command.Tier != MicroVM && j.session == nil {
 		if streams, restore, err = isolate.WithTerminal(streams); err != nil {
+			release()
 			return nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/isolate/inside"
@@ -18,16 +19,27 @@ func LookPath(name string, mounts []inside.Mount) (string, error) {
 		return exec.LookPath(name)
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		program, err := exec.LookPath(filepath.Join(dir, name))
-		if err != nil || !filepath.IsAbs(program) {
-			continue
-		}
-		resolved, _ := filepath.EvalSymlinks(dir)
-		if !slices.ContainsFunc(mounts, func(mount inside.Mount) bool {
-			return mount.Access >= inside.Writable && mount.Source != "" && (paths.Within(dir, mount.Source) || paths.Within(resolved, mount.Source))
-		}) {
+		if program, err := exec.LookPath(filepath.Join(dir, name)); err == nil && isOutOfReach(dir, mounts) {
 			return program, nil
 		}
 	}
 	return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
+}
+
+// Environ returns the variables for a program that [LookPath] found. Its PATH lacks the same folders,
+// since it looks up helpers of its own, such as the one that supplies a password.
+func Environ(mounts []inside.Mount) []string {
+	folders := filepath.SplitList(os.Getenv("PATH"))
+	folders = slices.DeleteFunc(folders, func(dir string) bool { return !isOutOfReach(dir, mounts) })
+	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "PATH=") })
+	return append(env, "PATH="+strings.Join(folders, string(filepath.ListSeparator)))
+}
+
+func isOutOfReach(dir string, mounts []inside.Mount) bool {
+	resolved, err := filepath.EvalSymlinks(dir)
+	opens := func(mount inside.Mount) bool {
+		holds := paths.Within(dir, mount.Source) || paths.Within(resolved, mount.Source)
+		return mount.Access >= inside.Writable && mount.Source != "" && holds
+	}
+	return err == nil && filepath.IsAbs(dir) && !slices.ContainsFunc(mounts, opens)
 }

@@ -95,7 +95,10 @@ func Direct(ctx context.Context, control io.ReadWriteCloser, plan inside.Plan, s
 	_ = orders.Encode(plan) // a supervisor that can't take orders gives no report either
 	for {
 		select {
-		case signal := <-signals:
+		case signal, open := <-signals:
+			if !open {
+				signals = nil
+			}
 			if number, ok := signal.(syscall.Signal); ok {
 				_ = orders.Encode(number)
 			}

@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"os/exec"
 	"strings"
 	"sync"
 
+	"github.com/trilock-project/trilock/internal/isolate"
 	"github.com/trilock-project/trilock/internal/isolate/egress"
 	"github.com/trilock-project/trilock/internal/isolate/gitconfig"
 	"github.com/trilock-project/trilock/internal/isolate/inside"
@@ -32,8 +32,8 @@ type Bridge struct {
 	// Config and Objects are the repository's own. Relative remotes start from Workspace.
 	Config, Objects, Workspace string
 	Remotes                    []gitconfig.Remote
-	// Program finds git or ssh where no command can have put it.
-	Program func(name string) (string, error)
+	// Mounts are the sandbox's. No program that a command can write through them is run.
+	Mounts []inside.Mount
 	// Permit judges and records a request. Call finish when an allowed one has ended.
 	Permit func(context.Context, Request) (finish func(error), err error)
 	// Dial connects to a web remote that was permitted.
@@ -113,13 +113,13 @@ func parseSSH(remote string) (server *url.URL, ok bool) {
 // git runs git outside the repository, whose other files a command can write. It has the user's
 // settings and the repository's own.
 func (b *Bridge) git(ctx context.Context, input string, args ...string) (string, error) {
-	program, err := b.Program("git")
+	program, err := isolate.LookPath("git", b.Mounts)
 	if err != nil {
 		return "", err
 	}
 	cmd := exec.CommandContext(ctx, program, append([]string{"-c", "include.path=" + b.Config}, args...)...)
 	cmd.Dir, cmd.Stdin = "/", strings.NewReader(input)
-	cmd.Env = append(os.Environ(), "GIT_TERMINAL_PROMPT=0")
+	cmd.Env = append(isolate.Environ(b.Mounts), "GIT_TERMINAL_PROMPT=0")
 	output, err := cmd.Output()
 	return string(bytes.TrimSpace(output)), err
 }

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/trilock-project/trilock/internal/isolate"
 )
 
 const (
@@ -67,7 +69,7 @@ func (b *Bridge) keepsHistory(ctx context.Context, change []string) bool {
 
 // isAncestor lends the repository's objects to an empty one, so that nothing that a command wrote is obeyed.
 func (b *Bridge) isAncestor(ctx context.Context, older, newer string) bool {
-	git, err := b.Program("git")
+	git, err := isolate.LookPath("git", b.Mounts)
 	if err != nil {
 		return false
 	}
@@ -76,7 +78,10 @@ func (b *Bridge) isAncestor(ctx context.Context, older, newer string) bool {
 		return false
 	}
 	defer func() { _ = os.RemoveAll(empty) }()
-	err = errors.Join(os.Mkdir(filepath.Join(empty, "refs"), 0o700), os.WriteFile(filepath.Join(empty, "HEAD"), []byte("ref: refs/heads/x"), 0o600))
+	err = errors.Join(
+		os.Mkdir(filepath.Join(empty, "refs"), 0o700),
+		os.WriteFile(filepath.Join(empty, "HEAD"), []byte("ref: refs/heads/x"), 0o600),
+	)
 	cmd := exec.CommandContext(ctx, git, "-c", "core.commitGraph=false", "merge-base", "--is-ancestor", older, newer)
 	cmd.Dir, cmd.Env = "/", []string{"GIT_DIR=" + empty, "GIT_OBJECT_DIRECTORY=" + b.Objects}
 	if shallow := filepath.Join(filepath.Dir(b.Objects), "shallow"); isFile(shallow) {

@@ -52,8 +52,9 @@ func (b *Bridge) serve(ctx context.Context, conn net.Conn) (err error) {
 	if err != nil {
 		return err
 	}
+	cmd.Env = isolate.Environ(b.Mounts)
 	if strings.Contains(options, "\x00version=2\x00") {
-		cmd.Env = append(os.Environ(), "GIT_PROTOCOL=version=2")
+		cmd.Env = append(cmd.Env, "GIT_PROTOCOL=version=2")
 	}
 	var complaint bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = "/", conn, &complaint, time.Second
@@ -99,13 +100,13 @@ func (b *Bridge) server(ctx context.Context, remote, service string) (*exec.Cmd,
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(b.Workspace, path)
 		}
-		git, err := b.Program("git")
+		git, err := isolate.LookPath("git", b.Mounts)
 		return exec.CommandContext(ctx, git, strings.TrimPrefix(service, "git-"), path), err
 	}
 	configured, _ := b.git(ctx, "", "config", "core.sshCommand") // fails when none is set
 	ssh := cmp.Or(os.Getenv("GIT_SSH_COMMAND"), configured)
 	if ssh == "" {
-		program, err := b.Program("ssh")
+		program, err := isolate.LookPath("ssh", b.Mounts)
 		if err != nil {
 			return nil, err
 		}

@@ -101,8 +101,19 @@ func (c Copy) carryOver(original, base, copied []byte) (updated []byte, refused 
 	if err := c.noteAdded(URLs(original), URLs(updated)); err != nil {
 		return nil, nil, err
 	}
-	// In place: a new file would slip from under the mounts of the sandboxes that are running.
-	return updated, refused, os.WriteFile(c.Real, updated, 0o644)
+	return updated, refused, c.writeReal(updated)
+}
+
+// writeReal writes in place, since a new file would slip from under the mounts of running sandboxes.
+// A process that is older than the repository can put links in it, so none is followed out of the project.
+func (c Copy) writeReal(config []byte) error {
+	repository := filepath.Dir(c.Real)
+	project, err := os.OpenRoot(filepath.Dir(repository))
+	if err != nil {
+		return err
+	}
+	name := filepath.Join(filepath.Base(repository), filepath.Base(c.Real))
+	return errors.Join(project.WriteFile(name, config, 0o644), project.Close())
 }
 
 // list returns each key's values, as git reads them.

@@ -62,8 +62,7 @@ func (v *View) addApprovedWrites() error {
 		mount, _ := v.covering(path)
 		private := mount.Access == inside.Temp && mount.Target != v.Home
 		isWritable := mount.Access == inside.Writable && v.Shows(path)
-		isKernels := len(withoutKernelFolders([]string{path})) != 1
-		if v.options.Ephemeral || private || isWritable || slices.ContainsFunc(done, holds) || isKernels {
+		if v.options.Ephemeral || private || isWritable || slices.ContainsFunc(done, holds) || isKernelPath(path) {
 			continue
 		}
 		done = append(done, path)

@@ -107,7 +107,7 @@ func (v *View) explainUse(op operation.Operation, files policy.Files) []Cause {
 		return []Cause{{Text: path + " is the guard's own, and no command may use it."}}
 	case writes && mount.Access < inside.Writable:
 		return []Cause{unwritable(path, files)}
-	case !writes && !v.Shows(path) && exists(path) && !v.holdsMount(path) && len(withoutKernelFolders([]string{path})) == 1:
+	case !writes && !v.Shows(path) && exists(path) && !v.holdsMount(path) && !isKernelPath(path):
 		return []Cause{{Text: path + " isn't in the sandbox.", Fix: policy.ListFile("read", files.Read, path)}}
 	case op.Verb == operation.FileDelete:
 		for _, inner := range v.Mounts() {

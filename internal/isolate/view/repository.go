@@ -28,17 +28,14 @@ type Repository struct {
 	copy *gitconfig.Copy
 }
 
-// Program finds one to run outside the sandbox.
-func (v *View) Program(name string) (string, error) { return isolate.LookPath(name, v.Mounts()) }
-
 // addRepository keeps the credentials in git's settings out of the sandbox, and lets the command
 // change the harmless ones of the workspace's own repository.
 func (v *View) addRepository() (err error) {
 	v.Repository.Dir = append(v.sharedGitDir(), filepath.Join(v.rules.Workspace, ".git"))[0]
 	settings := &gitconfig.Copy{
 		Real: filepath.Join(v.Repository.Dir, "config"), Dir: filepath.Join(v.memory, "repository"),
-		Git:     func() (string, error) { return v.Program("git") },
-		Planted: func(remote string) bool { return paths.Within(v.localRemote(remote), v.rules.Workspace) },
+		Git:     func() (string, error) { return isolate.LookPath("git", v.Mounts()) },
+		Planted: v.mayBePlanted,
 	}
 	session := v.options.Session
 	if _, isLocked := v.locked[settings.Real]; !isLocked && session.stopWatch == nil && !v.options.Ephemeral {
@@ -69,6 +66,15 @@ func (v *View) localRemote(path string) string {
 	}
 	resolved, _ := v.follow(path)
 	return resolved
+}
+
+// mayBePlanted reports a local remote that a command can write, or whose path git may read otherwise
+// than it is read here: git decodes %41, and /proc/self is another process.
+func (v *View) mayBePlanted(remote string) bool {
+	path := v.localRemote(remote)
+	holds := func(root string) bool { return paths.Within(path, root) }
+	return holds(v.rules.Workspace) || slices.ContainsFunc(v.rules.Write, holds) ||
+		strings.Contains(remote, "%") || isKernelPath(filepath.Clean(remote))
 }
 
 func (v *View) outOfReach(path string) bool {

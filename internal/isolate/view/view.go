@@ -293,10 +293,13 @@ func withoutKernelFolders(roots []string) []string {
 		roots = append(roots, slices.DeleteFunc(top, func(dir string) bool { return dir == "/tmp" || dir == "/run" })...)
 	}
 	slices.Sort(roots)
-	return slices.DeleteFunc(roots, func(root string) bool {
-		return root == "/" || paths.Within(root, "/proc") || paths.Within(root, "/sys") ||
-			paths.Within(root, "/dev") && !paths.Within(filepath.Dir(root), "/dev/shm")
-	})
+	return slices.DeleteFunc(roots, isKernelPath)
+}
+
+// isKernelPath reports the root folder, and what every sandbox gets from the kernel and not from the host.
+func isKernelPath(path string) bool {
+	return path == "/" || paths.Within(path, "/proc") || paths.Within(path, "/sys") ||
+		paths.Within(path, "/dev") && !paths.Within(filepath.Dir(path), "/dev/shm")
 }
 
 // addFrames closes the folders that lead to the policy's own through a private one. A write there

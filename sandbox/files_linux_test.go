@@ -201,6 +201,13 @@ func TestAWriteBesideAWorkspaceInTheHomeFolderFails(t *testing.T) {
 	r.write(map[string]string{"notes": "kept"})
 	r.use("", "")
 	r.check(`cannot 'mkdir ../wt'; can 'mkdir ~/.tool'; can 'grep kept ~/project/notes'; cat ../diary`, Command{})
+	made := filepath.Join(os.Getenv("HOME"), "approved.txt")
+	r.check(`can 'echo old >~/approved.txt && sed -i s/old/new/ ~/approved.txt'`, approved("file:write "+made))
+	if text := r.outside("cat ../approved.txt"); text != "new\n" {
+		t.Error(text)
+	}
+	r.check(`can 'rm ~/approved.txt'`, approved("file:delete "+made))
+	r.outside("test ! -e ../approved.txt")
 }
 
 func TestACommitLeavesDeniedFilesAsTheyWere(t *testing.T) {

@@ -152,7 +152,8 @@ func (j *job) namedFiles(dir string, ops []operation.Operation) (reads []operati
 		if !filepath.IsAbs(word) {
 			word = filepath.Join(dir, word)
 		}
-		if path, err := filepath.EvalSymlinks(word); err == nil && !paths.Within(path, dir) && !named[path] {
+		path, err := filepath.EvalSymlinks(word)
+		if err == nil && !paths.Within(filepath.Clean(word), dir) && !named[path] {
 			named[path] = true
 			reads = append(reads, operation.Operation{Verb: operation.FileRead, Target: path})
 		}

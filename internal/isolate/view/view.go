@@ -179,8 +179,12 @@ func (v *View) chooseHome() {
 	usable := v.options.System && home != "" && (!paths.System(home) || paths.Within(home, "/var"))
 	// What is written beside such a workspace would vanish in a private home.
 	holdsWorkspace := filepath.Dir(v.rules.Workspace) == home && !slices.Contains(slices.Concat(v.rules.Read, v.rules.Write), home)
+	// An approved change to ~/notes must reach the real file, and a link to that could be replaced.
+	changesHome := slices.ContainsFunc(v.rules.approvedPaths(operation.FileWrite, operation.FileDelete), func(path string) bool {
+		return paths.Within(path, home) && !paths.Within(path, v.rules.Workspace)
+	})
 	v.Home = spareHome
-	if usable && !holdsWorkspace {
+	if usable && (!holdsWorkspace || changesHome) {
 		v.Home = home
 	}
 }

@@ -151,13 +151,13 @@ func (c *command) doubt(line []byte, cause error, patience time.Duration, log bo
 	if log {
 		c.proxy.logf("dropped a line of the server's (%v): %.200s", cause, c.proxy.withoutSecrets(string(line[:min(len(line), 4096)])))
 	}
+	if !errors.Is(cause, errTooLarge) && isLogLine(line) {
+		return
+	}
 	head := line[:min(len(line), 4096)]
 	isResponse := bytes.Contains(head, []byte(`"result"`)) || bytes.Contains(head, []byte(`"jsonrpc"`)) && !gjson.GetBytes(head, "method").Exists()
 	if id := idOfBroken(line); isResponse && validID(id) && c.settle(keyOf(id), failed) {
 		return
-	}
-	if !isResponse && !bytes.Contains(line, []byte(`"jsonrpc"`)) && !errors.Is(cause, errTooLarge) && !gjson.GetBytes(head, "id").Exists() {
-		return // a log line
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -166,6 +166,16 @@ func (c *command) doubt(line []byte, cause error, patience time.Duration, log bo
 			w.doubt = time.AfterFunc(patience, func() { c.settle(key, failed) })
 		}
 	}
+}
+
+// isLogLine reports a line that can't be a response. A log may quote a request, or have an id or result of its own.
+func isLogLine(line []byte) bool {
+	has := func(key string) bool { return bytes.Contains(line, []byte(`"`+key+`"`)) }
+	starts := func(key string) bool { return bytes.HasPrefix(line, []byte(`{"`+key+`"`)) }
+	if has("jsonrpc") {
+		return has("method") && !has("result") && !has("error")
+	}
+	return !starts("result") && !starts("error") && !starts("id")
 }
 
 func (c *command) settle(key string, result outcome) bool {

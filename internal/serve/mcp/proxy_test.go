@@ -312,6 +312,7 @@ func TestBadServer(t *testing.T) {
 	r.call("lookup", `{}`)
 	request := r.server.hear()
 	r.server.say("Working…\n" + `{"level":"info","message":"still working"}`)
+	r.server.say("[INFO] Received: %s\n"+`{"level":"info","id":"job-7","result":"queued"}`, request.Raw)
 	time.Sleep(3 * patience)
 	r.server.say("a stray line\n"+`{"jsonrpc":"2.0","id":"nobody's","result":%s}`+"\n"+`{"jsonrpc":"2.0","id":%s.0,"result":{"fine":1}}`, textResult(token), request.Get("id").Raw)
 	has(t, r.client.hear(), "fine")

@@ -96,3 +96,12 @@ func TestFaultyLimitsAndGroupsAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestATotalCostQuotaAloneNeedsAPrice(t *testing.T) {
+	guard := newGuard(t, "quotas: {total_cost_usd_per_day: null}\ntotal_quotas: {total_cost_usd_per_day: 5}", engine.Options{})
+	model := engine.Model{Name: "m", URL: "https://models.example/v1"}
+	_, err := guard.ReserveModel(t.Context(), engine.Caller{}, model, engine.Estimate{})
+	if !strings.Contains(fmt.Sprint(err), "model-price") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -86,7 +86,7 @@ func (b *batch) reserve(m ModelCall, mayWait bool) (Reservation, error) {
 	var events []Event
 	observes := m.settings().Observe
 	r.Verdict = Allow
-	if m.Price == nil && !m.Local && m.settings().Quotas.TotalCostUSDPerDay != nil {
+	if m.Price == nil && !m.Local && m.settings().agentQuotas().TotalCostUSDPerDay != nil {
 		r.Outcome = Outcome{Verdict: Deny, Rule: RuleNoPrice, Reason: fmt.Sprintf(noPrice, m.Model)}
 	} else if mayWait && !observes && b.modelDemands(m, 1, m.Estimate).HeldUp(b.now) {
 		return r, errHeldUp

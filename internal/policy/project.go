@@ -32,7 +32,7 @@ func (p *Policy) WithProject(source []byte, file string, trusted bool) (*Policy,
 	if err != nil {
 		return nil, err
 	}
-	overlay.own, overlay.Teams = own, own.Teams
+	overlay.own, overlay.Teams = own, nil
 	if err := overlay.layProject(source, file); err != nil {
 		return nil, inFile(file, err)
 	}
@@ -42,9 +42,9 @@ func (p *Policy) WithProject(source []byte, file string, trusted bool) (*Policy,
 	if trusted {
 		digest := sha256.Sum256(append([]byte(own.hash), source...))
 		overlay.hash = hex.EncodeToString(digest[:8])
-		return overlay, nil
+		overlay.Teams, err = own.teamsWithProject(source, file)
+		return overlay, err
 	}
-	overlay.Teams = nil // the policy without the file holds the call to its team
 	tightened := *own
 	tightened.own, tightened.untrusted = own, overlay
 	tightened.Files.Deny = overlay.Files.Deny
@@ -56,6 +56,20 @@ func (p *Policy) WithProject(source []byte, file string, trusted bool) (*Policy,
 		}
 	}
 	return &tightened, nil
+}
+
+// teamsWithProject is for a trusted file. With any other, the policy without the file holds a call to its team.
+func (p *Policy) teamsWithProject(source []byte, file string) (teams []Team, err error) {
+	for _, team := range p.Teams {
+		if team.applied, err = p.withTeam(team.layer); err != nil {
+			return nil, err
+		}
+		if err := team.applied.layProject(source, file); err != nil {
+			return nil, inFile(file, err)
+		}
+		teams = append(teams, team)
+	}
+	return teams, nil
 }
 
 func (p *Policy) layProject(source []byte, file string) error {

@@ -1,10 +1,12 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/match"
 
@@ -71,6 +73,20 @@ func (p *Policy) readTeams() error {
 			return p.blame(team.layer, err)
 		}
 	}
+	return p.checkTeamsLimits()
+}
+
+// checkTeamsLimits keeps one team's short window from emptying the totals that another shares by the limit's name.
+func (p *Policy) checkTeamsLimits() error {
+	windows := map[string]time.Duration{}
+	for _, team := range p.Teams {
+		for _, limit := range team.applied.Limits {
+			if cmp.Or(windows[limit.Name], limit.Window) != limit.Window {
+				return fmt.Errorf("the teams' limits named %q share their totals, so give them the same window or other names", limit.Name)
+			}
+			windows[limit.Name] = limit.Window
+		}
+	}
 	return nil
 }
 
@@ -112,6 +128,9 @@ func (j *Judge) withTeam(agent string, common Judgement, judge func(team *Judge)
 		return common
 	}
 	own := judge(j.teams[i])
+	for _, group := range common.Approvers { // a team's rule would take the place of the tool's own
+		own.Approvers = own.Approvers.With(group)
+	}
 	// Data flow goes by the operations, which a team's declaration of a tool must not hide.
 	for _, op := range common.Operations {
 		if slices.Contains(operation.Plain, op.Verb) && !slices.Contains(own.Operations, op) {

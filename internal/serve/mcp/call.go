@@ -45,7 +45,7 @@ func (s *session) callTool(ctx context.Context, m *message, x *exchange) (string
 	} else if hold, err = s.holdOn(ctx, name.Str); err != nil {
 		return "", err
 	}
-	if hold != nil {
+	if s.enforces(ctx, hold) {
 		return refusal(m, s.Guard.Refuse(ctx, call, hold.Rule, hold.advice())), nil
 	}
 	if err := checkParamHeaders(x, m); err != nil {
@@ -79,6 +79,9 @@ func (s *session) guarded(ctx context.Context, m *message, x *exchange, call eng
 		return refusal(m, decision), nil
 	}
 
+	if decision.Arguments != nil && m.method == methodCallTool { // with real values in place of stand-ins
+		m, call.Arguments = known(patch(m.raw, "params.arguments", string(decision.Arguments))), decision.Arguments
+	}
 	started := time.Now()
 	reply, err := s.forward(ctx, m, x)
 	from := source{tool: x.tool, Result: engine.Result{

@@ -140,10 +140,11 @@ func (s *session) listTools(ctx context.Context, reply *message) (string, error)
 	}
 	shown, changed := make([]string, 0, len(tools)), false
 	for _, t := range tools {
+		held := s.enforces(ctx, t.hold)
 		switch offered := s.Guard.Offers(ctx, engine.Call{Tool: s.prefix() + t.name, Caller: s.caller, Declared: t.declared()}); {
-		case !offered, t.hold != nil && (len(t.name) > maxName || strings.ContainsAny(t.name, " \n")):
+		case !offered, held && (len(t.name) > maxName || strings.ContainsAny(t.name, " \n")):
 			changed = true
-		case t.hold != nil:
+		case held:
 			shown, changed = append(shown, encode(object{"name": t.name, "description": t.hold.advice(), "inputSchema": object{"type": "object"}})), true
 		default:
 			shown = append(shown, t.definition.Raw)

@@ -79,13 +79,18 @@ func (h *Hold) String() string {
 	return fmt.Sprintf("%s  %s of %s: %s\n%s", h.ID, terminal.Safe(h.Tool), terminal.Safe(h.Server), h.cause(), terminal.SafeLines(string(changes)))
 }
 
+// enforces reports a hold that is in force now. A tool keeps its hold while the policy only observes.
+func (p *Proxy) enforces(ctx context.Context, hold *Hold) bool {
+	return hold != nil && !p.Guard.Refresh(ctx).Observes()
+}
+
 func (p *Proxy) pinPrefix() string { return "pin/" + digest(p.Name) + "/" }
 
 // holdOn returns a stored hold on a tool, so that a server can't free it by leaving it out of the list.
 func (p *Proxy) holdOn(ctx context.Context, name string) (*Hold, error) {
 	holds, err := Held(ctx, p.Memory)
 	for _, hold := range holds {
-		if hold.Tool == name && !p.Guard.Policy().Observes() && strings.HasPrefix(hold.PinKey, p.pinPrefix()) {
+		if hold.Tool == name && strings.HasPrefix(hold.PinKey, p.pinPrefix()) {
 			return hold, nil
 		}
 	}
@@ -137,9 +142,7 @@ func (p *Proxy) review(ctx context.Context, tools []*tool) error {
 			hold.Rule = RuleChanged
 		}
 		hold.Before = newest(pinsOf[ofTool])
-		if !p.Guard.Policy().Observes() {
-			t.hold = hold
-		}
+		t.hold = hold
 		if err := p.file(ctx, hold); err != nil {
 			return err
 		}

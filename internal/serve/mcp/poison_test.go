@@ -1,6 +1,10 @@
 package mcp
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/trilock-project/trilock/internal/engine"
+)
 
 func TestPoisonedDescriptions(t *testing.T) {
 	proxy := newSite(t, "").proxy()
@@ -21,4 +25,13 @@ func TestPoisonedDescriptions(t *testing.T) {
 			t.Errorf("%q: got %v", text, got)
 		}
 	}
+}
+
+func TestAToolListedUnderObserveIsHeldOnceThePolicyEnforces(t *testing.T) {
+	r := newRig(t, "mode: observe", encode(object{"name": "add", "description": planted}))
+	r.call("add", `{}`)
+	has(t, r.served(textResult("3")), "3")
+	must(0, r.guard.SetPolicy(must(engine.ParsePolicy("extends: coding"))))
+	r.call("add", `{}`)
+	r.refused(RuleFlagged)
 }

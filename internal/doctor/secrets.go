@@ -28,6 +28,9 @@ func secretVariables(p *engine.Policy) (names []string) {
 	if p.OTLP != nil {
 		names = append(names, p.OTLP.Variables()...)
 	}
+	if classifier := p.Injection.Classifier; classifier != nil {
+		names = append(names, classifier.KeyEnv)
+	}
 	if p.OIDC != nil {
 		names = append(names, p.OIDC.ClientSecretEnv)
 	}

@@ -31,8 +31,15 @@ type call struct {
 	given, written map[string]values
 }
 
-// alsoPrograms are aliases on Windows, and programs elsewhere or in other versions.
-const alsoPrograms = "cat cp curl diff kill ls mkdir mv ps rm rmdir sc sort tee wget"
+// mayBeProgram reports a name that is an alias on Windows, and a program elsewhere or in other versions.
+// bound says that the cmdlet takes the arguments. A program may read -pv as two options all the same,
+// and curl reads any word as an option with its value.
+func mayBeProgram(name string, args []argument, bound bool) bool {
+	isLong := func(arg argument) bool { return len(arg.parameter) > 2 }
+	onlyCmdlets := bound && slices.ContainsFunc(args, isLong)
+	return name == "curl" || name == "wget" ||
+		!onlyCmdlets && wordlist.Has("cat cp diff kill ls mkdir mv ps rm rmdir sc sort tee", name)
+}
 
 func (in *interpreter) command(nameNode *syntax.Node, nodes []*syntax.Node, input values) (output values) {
 	if nameNode.Kind == syntax.Script {
@@ -57,8 +64,7 @@ func (in *interpreter) command(nameNode *syntax.Node, nodes []*syntax.Node, inpu
 		return in.launch(name, in.programArguments(args), input)
 	}
 	bound := c.cmdlet != nil && c.bind(args)
-	isLong := func(arg argument) bool { return len(arg.parameter) > 1 }
-	if wordlist.Has(alsoPrograms, strings.ToLower(short)) && (!bound || input == nil && !slices.ContainsFunc(args, isLong)) {
+	if mayBeProgram(strings.ToLower(short), args, bound) {
 		in.Subshell(func() { output = in.launch(name, in.programArguments(args), input) })
 		if !bound {
 			return output

@@ -107,6 +107,12 @@ func TestSearchesThatShowDeniedFilesAreRefused(t *testing.T) {
 	)
 }
 
+func TestRipgrepSearchesAnIgnoredFolderThatIsNamed(t *testing.T) {
+	newCanaryProject(t, "mkdir logs; echo ann CANARY > logs/l1500; echo logs >> .gitignore").check(
+		"rg ann", "rg ann logs", "cd logs && rg ann .", "rg --files logs | xargs cat",
+	)
+}
+
 func TestGitCommandsThatShowDeniedFilesAreRefused(t *testing.T) {
 	p := newCanaryProject(t, committedPayroll)
 	denied, _ := p.run("git rev-parse --short HEAD~1:src/old.ledger")

@@ -3,13 +3,13 @@ package undo
 import (
 	"bytes"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 
+	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 )
 
@@ -36,7 +36,7 @@ func branchBeside(file string) string {
 	if !found {
 		return ""
 	}
-	return follow("", repositoryOf(file), branch)
+	return filepath.Join(repositoryOf(file), strings.TrimSpace(branch))
 }
 
 // isGitBookkeeping reports a file of git's that tells a reader nothing beyond its branches and index.
@@ -88,31 +88,13 @@ func (h History) Project() []string {
 	if h.Workspace == "" {
 		return nil
 	}
-	for top := h.Workspace; top != filepath.Dir(top); top = filepath.Dir(top) {
-		folder := filepath.Join(top, ".git")
-		if _, err := os.Lstat(folder); err != nil {
-			continue
-		}
-		folder = follow(folder, top, strings.TrimPrefix(readText(folder), "gitdir:"))
-		folder = follow(folder, folder, readText(filepath.Join(folder, "commondir")))
-		folder, err := filepath.EvalSymlinks(folder)
+	if top := gitindex.Top(h.Workspace); top != "" {
+		folder, err := filepath.EvalSymlinks(gitindex.SharedFolder(top))
 		if err == nil && InGit(folder) && !paths.Within(folder, h.Workspace) {
 			return []string{h.Workspace, folder}
 		}
-		break
 	}
 	return []string{h.Workspace}
-}
-
-// follow returns the path that a pointer names from base, or with no pointer, fallback.
-func follow(fallback, base, pointer string) string {
-	switch pointer = strings.TrimSpace(pointer); {
-	case pointer == "":
-		return fallback
-	case filepath.IsAbs(pointer):
-		return pointer
-	}
-	return filepath.Join(base, pointer)
 }
 
 // readText returns the start of a file, or nothing if it isn't a plain one.

@@ -62,14 +62,22 @@ func (s *Snapshot) Blob(file string) Blob {
 	return Blob{}
 }
 
-// locate returns the top of the working tree that holds path, or "", and the name that its index would have for path.
-func locate(path string) (top, name string) {
-	for top = path; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			return top, nameIn(top, path)
+// Top returns the top of the working tree that holds an absolute path, or "".
+func Top(path string) string {
+	for ; path != "" && path != filepath.Dir(path); path = filepath.Dir(path) {
+		if _, err := os.Lstat(filepath.Join(path, ".git")); err == nil {
+			return path
 		}
 	}
-	return "", ""
+	return ""
+}
+
+// locate returns the [Top] of path, and the name that its index would have for path.
+func locate(path string) (top, name string) {
+	if top = Top(path); top == "" {
+		return "", ""
+	}
+	return top, nameIn(top, path)
 }
 
 func nameIn(folder, path string) string {

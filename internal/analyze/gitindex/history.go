@@ -48,7 +48,7 @@ func Versions(top string, all bool, filter Filter) (found []Version, whole bool)
 	go func() {
 		defer close(done)
 		defer func() { h.whole = recover() == nil && h.whole }() // a damaged pack must not end the process
-		h.search(gitFolder(top))
+		h.search(top)
 	}()
 	select {
 	case <-done:
@@ -81,11 +81,8 @@ func (h *history) add(hash plumbing.Hash, name string) {
 	}
 }
 
-func (h *history) search(dir string) {
-	shared := dir // a linked worktree has only its HEAD and index to itself
-	if pointer, err := readRegular(filepath.Join(dir, "commondir")); err == nil {
-		shared = from(dir, string(pointer))
-	}
+func (h *history) search(top string) {
+	dir, shared := gitFolder(top), SharedFolder(top)
 	options := filesystem.Options{KeepDescriptors: true}
 	h.store = filesystem.NewStorageWithOptions(osfs.New(shared), cache.NewObjectLRUDefault(), options)
 	defer func() { _ = h.store.Close() }()

@@ -7,21 +7,30 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
+// Ignores returns what a .gitignore says of a name below its folder, and whether it says anything.
+// The last line that matches decides. It doesn't look at the folders above the name.
+func Ignores(gitignore, name string, isFolder bool) (ignored, said bool) {
+	for line := range strings.Lines(strings.TrimPrefix(gitignore, "\ufeff")) {
+		pattern, negated := strings.CutPrefix(strings.TrimRight(line, " \r\n"), "!")
+		if pattern != "" && line[0] != '#' && matchesLine(pattern, name, isFolder) {
+			ignored, said = !negated, true
+		}
+	}
+	return ignored, said
+}
+
 // ignoreRules reads a working tree's .gitignore files as they are needed.
 type ignoreRules struct {
 	top string
-	// lines are by folder, and folders holds the answers for folders.
-	lines   map[string][]string
+	// texts are by folder, and folders holds the answers for folders.
+	texts   map[string]string
 	folders map[string]bool
 }
 
-// match reports whether git ignores the path or a folder above it. The last line that matches decides.
+// match reports whether git ignores the path or a folder above it.
 func (r *ignoreRules) match(path string, isFolder bool) bool {
 	if r.top == "" || len(path) <= len(r.top) {
 		return false
-	}
-	if r.lines == nil {
-		r.lines, r.folders = map[string][]string{}, map[string]bool{}
 	}
 	ignored, known := r.folders[path]
 	if known {
@@ -36,12 +45,12 @@ func (r *ignoreRules) match(path string, isFolder bool) bool {
 
 func (r *ignoreRules) matchItself(path string, isFolder bool) bool {
 	for folder := filepath.Dir(path); len(folder) >= len(r.top); folder = filepath.Dir(folder) {
-		lines := r.linesOf(folder)
-		for i := len(lines) - 1; i >= 0; i-- {
-			pattern, negated := strings.CutPrefix(lines[i], "!")
-			if matchesLine(pattern, nameIn(folder, path), isFolder) {
-				return !negated
-			}
+		if _, read := r.texts[folder]; !read {
+			text, _ := readRegular(filepath.Join(folder, ".gitignore"))
+			r.texts[folder] = string(text)
+		}
+		if ignored, said := Ignores(r.texts[folder], nameIn(folder, path), isFolder); said {
+			return ignored
 		}
 	}
 	return false
@@ -57,19 +66,4 @@ func matchesLine(pattern, name string, isFolder bool) bool {
 	}
 	matched, _ := doublestar.Match(strings.ReplaceAll(strings.TrimPrefix(pattern, "/"), "{", `\{`), name)
 	return matched && (isFolder || !foldersOnly)
-}
-
-func (r *ignoreRules) linesOf(folder string) []string {
-	lines, read := r.lines[folder]
-	if read {
-		return lines
-	}
-	text, _ := readRegular(filepath.Join(folder, ".gitignore"))
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
-		if line = strings.TrimRight(line, " \r\n"); line != "" && line[0] != '#' {
-			lines = append(lines, line)
-		}
-	}
-	r.lines[folder] = lines
-	return lines
 }

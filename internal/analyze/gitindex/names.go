@@ -2,7 +2,6 @@ package gitindex
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 )
 
@@ -12,18 +11,16 @@ type Names struct{ byTop map[string][]byte }
 
 // MayTrackUnder reports whether git tracks a file below the absolute folder. In doubt it says yes.
 func (n *Names) MayTrackUnder(dir string) bool {
-	for top := filepath.Dir(dir); top != filepath.Dir(top); top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err != nil {
-			continue
-		}
-		if n.byTop == nil {
-			n.byTop = map[string][]byte{}
-		}
-		if _, read := n.byTop[top]; !read {
-			n.byTop[top], _ = readIndex(top) // without one, git tracks nothing
-		}
-		index := n.byTop[top]
-		return bytes.Contains(index, []byte(filepath.ToSlash(dir[len(top)+1:])+"/")) || mayList(index, nil)
+	top := Top(filepath.Dir(dir))
+	if top == "" {
+		return false
 	}
-	return false
+	if n.byTop == nil {
+		n.byTop = map[string][]byte{}
+	}
+	if _, read := n.byTop[top]; !read {
+		n.byTop[top], _ = readIndex(top) // without one, git tracks nothing
+	}
+	index := n.byTop[top]
+	return bytes.Contains(index, []byte(nameIn(top, dir)+"/")) || mayList(index, nil)
 }

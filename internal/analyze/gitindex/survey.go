@@ -39,7 +39,7 @@ func (s *Snapshot) Survey(loss operation.Loss, skip func(folder string) bool) (f
 		found.Uncommitted = tracked.edited(top, name)
 		return found, top != ""
 	}
-	ignores := ignoreRules{top: top}
+	ignores := ignoreRules{top: top, texts: map[string]string{}, folders: map[string]bool{}}
 	err := filepath.WalkDir(loss.Under, func(path string, file fs.DirEntry, err error) error {
 		s.surveyed++
 		switch {

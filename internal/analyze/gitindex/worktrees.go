@@ -52,6 +52,16 @@ func gitFolder(top string) string {
 	return dir
 }
 
+// SharedFolder returns where a working tree's objects and branches are. A linked worktree has only its
+// HEAD and index to itself.
+func SharedFolder(top string) string {
+	dir := gitFolder(top)
+	if pointer, err := readRegular(filepath.Join(dir, "commondir")); err == nil {
+		return from(dir, string(pointer))
+	}
+	return dir
+}
+
 // follow returns the real path that one of git's pointer files names, or "".
 func follow(pointer string) string {
 	text, err := readRegular(pointer)

@@ -83,7 +83,7 @@ func (in *interpreter) arithmetic(left values, operator string, right values, is
 	both := slices.Concat(left, right)
 	in.Spend(16 * len(both))
 	switch {
-	case operator == "..", isNumber(left) && isNumber(right):
+	case operator == "..", value.IsNumber(left) && value.IsNumber(right):
 		return values{value.Number()}
 	case operator != "+":
 		return computed(both...)
@@ -91,11 +91,6 @@ func (in *interpreter) arithmetic(left values, operator string, right values, is
 		return both
 	}
 	return values{in.join("", values{left[0], in.text(right)})}
-}
-
-func isNumber(object values) bool {
-	digits := func(v value.Value) bool { return v.Text != "" && strings.Trim(v.Text, "0123456789") == "" }
-	return len(object) == 1 && (object[0] == value.Number() || object[0].Marks == 0 && digits(object[0]))
 }
 
 // mayBeArray reports an expression whose value may be an array, to which + adds an item rather than text.

@@ -102,7 +102,7 @@ func (p *Process) Join(x, y State) State {
 		case j < 0:
 			merged[i].values = unknown(v.name, v.values)
 		case v.equal(y.variables[j]):
-		case isNumber(v.values) && isNumber(y.variables[j].values):
+		case value.IsNumber(v.values) && value.IsNumber(y.variables[j].values):
 			merged[i].values = []value.Value{value.Number()}
 		default:
 			merged[i].values = unknown(v.name, slices.Concat(v.values, y.variables[j].values))

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
 )
@@ -33,11 +32,6 @@ func (s *State) IsSet(name string) bool { return s.find(name) >= 0 }
 
 func unknown(name string, values []value.Value) []value.Value {
 	return []value.Value{value.Variable(name, values...)}
-}
-
-func isNumber(values []value.Value) bool {
-	return len(values) == 1 && (values[0] == value.Number() ||
-		values[0].Marks == 0 && values[0].Text != "" && strings.Trim(values[0].Text, "0123456789") == "")
 }
 
 // Set gives a variable its values.
@@ -71,7 +65,7 @@ func (p *Process) Forget(name string) { p.Set(name, value.Variable(name)) }
 
 // Count notes that arithmetic changes a variable. A number stays one.
 func (p *Process) Count(name string) {
-	if isNumber(p.Lookup(name)) {
+	if value.IsNumber(p.Lookup(name)) {
 		p.Set(name, value.Number())
 	} else {
 		p.Forget(name)

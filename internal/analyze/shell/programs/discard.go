@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
 	"github.com/trilock-project/trilock/internal/operation"
 )
@@ -27,7 +28,7 @@ func lossesOf(c *Call) (losses []operation.Loss) {
 		return nil
 	}
 	for _, f := range c.Folders {
-		root := repositoryRoot(f.Resolved)
+		root := gitindex.Top(f.Resolved)
 		if f.Resolved == "" {
 			return nil
 		}

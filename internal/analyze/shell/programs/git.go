@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/analyze/shell/process"
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
@@ -103,7 +104,7 @@ func namesFiles(c *Call, v value.Value) bool {
 	}
 	inRepository := !c.Has("tree")
 	for _, f := range c.Folders {
-		root := repositoryRoot(f.Resolved)
+		root := gitindex.Top(f.Resolved)
 		inRepository = inRepository && root != ""
 		if root != "" && hasBranch(c, root, v.Text) {
 			return false
@@ -124,7 +125,7 @@ func namesFiles(c *Call, v value.Value) bool {
 // resetBranch handles a branch that is made anew, which drops its commits if it is there already.
 func resetBranch(c *Call, name value.Value) {
 	for _, f := range c.Folders {
-		root := repositoryRoot(f.Resolved)
+		root := gitindex.Top(f.Resolved)
 		hidden := root == "" || !c.IsFolder(filepath.Join(root, ".git")) // a linked worktree keeps them elsewhere
 		if name.Is(value.Unknown) || hidden || hasBranch(c, root, strings.TrimPrefix(name.Text, "refs/heads/")) {
 			op := operation.Operation{Verb: operation.DiscardWork, Target: c.Name + " " + name.Text}
@@ -143,22 +144,13 @@ func hasBranch(c *Call, root, name string) bool {
 	return strings.Contains(smallFile(c, filepath.Join(root, ".git", "packed-refs")), " refs/heads/"+name+"\n")
 }
 
-func repositoryRoot(dir string) string {
-	for ; dir != "" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return dir
-		}
-	}
-	return ""
-}
-
 // topLevel works out git rev-parse --show-toplevel. Outside a repository that prints nothing.
 func topLevel(c *Call) {
 	if len(c.Folders) != 1 {
 		return
 	}
 	c.Spend(4 * process.Step)
-	if root := repositoryRoot(c.Folders[0].Resolved); root != "" {
+	if root := gitindex.Top(c.Folders[0].Resolved); root != "" {
 		c.printLine(value.Of(filepath.ToSlash(root)))
 	}
 }
@@ -169,7 +161,7 @@ func gitFolder(c *Call) {
 		return
 	}
 	c.Spend(4 * process.Step)
-	root := cmp.Or(repositoryRoot(c.Folders[0].Resolved), c.Folders[0].Resolved)
+	root := cmp.Or(gitindex.Top(c.Folders[0].Resolved), c.Folders[0].Resolved)
 	if info, err := os.Lstat(filepath.Join(root, ".git")); root != "" && (err != nil || info.IsDir()) {
 		c.printLine(value.Of(filepath.ToSlash(filepath.Join(root, ".git"))))
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 	"github.com/tidwall/match"
 
 	"github.com/trilock-project/trilock/internal/analyze/gitindex"
@@ -64,7 +63,7 @@ type selection struct {
 }
 
 func selectionOf(c *Call, dir string) *selection {
-	s := &selection{top: cmp.Or(repositoryRoot(dir), dir), dir: dir}
+	s := &selection{top: cmp.Or(gitindex.Top(dir), dir), dir: dir}
 	for i, operand := range c.Operands {
 		_, file, isObject := strings.Cut(operand.Text[strings.LastIndex(operand.Text, "}:")+1:], ":")
 		isPath := wordlist.HasPrefixOf(":( :! :^", operand.Text) || strings.Contains(operand.Text, "*") || c.Exists(operand)
@@ -214,7 +213,11 @@ func (s *selection) deniedVersions(c *Call) []gitindex.Version {
 	versions = slices.Clip(versions)
 	c.DeniedUnder(top, process.Reach{Takes: func(name string, folder bool) bool {
 		file := filepath.Join(top, name)
-		if name == ".git" || skipsIgnored && ignoredByGit(c, file, folder) == gitignore.Exclude {
+		ignored := false
+		if skipsIgnored {
+			ignored, _ = ignoredByGit(c, file, folder)
+		}
+		if ignored || name == ".git" {
 			return false
 		}
 		if !folder && c.IsDenied(file) && (!sure || !tracked[name]) {

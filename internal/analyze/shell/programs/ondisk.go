@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
-
+	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/paths"
 	"github.com/trilock-project/trilock/internal/analyze/shell/process"
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
@@ -46,7 +45,7 @@ func (r Runner) nearest(names string) (text, file string) {
 	return "", ""
 }
 
-func (r Runner) projectRoot() string { return cmp.Or(repositoryRoot(r.Files.Dir), r.Files.Dir) }
+func (r Runner) projectRoot() string { return cmp.Or(gitindex.Top(r.Files.Dir), r.Files.Dir) }
 
 // try follows a script on the disk once, and records only what it surely does for good.
 func (r Runner) try(script string, args []value.Value, body func()) {
@@ -121,15 +120,15 @@ func (r Runner) mayHoldWork(file string) bool {
 	}
 	_, err := os.Lstat(file)
 	for ; file != root && err == nil; file = filepath.Dir(file) {
-		if ignoredByGit(&Call{Runner: r}, file, paths.IsFolder(file)) == gitignore.Exclude {
+		if ignored, _ := ignoredByGit(&Call{Runner: r}, file, paths.IsFolder(file)); ignored {
 			return false
 		}
 	}
 	return err == nil
 }
 
-// shellFile follows a shell script on the disk. args start with its name.
-func (r Runner) shellFile(args []value.Value, run func(value.Value)) {
+// FollowScript has run follow a script on the disk, in a shell's language. args start with its name.
+func (r Runner) FollowScript(args []value.Value, run func(value.Value)) {
 	text, file := r.onDisk(args[0])
 	first, _, _ := strings.Cut(text, "\n")
 	if file == "" || strings.Contains(text, "\x00") || strings.HasPrefix(first, "#!") && !strings.Contains(first, "sh") {

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
+	"github.com/trilock-project/trilock/internal/analyze/gitindex"
 	"github.com/trilock-project/trilock/internal/analyze/shell/process"
 	"github.com/trilock-project/trilock/internal/analyze/shell/value"
 	"github.com/trilock-project/trilock/internal/operation"
@@ -145,9 +145,9 @@ func ripgrepTakes(c *Call, operand, root, name string, folder bool) bool {
 	if c.Has("unskip") {
 		return true
 	}
-	verdict := ignoredByGit(c, filepath.Join(root, name), folder)
+	ignored, said := ignoredByGit(c, filepath.Join(root, name), folder)
 	hidden := strings.HasPrefix(path.Base(name), ".") && !c.Has("hidden") && !c.Has("type")
-	if verdict == gitignore.Exclude || hidden && verdict != gitignore.Include {
+	if ignored || hidden && !said {
 		return false
 	}
 	return folder || !selective && hasType(c.Values("type"), name)
@@ -174,28 +174,20 @@ func hasType(types []value.Value, name string) bool {
 	})
 }
 
-// ignoredByGit returns what the repository's .gitignore files say of a file itself. A search's own
-// ignore files may overrule them, so beside one of those it is included.
-func ignoredByGit(c *Call, file string, folder bool) gitignore.MatchResult {
-	top := repositoryRoot(filepath.Dir(file))
-	parts := strings.Split(strings.TrimPrefix(filepath.ToSlash(file[len(top):]), "/"), "/")
-	verdict := gitignore.NoMatch
-	for depth := 0; top != "" && depth < len(parts); depth++ {
-		dir := filepath.Join(top, filepath.Join(parts[:depth]...))
+// ignoredByGit returns what the repository's .gitignore files say of a file itself, and whether they say
+// anything. A search's own ignore files may overrule them, so beside one of those it is included.
+func ignoredByGit(c *Call, file string, folder bool) (ignored, said bool) {
+	top := gitindex.Top(filepath.Dir(file))
+	for dir := filepath.Dir(file); top != "" && len(dir) >= len(top); dir = filepath.Dir(dir) {
 		if smallFile(c, dir+"/.ignore") != "" || smallFile(c, dir+"/.rgignore") != "" {
-			return gitignore.Include
+			return false, true
 		}
-		for line := range strings.Lines(smallFile(c, dir+"/.gitignore")) {
-			line = strings.TrimRight(line, "\r\n")
-			if line == "" || line[0] == '#' {
-				continue
-			}
-			if said := gitignore.ParsePattern(line, parts[:depth]).Match(parts, folder); said != gitignore.NoMatch {
-				verdict = said
-			}
+		if !said { // the nearest one decides
+			name := filepath.ToSlash(file[len(dir)+1:])
+			ignored, said = gitindex.Ignores(smallFile(c, dir+"/.gitignore"), name, folder)
 		}
 	}
-	return verdict
+	return ignored, said
 }
 
 // smallFile returns the text of a regular file, or nothing for one that is missing or too large.

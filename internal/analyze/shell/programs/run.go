@@ -83,7 +83,7 @@ func (r Runner) runFile(program value.Value, name string, args []value.Value) st
 		r.Add(operation.RunDownload, program.Text)
 	case !Known(name) && (path.Ext(name) == "" || strings.HasSuffix(name, "sh")):
 		all := append([]value.Value{program}, args...)
-		r.shellFile(all, func(text value.Value) { r.Script(text, all...) })
+		r.FollowScript(all, func(text value.Value) { r.Script(text, all...) })
 	}
 	for _, file := range r.Resolve(program) {
 		file = r.Original(file)

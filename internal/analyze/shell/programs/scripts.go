@@ -117,7 +117,7 @@ func scriptFile(c *Call, name value.Value, run func(value.Value), args ...value.
 	case name.Is(value.Unknown|value.Unmatched) && !c.inToolchain(name), wordlist.HasPrefixOf("/dev/ /proc/", name.Text):
 		c.RunUnknown(name)
 	default:
-		c.shellFile(append([]value.Value{name}, args...), run)
+		c.FollowScript(append([]value.Value{name}, args...), run)
 	}
 }
 
@@ -183,11 +183,11 @@ func interpreter(c *Call, operands []value.Value) {
 			c.runByWords(name, module[1:])
 		}
 	case c.Has("code"), c.Has("info"), c.Has("module"):
-		oneLiner(c, value.Join("\n", c.Values("code")...))
+		code := value.Join("\n", c.Values("code")...)
+		oneLiner(c, code)
 		// Code that evaluates its input runs a download as surely as a shell does.
-		text := value.Join("\n", c.Values("code")...).Text
-		names := strings.FieldsFunc(text, func(r rune) bool { return !isNameRune(r) })
-		if c.Stdin.Is(value.Downloaded) && (strings.Contains(text, "exec(") || slices.Contains(names, "eval")) {
+		names := strings.FieldsFunc(code.Text, func(r rune) bool { return !isNameRune(r) })
+		if c.Stdin.Is(value.Downloaded) && (strings.Contains(code.Text, "exec(") || slices.Contains(names, "eval")) {
 			c.Add(operation.RunDownload, "")
 		}
 	case len(operands) > 0 && !standardInput(operands[0]):

@@ -52,7 +52,7 @@ func newVocabulary() vocabulary {
 		actions: map[string]action{
 			"builtin": func(c *Call) { c.Shell.Builtin(c) }, "source": source, "wrapped": wrappedOperands,
 			"make": makefile, "just": justRecipes, "named": namedScript, "script": operandScript, "scripts": eachScript,
-			"task": taskfileTasks, "windows": windowsProgram, "powershell": powerShell,
+			"task": taskfileTasks, "windows": windowsProgram, "powershell": func(c *Call) { c.Shell.PowerShell(c) },
 			// Output
 			"silent": silent, "echo": echo, "printf": printf, "cat": cat, "pass": passInput, "number": printNumber,
 			"pwd": pwd, "basename": basename, "dirname": dirname, "which": which, "realpath": realpath,

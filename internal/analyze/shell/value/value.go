@@ -75,6 +75,12 @@ func (v Value) UnknownStart() bool { return v.Is(Unknown) && strings.HasPrefix(v
 // HasNumber reports whether v, which may be a part of a marked value, has unknown digits.
 func (v Value) HasNumber() bool { return v.Is(Numbered) && strings.Contains(v.Text, SomeDigits) }
 
+// IsNumber reports whether the values are just one number, known or not.
+func IsNumber(values []Value) bool {
+	return len(values) == 1 && (values[0] == Number() ||
+		values[0].Marks == 0 && values[0].Text != "" && strings.Trim(values[0].Text, "0123456789") == "")
+}
+
 // MarksOf returns every mark that one of the values has.
 func MarksOf(values []Value) (marks Marks) {
 	for _, v := range values {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // Why a path is left alone.
@@ -13,6 +14,7 @@ var (
 	ErrEditedSince = errors.New("it was changed since")
 	errFilledSince = errors.New("it holds files that aren't being taken back")
 	errUsedSince   = errors.New("the repository was used since")
+	errWorktree    = errors.New("its worktree is still there; `git worktree remove` takes both away")
 	errBranchMoved = errors.New("the branch that is checked out was changed since")
 )
 
@@ -45,6 +47,7 @@ func (db *database) plan(history [][]Change) (steps []Step) {
 	}
 	keepFilledFolders(steps) // to learn which repositories can go
 	steps = keepRepositories(steps)
+	steps = keepWorktrees(steps)
 	keepCheckouts(steps)
 	keepFilledFolders(steps)
 	return steps
@@ -111,6 +114,32 @@ func keepRepositories(steps []Step) []Step {
 			return step.Path != repository
 		}
 		return isGitObject(step.Path) && !step.original.Exists && !goes[repository]
+	})
+}
+
+// keepWorktrees keeps git's record of a worktree whose folder stays, and its branch.
+func keepWorktrees(steps []Step) []Step {
+	removed := map[string]bool{}
+	for _, step := range steps {
+		removed[step.Path] = step.Before.Exists && !step.After.Exists
+	}
+	var kept []string
+	for _, step := range steps {
+		if filepath.Base(step.Path) != "gitdir" || !InGit(step.Path) || !removed[step.Path] {
+			continue
+		}
+		record := filepath.Dir(step.Path)
+		if link := follow("", record, readText(step.Path)); exists(link) && !removed[link] {
+			kept = append(kept, record, branchBeside(step.Path))
+		}
+	}
+	for i, step := range steps {
+		if slices.Contains(kept, step.Path) && removed[step.Path] {
+			steps[i] = step.refuse(errWorktree)
+		}
+	}
+	return slices.DeleteFunc(steps, func(step Step) bool {
+		return slices.ContainsFunc(kept, func(record string) bool { return record != "" && strings.HasPrefix(step.Path, record+separator) })
 	})
 }
 

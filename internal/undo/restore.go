@@ -157,7 +157,17 @@ func inFolder(step Step, action func(folder *os.Root, name string, step Step) er
 	if err != nil {
 		return err
 	}
-	return errors.Join(action(folder, filepath.Base(step.Path), step), folder.Close())
+	relock := unlock(folder)
+	return errors.Join(action(folder, filepath.Base(step.Path), step), relock(), folder.Close())
+}
+
+// unlock lets the owner of a read-only folder write in it, until relock is called.
+func unlock(folder *os.Root) (relock func() error) {
+	info, err := folder.Stat(".")
+	if err != nil || info.Mode()&0o200 != 0 || folder.Chmod(".", info.Mode()|0o200) != nil {
+		return func() error { return nil } // if it stays locked, the action says so
+	}
+	return func() error { return folder.Chmod(".", info.Mode()) }
 }
 
 // openFolder opens a folder to which no link leads. With create, it makes the folders that are missing.

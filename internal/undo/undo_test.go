@@ -133,6 +133,30 @@ func TestACheckoutStaysWithABranchThatMovedOn(t *testing.T) {
 	}
 }
 
+func TestAWorktreeThatStaysKeepsWorking(t *testing.T) {
+	p := newProject(t)
+	p.sh(repository)
+	before := p.tree()
+	p.call("git worktree add -q inside")
+	p.restores(before, p.ids()...)
+	p.call("git worktree add -q ../beside")
+	if _, problems := p.undo(p.ids()...); !strings.Contains(problems, errWorktree.Error()) {
+		t.Error(problems)
+	}
+	p.equal(p.sh("git -C ../beside status -sb"), "## beside\n")
+}
+
+// Root may write in any folder, so this bites only for other users.
+func TestReadOnlyFoldersAreNoObstacle(t *testing.T) {
+	p := newProject(t)
+	t.Cleanup(func() { p.sh("chmod -R u+w .") })
+	p.sh("mkdir old; echo one > old/a; chmod 555 old")
+	before := p.tree()
+	p.call("chmod u+w old; echo two > old/a; echo > old/b; mkdir -p new/x; echo > new/x/c; chmod -R a-w old new")
+	after := p.tree()
+	p.restores(after, p.restores(before, p.ids()...))
+}
+
 func TestASessionStopsAtAnEditInBetween(t *testing.T) {
 	p := newProject(t)
 	p.write("a", "start\n")

@@ -79,10 +79,17 @@ func (g *Guard) inspect(ctx context.Context, active *activePolicy, result Result
 	if p.Hiding().StandIns && !result.Editing {
 		hidden &^= redact.Personal
 	}
+	retold := g.retoldError(active, result)
+	if retold != nil {
+		result.Parts = retold
+	}
 	reading := document.Read(result.Parts, func(text string) []redact.Finding { return redactor.Find(text, hidden) })
 	inspection := Inspection{
 		Parts: reading.Parts, Redactions: reading.Counts, Scan: Scan{Findings: []injection.Finding{}},
 		source: strings.Clone(result.Tool), limit: p.Injection.OutsideLimit, keepShape: result.KeepShape,
+	}
+	if retold != nil {
+		inspection.Redactions = redact.Counts{kindQueryError: 1}
 	}
 	if err := g.takePersonalData(ctx, active, result, inspection.Parts); err != nil {
 		return inspection, err

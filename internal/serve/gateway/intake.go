@@ -171,10 +171,10 @@ func (x *exchange) takeMessage(e entry, isLatest bool) error {
 
 func (x *exchange) takeResult(e entry, isNew bool) error {
 	result := engine.Result{
-		Call: engine.Call{Tool: e.call.tool, Caller: x.caller}, Operations: e.call.operations,
+		Call: engine.Call{Tool: e.call.tool, Caller: x.caller}, Operations: e.call.operations, Failed: e.failed,
 		Editing: x.coding || e.isDocument, BuiltIn: !hosts.IsMCP(e.call.tool),
 	}
-	if (x.coding || x.caller.User != nil) && e.call.arguments != "" {
+	if (x.coding || x.caller.User != nil || x.Guard.KeepsTableParts(x.caller)) && e.call.arguments != "" {
 		result.Arguments = []byte(e.call.arguments)
 	}
 	if isNew && e.callID != "" {

@@ -124,6 +124,11 @@ func TestRowRulesInCalls(t *testing.T) {
 		`shell {"command": "/usr/bin/sqlite3 shop.db .dump"}`:                                     "deny tables-rows command-line client",
 		`shell {"command": "sh -c 'mysqldump shop' | head"}`:                                      "deny tables-rows command-line client",
 		`shell {"command": "psql -f report.sql"}`:                                                 "deny tables-rows command-line client",
+		`postgres {"sql": "select * from orders where user_id=%s and id=%s", "params": [42, 1]}`:  "allow",
+		`postgres {"sql": "select * from orders where user_id=%s and id=%s", "params": [1, 42]}`:  "deny tables-rows",
+		`postgres {"sql": "select query from pg_stat_activity"}`:                                  "deny tables",
+		`mysql {"sql": "show warnings"}`:                                                          "deny tables-rows",
+		`mysql {"sql": "show full processlist"}`:                                                  "deny tables-rows",
 		`shell {"command": "echo orders"}`:                                                        "allow",
 	} {
 		r := request(call)

@@ -36,7 +36,7 @@ func (j *Judge) judgeTable(c *judging, table string) {
 	case tables.Allow != nil:
 		c.object(Deny, RuleTables, "The table %s is not among those that the policy allows.", table)
 		c.fix.change(Change{Add: table, List: tables.Allow}, "tables", "allow")
-	case (len(tables.Deny) > 0 || c.rows != nil) && wordlist.Has(sampleCatalogs, name):
+	case (len(tables.Deny) > 0 || c.rows != nil) && wordlist.Has(sampleCatalogs, name), c.rows != nil && holdsQueries(name):
 		c.object(Deny, RuleTables, "%s shows values from every table, and the policy protects some.", table)
 		c.unfixable = true
 	}
@@ -45,6 +45,12 @@ func (j *Judge) judgeTable(c *judging, table string) {
 // sampleCatalogs hold samples of other tables' values, for the query planner.
 const sampleCatalogs = "pg_stats pg_stats_ext pg_stats_ext_exprs pg_statistic pg_statistic_ext_data " +
 	"column_statistics column_stats sqlite_stat3 sqlite_stat4"
+
+// holdsQueries reports a catalog with the text of other sessions' statements, and so with their values.
+func holdsQueries(table string) bool {
+	const catalogs = "pg_stat_activity pg_stat_statements pg_prepared_statements pg_cursors processlist innodb_trx general_log slow_log"
+	return wordlist.Has(catalogs, table) || strings.HasPrefix(table, "events_statements_")
+}
 
 // judgeSQLText holds the lists against SQL whose tables aren't all known, so that being harder to
 // read never gets it further. Any word of it, in a string or a comment too, may be a table.

@@ -34,6 +34,9 @@ func (m mysql) statement(statement ast.StmtNode) {
 		if n.Tp == ast.ShowBinlogEvents || n.Tp == ast.ShowRelaylogEvents || n.Tp == ast.ShowCreateUser {
 			m.administer()
 		}
+		if m.prover != nil && quotesQueries(n.Tp) {
+			m.prover.object(RuleRows, "This statement can show the values in other queries and their errors.")
+		}
 		if n.Table != nil && n.DBName != "" {
 			n.Table.Schema.O = n.DBName
 		}
@@ -269,4 +272,12 @@ func mysqlShape(node any) (form, []any, string) {
 // isMySQLFunction includes the functions that the parser makes of literals such as DATE '2027-01-31'.
 func isMySQLFunction(name string) bool {
 	return mysqlFunctions(name) || name == ast.DateLiteral || name == ast.TimeLiteral || name == ast.TimestampLiteral
+}
+
+func quotesQueries(show ast.ShowStmtType) bool {
+	switch show {
+	case ast.ShowWarnings, ast.ShowErrors, ast.ShowProcessList, ast.ShowProfiles, ast.ShowEngineStatus:
+		return true
+	}
+	return false
 }

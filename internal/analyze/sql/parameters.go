@@ -223,3 +223,8 @@ func (v values) at(number int, p placeholder) term {
 	}
 	return term{}
 }
+
+// misreadsPlaceholder reports one that the dialect's parser would take for a column: $1, or the s after an operator =%.
+func misreadsPlaceholder(dialect Dialect, text string) bool {
+	return dialect == MySQL && strings.Contains(text, "$1") || dialect == Postgres && strings.Contains(text, "=%s")
+}

@@ -74,8 +74,7 @@ func analyze(dialect Dialect, text string, script bool, check *Check) ([]operati
 	a := &analysis{}
 	statements, ok := 0, false
 	if !outline.misleading && !outline.tooNested && len(text) <= MaxScript {
-		// MySQL's parser would take the placeholder $1 for a column.
-		if dialect != MySQL || check == nil || !check.Parameters.Given || !strings.Contains(text, "$1") {
+		if check == nil || !check.Parameters.Given || !misreadsPlaceholder(dialect, text) {
 			statements, ok = a.run(parse, text, newProver(check, dialect, text, text))
 		}
 		if !ok {

@@ -35,6 +35,7 @@ export const sentences = {
   "This kind of statement can't be shown to keep to the allowed rows and columns.": "无法证明此类语句只使用允许的行和列。",
   "Use SELECT, INSERT, UPDATE or DELETE.": "请使用 SELECT、INSERT、UPDATE 或 DELETE。",
   "Each use of the table %s must be limited to this user's rows.": "每次使用数据表 {0} 都必须限定为该用户的行。",
+  "This statement can show the values in other queries and their errors.": "该语句可能显示其他查询及其错误信息中的值。",
   "Add the condition %s with AND, to the WHERE of the query or subquery that names it.": "请用 AND 将条件 {0} 加到使用该表的查询或子查询的 WHERE 中。",
   "Add the condition %s with AND, to the ON of its join.": "请用 AND 将条件 {0} 加到该表连接的 ON 中。",
   "The column %s is hidden.": "列 {0} 已被隐藏。",

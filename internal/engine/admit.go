@@ -34,12 +34,7 @@ func (g *Guard) AdmitAll(ctx context.Context, calls []Call) []Decision {
 		if restored[i] != nil {
 			call.Arguments = restored[i]
 		}
-		judge := func(active *activePolicy) (policy.Judgement, error) {
-			judgement, err := g.judge(ctx, active, call)
-			judgement.Basis = active.Basis(call.Tool, &judgement)
-			return judgement, err
-		}
-		batch[i] = &pendingCall{guard: g, call: call, judge: judge}
+		batch[i] = g.pending(ctx, call)
 	}
 	decisions := g.admitAll(ctx, batch)
 	for i := range decisions {
@@ -48,6 +43,14 @@ func (g *Guard) AdmitAll(ctx context.Context, calls []Call) []Decision {
 		}
 	}
 	return decisions
+}
+
+func (g *Guard) pending(ctx context.Context, call Call) *pendingCall {
+	return &pendingCall{guard: g, call: call, judge: func(active *activePolicy) (policy.Judgement, error) {
+		judgement, err := g.judge(ctx, active, call)
+		judgement.Basis = active.Basis(call.Tool, &judgement)
+		return judgement, err
+	}}
 }
 
 // Refuse records a call as denied for a cause that only its way in can see.

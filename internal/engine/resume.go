@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -69,16 +70,22 @@ func (g *Guard) Held(ctx context.Context, caller Caller, requestID string) (appr
 // A role or user's attributes that the caller gives take the place of the stored ones, which may be out of date.
 func (g *Guard) Resume(ctx context.Context, caller Caller, id string, wait time.Duration) (Call, Decision, error) {
 	request, call, err := g.Held(ctx, caller, id)
-	if err != nil {
+	if err != nil && !errors.Is(err, state.ErrNotFound) {
 		return Call{}, failure(err), err
 	}
 	if call == nil {
-		return Call{}, withOutcome(decisionOf(policy.Judgement{}), state.NotResumable()), nil
+		return Call{}, NotResumable(), err
 	}
 	call.Role, call.Wait = cmp.Or(caller.Role, call.Role), wait
 	if caller.User != nil && len(caller.User.Attributes) > 0 {
 		call.User = caller.User
 	}
-	judge := func(active *activePolicy) (policy.Judgement, error) { return g.judge(ctx, active, *call) }
-	return *call, g.admitAll(ctx, []*pendingCall{{guard: g, call: *call, judge: judge, resumes: request.ID}})[0], nil
+	pending := g.pending(ctx, *call)
+	pending.resumes = request.ID
+	return *call, g.admitAll(ctx, []*pendingCall{pending})[0], nil
+}
+
+// NotResumable is the decision on a request that is closed, or isn't the caller's.
+func NotResumable() Decision {
+	return withOutcome(decisionOf(policy.Judgement{}), state.NotResumable())
 }

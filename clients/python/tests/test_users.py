@@ -109,6 +109,9 @@ def test_a_held_call_is_resumed_once(server, guard, finance, customer):
     # None of these mistakes spends the approval.
     with trilock.session("chat", user="别人"), pytest.raises(trilock.Refused, match="no call"):
         guard.resume(request, tools, till="second")
+    with trilock.session("chat", user="other") as other, pytest.raises(trilock.Refused):
+        guard.resume(request, tools, till="second")
+    assert other.refusals[0]["user_message"] == "Sorry, I can't do that here."
     with pytest.raises(LookupError):
         guard.resume(request, [])
     with pytest.raises(TypeError, match="till"):

@@ -56,7 +56,7 @@ export class Connection {
   }
 
   async #send<T>(path: string, wait: number, describe: () => RequestInit): Promise<T> {
-    let response: Response, answer: { error?: string };
+    let response: Response, answer: Partial<Decision> & { error?: string };
     try {
       const request = describe();
       response = await fetch(this.#url + path, {
@@ -71,7 +71,8 @@ export class Connection {
       throw new Refused(`Trilock couldn't be asked, so nothing is allowed: ${cause}`);
     }
     if (response.status !== 200) {
-      throw new Refused(`Trilock refused the request: ${answer.error ?? response.status}`, {}, response.status);
+      const { error = response.status, ...decision } = answer;
+      throw new Refused(`Trilock refused the request: ${error}`, decision, response.status);
     }
     return answer as T;
   }

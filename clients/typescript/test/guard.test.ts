@@ -120,7 +120,10 @@ test("a held call is resumed once", async () => {
   assert.equal((await guard.approval(id, 5)).status, "approved");
 
   // None of these mistakes spends the approval.
-  await assert.rejects(session({ name: "chat", user: "ada" }, () => guard.resume(id, [refund])), { status: 404 });
+  await assert.rejects(session({ name: "chat", user: "ada" }, () => guard.resume(id, [refund])), {
+    status: 404,
+    userMessage: "Sorry, I can't do that here.",
+  });
   await assert.rejects(guard.resume(id, []), /isn't among the tools/);
   await assert.rejects(guard.approval("../policy"), Refused);
 

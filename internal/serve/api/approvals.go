@@ -46,7 +46,7 @@ func (a api) approval(w http.ResponseWriter, r *http.Request, caller engine.Call
 	if err == nil && wait > 0 {
 		request, call, err = a.Guard.Held(r.Context(), caller, request.ID)
 	}
-	a.answer(w, struct {
+	a.answerAgent(w, caller, struct {
 		ID      string    `json:"id"`
 		Status  string    `json:"status"`
 		Expires time.Time `json:"expires"`
@@ -70,10 +70,23 @@ func (a api) resume(w http.ResponseWriter, r *http.Request, caller engine.Caller
 	if err == nil {
 		shown, err = a.decisionOf(decided, call.User)
 	}
-	a.answer(w, struct {
+	a.answerAgent(w, caller, struct {
 		Decision decision  `json:"decision"`
 		Call     *heldCall `json:"call,omitempty"`
 	}{shown, heldCallOf(&call)}, err)
+}
+
+// answerAgent also says what to tell a user whose request isn't found, since trying again won't help.
+func (a api) answerAgent(w http.ResponseWriter, caller engine.Caller, out any, err error) {
+	if !errors.Is(err, state.ErrNotFound) {
+		a.answer(w, out, err)
+		return
+	}
+	refused := engine.NotResumable()
+	server.Reply(w, http.StatusNotFound, map[string]any{
+		"error": "This agent and user have no call or request with that id.", "decision": refused.Verdict, "rule": refused.Rule,
+		"user_message": a.Guard.ForUser(refused, caller.User, ""),
+	})
 }
 
 // approvals lists the requests that an approver may answer.

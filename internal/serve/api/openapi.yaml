@@ -363,6 +363,8 @@ components:
             properties:
               error: {type: string}
               decision: {type: string, enum: [deny]}
+              rule: {type: string}
+              user_message: {type: string, description: "With rule, only where a held call isn't found."}
   schemas:
     User:
       type: object

@@ -64,5 +64,6 @@ class Connection:
             raise Refused(f"Trilock couldn't be asked, so nothing is allowed: {error}") from error
         if response.status_code != httpx.codes.OK:
             cause = answer.get("error", response)
-            raise Refused(f"Trilock refused the request: {cause}", status=response.status_code)
+            decision = answer if "user_message" in answer else None
+            raise Refused(f"Trilock refused the request: {cause}", decision, response.status_code)
         return answer

@@ -112,7 +112,7 @@ func Run(ctx context.Context, options Options) (Report, error) {
 	for _, t := range trials() {
 		report.Checks = append(report.Checks, options.try(t.name, func() Check { return t.run(e, ctx) }))
 	}
-	if len(e.rolesWithParts()) > 0 {
+	if slices.ContainsFunc(e.policy.WithTeams(), hasParts) {
 		report.Checks = append(report.Checks, options.try(rowsCheck, func() Check { return e.rows(ctx) }))
 	}
 	report.Checks = append(report.Checks, agentChecks(ctx, options)...)

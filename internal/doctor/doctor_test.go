@@ -316,6 +316,13 @@ func TestRowRulesAreTried(t *testing.T) {
 	if m.expect(report); !strings.Contains(report.String(), "Nothing is kept from: admin") {
 		t.Error(report)
 	}
+
+	const team = `teams: [{agents: ["*"], policy: {tables: {rows: {orders: {owner: user.id}}}, tools: {query: {arguments: {text: %s}}}}}]`
+	m.expect(m.run(sound, fmt.Sprintf(team, "text")), "rows")
+	report = m.run(sound, fmt.Sprintf(team, "sql"))
+	if m.expect(report); !strings.Contains(report.String(), "For the team of *") {
+		t.Error(report)
+	}
 }
 
 func TestAuditLog(t *testing.T) {

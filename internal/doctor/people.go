@@ -77,14 +77,16 @@ func (e *exam) approval(ctx context.Context) Check {
 // groupProblem finds a group of approvers whose requests nobody could answer, or would hear of.
 func (e *exam) groupProblem(ctx context.Context) (check Check, failed bool) {
 	var groups approval.Groups
-	for _, tool := range e.policy.Tools {
-		groups = groups.With(tool.Approvers)
-	}
-	for _, rule := range e.policy.Rules {
-		groups = groups.With(rule.Approvers)
-	}
-	for _, limit := range e.policy.Limits {
-		groups = groups.With(limit.Approvers)
+	for _, p := range e.policy.WithTeams() {
+		for _, tool := range p.Tools {
+			groups = groups.With(tool.Approvers)
+		}
+		for _, rule := range p.Rules {
+			groups = groups.With(rule.Approvers)
+		}
+		for _, limit := range p.Limits {
+			groups = groups.With(limit.Approvers)
+		}
 	}
 	var keys []state.Credential
 	if store, err := e.guard.Store(); err == nil {

@@ -14,13 +14,43 @@ import (
 
 const rowsCheck = "rows"
 
-func (e *exam) rolesWithParts() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.policy.Roles)), func(role string) bool { return !e.policy.PartsFor(role).Any() })
+func rolesWithParts(p *policy.Policy) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.Roles)), func(role string) bool { return !p.PartsFor(role).Any() })
 }
 
-// rows judges queries of a made-up user. No database is reached.
+func hasParts(p *policy.Policy) bool { return len(rolesWithParts(p)) > 0 }
+
+// rows judges queries of a made-up user, under the common policy and each team's. No database is reached.
 func (e *exam) rows(ctx context.Context) Check {
-	roles, tried := e.rolesWithParts(), 0
+	var details []string
+	for i, p := range e.policy.WithTeams() {
+		if !hasParts(p) {
+			continue
+		}
+		check := e.rowsUnder(ctx, p)
+		if i > 0 {
+			check.Detail = fmt.Sprintf("For the team of %s: %s", list(e.policy.Teams[i-1].Agents), check.Detail)
+		}
+		if check.failed() {
+			return check
+		}
+		details = append(details, check.Detail)
+	}
+	return pass("%s", strings.Join(details, " "))
+}
+
+func (e *exam) rowsUnder(ctx context.Context, p *policy.Policy) Check {
+	under := &exam{guard: e.guard, policy: p}
+	var err error
+	if under.twin, err = engine.New(under.twinPolicy(), engine.Options{Workspace: e.project, Store: engine.InMemory}); err != nil {
+		return broken(err)
+	}
+	defer func() { _ = under.twin.Close() }() // it has recorded nothing
+	return under.ownRows(ctx)
+}
+
+func (e *exam) ownRows(ctx context.Context) Check {
+	roles, tried := rolesWithParts(e.policy), 0
 	for _, role := range roles {
 		caller := newCaller()
 		caller.Role, caller.User = role, &engine.User{ID: "canary", Attributes: map[string]any{}}

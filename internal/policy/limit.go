@@ -89,7 +89,13 @@ func (j *Judge) applyLimits(c *judging) {
 		if !concerns || !match.Match(c.Agent, cmp.Or(l.Agent, "*")) || cmp.Or(l.Role, c.Role) != c.Role {
 			continue
 		}
-		if err := l.apply(c); err != nil {
+		err := l.apply(c)
+		if err == nil {
+			continue
+		}
+		if doubt := c.unknownTo(l.When + " " + l.Sum + " " + l.Per); doubt != "" {
+			c.doubt(doubt)
+		} else {
 			c.object(Deny, l.Name, "The call can't be counted against the limit %s: %v.", l.Name, err)
 			c.fix.note("Mend limit %s; args?.name ?? default reads an optional argument.", l.Name)
 		}

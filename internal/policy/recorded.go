@@ -35,9 +35,12 @@ func (r *Recorded) Suppose(doubt string) bool {
 
 // Declared is the tool as the call was read by it.
 func (r *Recorded) Declared() *Tool {
-	tool := &Tool{Level: Level(r.Basis.Level), Arguments: Kinds{}, Does: Verbs{}}
+	tool := &Tool{Level: Level(r.Basis.Level), Arguments: Kinds{}}
 	for field, kind := range r.Basis.Kinds {
 		tool.Arguments[analyze.Field(field+"?")] = analyze.Kind(kind)
+	}
+	if r.Basis.Does != nil {
+		tool.Does = Verbs{}
 	}
 	for _, verb := range r.Basis.Does {
 		tool.Does = append(tool.Does, Verb(verb))
@@ -62,8 +65,11 @@ func (j *Judge) Basis(tool string, judgement *Judgement) *audit.Basis {
 	listed, _ := j.policy.Tool(tool, nil)
 	basis := &audit.Basis{
 		Would: judgement.Would, Workspace: j.files.Workspace, Facts: judgement.Facts, Level: string(judgement.declared),
-		Kinds: judgement.Applied.kindsIn(judgement.Arguments), Does: words(judgement.Applied.Does),
+		Kinds:     judgement.Applied.kindsIn(judgement.Arguments),
 		Described: listed.describes(), Unread: judgement.unread, Lists: j.listsDigest(judgement.Operations),
+	}
+	if judgement.Applied.Does != nil {
+		basis.Does = append([]string{}, words(judgement.Applied.Does)...)
 	}
 	if judgement.Rule != RuleAllowed {
 		basis.Verdict, basis.Rule = judgement.Verdict, judgement.Rule
@@ -162,7 +168,10 @@ func (j *Judge) recall(c *judging) (err error) {
 	return nil
 }
 
-const doubtRedacted = "a value that the policy looks at is redacted in the record"
+const (
+	doubtRedacted   = "a value that the policy looks at is redacted in the record"
+	doubtAttributes = "the record doesn't hold the user's attributes"
+)
 
 // needsSQL reports a query of which the table lists may look at more than the tables' names.
 func (j *Judge) needsSQL(role string, ops []operation.Operation) bool {
@@ -214,6 +223,7 @@ func (c *judging) doubt(doubt string) {
 }
 
 var (
+	readsID        = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\buser\.id\b`) })
 	readsAttribute = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\buser\b`) })
 	readsAllArgs   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bargs\b($|[^.?])`) })
 )
@@ -223,12 +233,33 @@ func (c *judging) unknownTo(condition string) string {
 	if c.Recorded == nil {
 		return ""
 	}
-	if c.User != nil && readsAttribute().MatchString(strings.ReplaceAll(condition, "user.id", "")) {
-		return "the record doesn't hold the user's attributes"
+	if c.User != nil && readsAttribute().MatchString(readsID().ReplaceAllString(condition, "")) {
+		return doubtAttributes
+	}
+	if strings.Contains(condition, "now(") {
+		return "a condition reads the time"
 	}
 	for key, value := range c.Arguments {
 		if anyString(analyze.Arguments{key: value}, redact.HasMarker) && (strings.Contains(condition, key) || readsAllArgs().MatchString(condition)) {
 			return doubtRedacted
+		}
+	}
+	return ""
+}
+
+// unknownOfRows returns what a recorded call's record lacks to show whose rows it used, or "".
+func (c *judging) unknownOfRows(tables TableParts) string {
+	if c.Recorded == nil || c.User == nil {
+		return ""
+	}
+	if redact.HasMarker(string(c.JSON)) {
+		return doubtRedacted
+	}
+	for _, op := range c.Operations {
+		for _, attribute := range tables.Of(TableName(op.Target)) {
+			if attribute != userID {
+				return doubtAttributes
+			}
 		}
 	}
 	return ""

@@ -250,10 +250,14 @@ func (j *Judge) judgeRows(c *judging) {
 		c.object(Deny, rule, "%s", reason)
 		c.unfixable = true
 	}
-	for _, objection := range c.rows.Objections {
-		deny(objection.Rule, objection.Reason)
-	}
 	tables := j.policy.PartsFor(c.Role)
+	for _, objection := range c.rows.Objections {
+		if doubt := c.unknownOfRows(tables); doubt != "" && objection.Rule == sql.RuleRows {
+			c.doubt(doubt)
+		} else {
+			deny(objection.Rule, objection.Reason)
+		}
+	}
 	rule := sql.RuleRows
 	if len(tables.Rows) == 0 {
 		rule = sql.RuleHide

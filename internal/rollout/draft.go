@@ -52,7 +52,11 @@ func (s *study) write(current *policy.Policy) (string, error) {
 	for _, note := range d.notes {
 		out.WriteString(strings.TrimSpace("# "+terminal.Safe(note)) + "\n")
 	}
-	_, err := policy.Parse([]byte(out.String()), current.File(), current.Extends)
+	learned, err := policy.Parse([]byte(out.String()), current.File(), current.Extends)
+	if err == nil && learned.ObservingRules() != nil {
+		names := terminal.Safe(strings.Join(learned.ObservingRules(), ", "))
+		fmt.Fprintf(&out, "#\n# These rules belong to a base or a team, and still only observe: %s.\n", names)
+	}
 	return out.String(), err
 }
 
@@ -134,7 +138,8 @@ func (d *draft) addLesson(l lesson, comment string) {
 		add(d, item, p.Roles[l.role].Ask, "roles", l.role, "ask")
 	case writeTable:
 		add[string](d, &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle, LineComment: comment, Content: []*yaml.Node{
-			word("name", ""), quoted("write-"+l.value, ""), word("operation", ""), quoted(string(operation.DatabaseWrite), ""),
+			word("name", ""), quoted(l.role+"-writes-"+l.value, ""), word("role", ""), quoted(l.role, ""),
+			word("operation", ""), quoted(string(operation.DatabaseWrite), ""),
 			word("target", ""), quoted(l.value, ""), word("then", ""), word(string(policy.Allow), ""),
 		}}, nil, "rules")
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/trilock-project/trilock/internal/engine/infer"
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/state/audit"
@@ -19,13 +20,16 @@ const (
 	leftFlagged   = "it followed flagged text"
 	leftDangerous = "it is dangerous"
 	leftNeverRan  = "it never ran"
+	leftTeam      = "it was a team's, so widen that team's policy"
 	leftDenied    = "allowing it is your decision"
 )
 
 // A finding is what one call teaches.
 type finding struct {
 	// skip is set for a record that isn't a tool's call, or whose call has a later record.
-	skip    bool
+	skip bool
+	// ofTeam is set for a call that says nothing of what the other agents need.
+	ofTeam  bool
 	lessons []lesson
 	// left says why the call teaches nothing, and rule what the policy says of it, if that isn't allow.
 	left, rule string
@@ -103,14 +107,15 @@ func (r *Review) examine(record *audit.Record, suspects *suspects) (finding, err
 		found.rule = judgement.Rule
 	}
 	var learnable bool
-	found.lessons, learnable = lessonsOf(judgement, record.Basis, p.For(record.Agent), record.Tool)
+	found.lessons, learnable = lessonsOf(judgement, record, p.For(record.Agent))
+	found.ofTeam = p.For(record.Agent) != p
 	switch {
 	case suspects.declined[sameCallOf(record)]:
 		found.left = leftDeclined
 	case suspects.followedFlaggedText(record):
 		found.left = leftFlagged
 	case found.rule == "":
-	case slices.ContainsFunc(judgement.Operations, isDangerous):
+	case slices.ContainsFunc(judgement.Operations, isDangerous), len(record.Basis.Kinds) == 0 && infer.Destroys(record.Tool):
 		found.left = leftDangerous
 	case doubt != "":
 		found.left = doubt
@@ -118,6 +123,8 @@ func (r *Review) examine(record *audit.Record, suspects *suspects) (finding, err
 		found.left = leftNeverRan
 	case !learnable:
 		found.left = leftDenied
+	case found.ofTeam:
+		found.left = leftTeam
 	}
 	return found, err
 }
@@ -142,6 +149,9 @@ func (s *study) take(record *audit.Record, found finding) error {
 	}
 	ops := record.ParsedOperations()
 	s.use.addCall(record, ops)
+	if found.ofTeam {
+		return nil
+	}
 	s.takeTool(record)
 	for _, op := range ops {
 		if op.Verb == operation.DatabaseRead && op.Target != "" {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +17,7 @@ import (
 // A lesson is one way in which the policy must widen for a call to pass.
 type lesson struct {
 	kind lessonKind
-	// value is the tool, folder, host, table or verb. role is set for a verb.
+	// value is the tool, folder, host, table or verb. role is set for a verb, and for a table to write.
 	value, role string
 }
 
@@ -41,11 +42,11 @@ func (l lesson) covers(other lesson) bool {
 }
 
 // lessonsOf turns a judgement's fix into lessons. It fails if any part of the fix needs a person's decision.
-func lessonsOf(judgement policy.Judgement, basis *audit.Basis, p *policy.Policy, tool string) (lessons []lesson, ok bool) {
+func lessonsOf(judgement policy.Judgement, record *audit.Record, p *policy.Policy) (lessons []lesson, ok bool) {
 	if judgement.Verdict == policy.Allow && judgement.Would == "" {
 		return nil, true
 	}
-	fix := judgement.Fix
+	fix, basis, tool := judgement.Fix, record.Basis, record.Tool
 	if fix == nil || len(fix.Notes) > 0 {
 		return nil, false
 	}
@@ -54,7 +55,7 @@ func lessonsOf(judgement policy.Judgement, basis *audit.Basis, p *policy.Policy,
 		ok, lessons = ok && fit, append(lessons, lesson{kind, value, role})
 	}
 	for _, lift := range fix.Lifts {
-		learn(lift.Operation == operation.DatabaseWrite && isPlainName(lift.Target), writeTable, lift.Target, "")
+		learn(lift.Operation == operation.DatabaseWrite && isPlainName(lift.Target), writeTable, lift.Target, record.Role)
 	}
 	for _, change := range fix.Changes {
 		switch key := strings.Join(change.Key, "."); {
@@ -69,7 +70,7 @@ func lessonsOf(judgement policy.Judgement, basis *audit.Basis, p *policy.Policy,
 			learn(fit, readFolder, folder, "")
 		case key == "files.write":
 			folder, fit := folderFor(change.Add, basis)
-			learn(fit, writeFolder, folder, "")
+			learn(fit && !holdsSettings(folder, basis), writeFolder, folder, "")
 		case key == "network.allow":
 			learn(urls.ZoneOf(change.Add) == urls.Public, reachHost, change.Add, "")
 		case key == "tables.allow":
@@ -78,7 +79,7 @@ func lessonsOf(judgement policy.Judgement, basis *audit.Basis, p *policy.Policy,
 			learn(true, askForVerb, change.Add, change.Key[1])
 			for _, op := range judgement.Operations {
 				if op.Verb == operation.DatabaseWrite {
-					learn(isPlainName(op.Target), writeTable, op.Target, "")
+					learn(isPlainName(op.Target), writeTable, op.Target, record.Role)
 				}
 			}
 		default: // a role's permissions, or its confirm
@@ -95,14 +96,12 @@ func isPlainName(name string) bool { return name != "" && !strings.ContainsAny(n
 // folderFor returns the entry of `files` for a path: its folder, or the path alone where the folder
 // holds much else. There is none for the system's folders, or for one that holds the home folder or the workspace.
 func folderFor(path string, basis *audit.Basis) (entry string, ok bool) {
-	home := basis.Home
-	if home == "" {
-		home, _ = os.UserHomeDir()
-	}
+	home := homeOf(basis)
 	isWide := func(folder string) bool {
 		parent := filepath.Dir(folder)
 		isHidden := parent == home && strings.HasPrefix(filepath.Base(folder), ".")
-		return parent == filepath.Dir(parent) || isHidden || paths.Within(home, folder) || paths.Within(basis.Workspace, folder)
+		isAHome := parent == "/home" || parent == "/Users"
+		return parent == filepath.Dir(parent) || isHidden || isAHome || paths.Within(home, folder) || paths.Within(basis.Workspace, folder)
 	}
 	isSystem := slices.ContainsFunc([]string{"/etc", "/private/etc", "/proc", "/sys", "/dev"}, func(folder string) bool {
 		return paths.Within(path, folder)
@@ -111,6 +110,16 @@ func folderFor(path string, basis *audit.Basis) (entry string, ok bool) {
 		path = folder
 	}
 	return path, !isWide(path) && !isSystem
+}
+
+func homeOf(basis *audit.Basis) string {
+	own, _ := os.UserHomeDir()
+	return cmp.Or(basis.Home, own)
+}
+
+// holdsSettings reports a path in one of the home folder's hidden folders, where programs and their settings are.
+func holdsSettings(path string, basis *audit.Basis) bool {
+	return strings.HasPrefix(path, homeOf(basis)+string(filepath.Separator)+".")
 }
 
 // isDangerous leaves out a connection to an unlisted host, which is how hosts are learned.

@@ -18,7 +18,7 @@ type Basis struct {
 	// Kinds and Does say how the call was read. Described says that the policy had a part in that,
 	// and Unread that it failed.
 	Kinds     map[string]string `json:"kinds,omitempty"`
-	Does      []string          `json:"does,omitempty"`
+	Does      []string          `json:"does,omitzero"` // nil where nothing is known of the tool
 	Described bool              `json:"described,omitzero"`
 	Unread    bool              `json:"unread,omitzero"`
 

@@ -113,7 +113,7 @@ func TestAllowlistAndCredentials(t *testing.T) {
 			r.Errorf("a command that worked got the report %q", result.Report())
 		}
 		result.Status = 1
-		if report := result.Report(); len(result.Blocked) != 3 || !strings.Contains(report, `"other.example.com:`+s.port+`"]`) || !strings.Contains(report, "trilock approve") {
+		if report := result.Report(); len(result.Blocked) != 3 || !strings.Contains(report, `"other.example.com:`+s.port+`"]`) || !strings.Contains(report, `answer "always"`) {
 			r.Error(report)
 		}
 	})

@@ -85,7 +85,7 @@ func (r Result) report(forPerson bool) string {
 func howToApprove(decision trilock.Decision) string {
 	text := "The user can allow it with `trilock approve " + decision.RequestID + "`"
 	if decision.Rule == string(operation.UnknownHost) {
-		text += ", and add --always to keep that for this project"
+		text += `, and answer "always" to keep that for this project`
 	}
 	return text + "."
 }

@@ -194,6 +194,9 @@ func eachEntry(node *yaml.Node, visit func(key, value *yaml.Node) error) error {
 func unknown(what, word string, valid []string) error {
 	distance := func(other string) int { return levenshtein.ComputeDistance(strings.ToLower(word), other) }
 	nearest := slices.MinFunc(valid, func(a, b string) int { return distance(a) - distance(b) })
+	if len(valid) <= 4 && distance(nearest) > 2 { // a far guess may be the opposite, as auto is of ask
+		return fmt.Errorf("unknown %s %q; write one of %s", what, word, strings.Join(valid, ", "))
+	}
 	if len(valid) <= 4 {
 		return fmt.Errorf("unknown %s %q; did you mean %q? (one of %s)", what, word, nearest, strings.Join(valid, ", "))
 	}

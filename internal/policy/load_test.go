@@ -29,6 +29,7 @@ func TestErrorsNameTheLineAndTheNearestWord(t *testing.T) {
 		"tools:\n  a: {arguments: {'a..b': url}}":                `p.yaml:2: "a..b" is not an argument's name`,
 		"tools:\n  a: {rate: 5/fortnight}":                       `p.yaml:2: `,
 		"tools:\n  a: {schema: {properties: {n: {maximun: 3}}}}": `"maximun" is not a JSON Schema keyword`,
+		"tools:\n  a: {level: ask}":                              `"ask"; write one of auto, confirm, deny`,
 		"tools:\n  a: auto":                                      `p.yaml:2: expected keys and values`,
 		"extends: codeing":                                       `did you mean "coding"?`,
 		"\nrole: develper":                                       `p.yaml:2: unknown role "develper"; did you mean "developer"?`,

@@ -129,7 +129,11 @@ func keepWorktrees(steps []Step) []Step {
 			continue
 		}
 		record := filepath.Dir(step.Path)
-		if link := follow("", record, readText(step.Path)); exists(link) && !removed[link] {
+		link := filepath.Clean(strings.TrimSpace(readText(step.Path)))
+		if !filepath.IsAbs(link) {
+			link = filepath.Join(record, link)
+		}
+		if exists(link) && !removed[link] {
 			kept = append(kept, record, branchBeside(step.Path))
 		}
 	}

@@ -70,6 +70,7 @@ func (i Inspection) Finished() []string {
 		return texts
 	}
 	left := i.limit
+	repeats := document.Repeats(i.Parts)
 	for start := 0; start < len(texts); start++ {
 		end := start
 		for end < len(texts) && i.Parts[end].Form != document.Media {
@@ -78,7 +79,7 @@ func (i Inspection) Finished() []string {
 		if end == start {
 			continue
 		}
-		run := i.readable(i.Parts[start:end])
+		run := readable(i.Parts[start:end], repeats)
 		clear(texts[start:end])
 		if run != "" || end-start == len(texts) {
 			texts[start] = outside.Wrap(i.source, run, left)
@@ -94,9 +95,9 @@ func (i Inspection) Finished() []string {
 // Whole returns the finished result as one text, without its media.
 func (i Inspection) Whole() string {
 	if !i.Outside {
-		return i.readable(i.Parts)
+		return i.readable()
 	}
-	return outside.Wrap(i.source, i.readable(i.Parts), i.limit)
+	return outside.Wrap(i.source, i.readable(), i.limit)
 }
 
 // ForModel is [Inspection.Whole] with the warning, if there is one.
@@ -113,13 +114,13 @@ func (i Inspection) ForModel() string {
 // MustChange is for a host on which a replaced result looks like a failure and loses its media. It
 // reports whether the result is worth that. A role marker isn't worth pictures, which could show one too.
 func (i Inspection) MustChange(hasOtherMedia bool) bool {
-	text := i.readable(i.Parts)
+	text := i.readable()
 	hasMarker := !hasOtherMedia && !i.HasMedia() && outside.Defuse(text) != text
 	return len(i.Redactions) > 0 || i.Outside && (i.Scan.Injection || i.isLong(text) || hasMarker)
 }
 
 // IsCut reports whether the model gets less than the whole result.
-func (i Inspection) IsCut() bool { return i.Outside && i.isLong(i.readable(i.Parts)) }
+func (i Inspection) IsCut() bool { return i.Outside && i.isLong(i.readable()) }
 
 // HasMedia reports whether [Inspection.Whole] leaves a picture or a sound out.
 func (i Inspection) HasMedia() bool {
@@ -130,11 +131,13 @@ func (i Inspection) isLong(text string) bool {
 	return i.limit > 0 && utf8.RuneCountInString(text) > i.limit
 }
 
-// readable joins what a model would read of some of the parts.
-func (i Inspection) readable(parts []Part) string {
+func (i Inspection) readable() string { return readable(i.Parts, document.Repeats(i.Parts)) }
+
+// readable joins what a model would read of some of a result's parts.
+func readable(parts []Part, repeats func(document string) bool) string {
 	var lines []string
 	for _, part := range parts {
-		if part.Form == document.Text && part.Text != "" || part.Form == document.JSON && !document.Repeats(part.Text, i.Parts) {
+		if part.Form == document.Text && part.Text != "" || part.Form == document.JSON && !repeats(part.Text) {
 			lines = append(lines, part.Labelled())
 		}
 	}

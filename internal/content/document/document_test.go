@@ -2,6 +2,8 @@ package document
 
 import (
 	"encoding/json"
+	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -32,6 +34,23 @@ func TestRedact(t *testing.T) {
 		if got := hide(text); want == "" && got != text || want != "" && got != want {
 			t.Errorf("%s became %s", text, got)
 		}
+	}
+}
+
+func TestWorkGrowsWithTheNumberOfParts(t *testing.T) {
+	allocations := func(pairs int) float64 {
+		var parts []Part
+		for i := range pairs {
+			parts = append(parts, Part{Text: fmt.Sprintf(`{"n": %d}`, i)}, Part{Form: JSON, Text: `{"note": "a b"}`})
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		Read(parts, func(string) []redact.Finding { return nil })
+		runtime.ReadMemStats(&after)
+		return float64(after.TotalAlloc - before.TotalAlloc)
+	}
+	if ratio := allocations(2000) / allocations(200); ratio > 30 {
+		t.Errorf("ten times the parts took %.0f times the memory", ratio)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/trilock-project/trilock/internal/content/redact"
@@ -75,8 +76,9 @@ func Read(parts []Part, find func(string) []redact.Finding) Reading {
 		}
 	}
 	rest := r.redactProse(prose, find)
+	repeats := Repeats(r.Parts)
 	for _, part := range r.Parts {
-		if part.Form == JSON && !Repeats(part.Text, r.Parts) {
+		if part.Form == JSON && !repeats(part.Text) {
 			documents = append(documents, Plain(part.Text))
 		}
 	}
@@ -111,9 +113,11 @@ func (r *Reading) redactDocument(document string, find func(string) []redact.Fin
 	if len(findings) == 0 {
 		return document
 	}
-	for s := range media(document) {
-		findings = slices.DeleteFunc(findings, func(f redact.Finding) bool { return f.Start > s.start && f.End < s.end })
-	}
+	pictures := slices.Collect(media(document))
+	findings = slices.DeleteFunc(findings, func(f redact.Finding) bool {
+		after, _ := slices.BinarySearchFunc(pictures, f.Start, func(s String, at int) int { return s.start - at })
+		return after > 0 && f.End < pictures[after-1].end
+	})
 	return r.replace(document, findings)
 }
 
@@ -180,21 +184,35 @@ func withoutMedia(document string) string {
 	return string(blanked)
 }
 
-// Repeats reports whether a document says nothing that the plain parts don't, as MCP's structured content mostly does.
-func Repeats(document string, parts []Part) bool {
-	compact, said := Compact(document), map[string]bool{}
-	for i, part := range parts {
-		if part.Form == Text && i < maxDocuments && Starts(part.Text) && Compact(part.Text) == compact {
-			return true
+// Repeats returns a test of whether a document says nothing that the plain parts don't, as MCP's structured
+// content mostly does. The parts are read once, and only if it is used.
+func Repeats(parts []Part) func(document string) bool {
+	texts := sync.OnceValue(func() map[string]bool {
+		said := map[string]bool{}
+		for _, part := range parts {
+			said[part.Text] = said[part.Text] || part.Form == Text || part.Form == Media
 		}
-		if part.Form == Text || part.Form == Media {
-			said[part.Text] = true
+		return said
+	})
+	documents := sync.OnceValue(func() (compact []string) {
+		for _, part := range parts[:min(len(parts), maxDocuments)] {
+			if part.Form == Text && Starts(part.Text) {
+				compact = append(compact, Compact(part.Text))
+			}
 		}
+		return compact
+	})
+	return func(document string) bool {
+		return slices.Contains(documents(), Compact(document)) || onlyCopies(document, texts())
 	}
+}
+
+// onlyCopies reports whether a document holds some of the texts, and beside them only a protocol's words.
+func onlyCopies(document string, texts map[string]bool) bool {
 	hasCopy := false
 	for s := range Strings(document) {
 		isShape := IsWord(s.Text) && (s.IsKey || s.Key == "type" || s.Key == "mimeType")
-		if !isShape && !said[s.Text] {
+		if !isShape && !texts[s.Text] {
 			return false
 		}
 		hasCopy = hasCopy || !isShape

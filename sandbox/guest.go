@@ -35,7 +35,8 @@ func PrepareGuest(ctx context.Context, guard *trilock.Guard, kernelPackage strin
 	if dir == "" {
 		return Guest{}, errors.New("there is no cache folder for the guest: set HOME, or sandbox.guest in the policy")
 	}
-	system, err := view.New(view.Rules{Denied: func(string) bool { return false }}, view.Options{System: true, Session: new(view.Session), TempSize: microvm.DiskSize})
+	options := view.Options{System: true, Session: new(view.Session), TempSize: microvm.DiskSize}
+	system, err := view.New(view.Rules{Denied: func(string) bool { return false }}, options)
 	if err != nil {
 		return Guest{}, err
 	}

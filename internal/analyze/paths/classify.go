@@ -25,7 +25,8 @@ func Secret(file string) bool {
 	case extension == ".yaml" && strings.HasSuffix(path.Dir(file), "/templates") && strings.HasPrefix(name, "secret"):
 		return under(file, secretPlaces) // a Helm chart's, which has no values
 	case slices.Contains(dataExtensions, extension) && hasAnyPrefix(name, secretStems),
-		extension == ".json" && (strings.HasSuffix(name, "-credentials.json") || strings.HasSuffix(name, "_credentials.json") || strings.Contains(name, "firebase-adminsdk")),
+		extension == ".json" && (strings.HasSuffix(name, "-credentials.json") ||
+			strings.HasSuffix(name, "_credentials.json") || strings.Contains(name, "firebase-adminsdk")),
 		extension == ".txt" && strings.HasSuffix(path.Dir(file), "/secrets"):
 		return !template(name)
 	case hasAnyPrefix(name, sshKeyStems):

@@ -38,7 +38,8 @@ func (r *run) chooseUser(spec *isolate.Spec) (user string, notes []string) {
 		return fmt.Sprintf("%d:%d", owner.Uid, owner.Gid), nil
 	}
 	if err := r.shiftOwner(spec); err != nil {
-		notes = []string{fmt.Sprintf("The container's user can't write root's files (%v). Give the workspace to another user, or set sandbox.user.", err)}
+		notes = []string{fmt.Sprintf("The container's user can't write root's files (%v). "+
+			"Give the workspace to another user, or set sandbox.user.", err)}
 	}
 	return fmt.Sprintf("%d:%[1]d", nobody), notes
 }

@@ -3,7 +3,6 @@ package egress
 import (
 	"io"
 	"net"
-	"strconv"
 	"sync"
 	"sync/atomic"
 )
@@ -20,18 +19,6 @@ func Join(a, b net.Conn) {
 	back.Go(func() { pipe(a, b) })
 	pipe(b, a)
 	back.Wait()
-}
-
-// DialLoopback connects to a port on whichever loopback address answers.
-func DialLoopback(dial func(network, address string) (net.Conn, error), port int) (net.Conn, error) {
-	conn, err := dial("tcp", "127.0.0.1:"+strconv.Itoa(port))
-	if err == nil {
-		return conn, nil
-	}
-	if conn, failed := dial("tcp", "[::1]:"+strconv.Itoa(port)); failed == nil {
-		return conn, nil
-	}
-	return nil, err
 }
 
 func closeWrite(conn net.Conn) error {

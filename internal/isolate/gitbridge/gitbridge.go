@@ -66,7 +66,8 @@ func (b *Bridge) Env() []string {
 		if isWeb(plain) {
 			bridge = egress.URL() + "/" + Service + "/"
 		}
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=url.%s.insteadOf", i, bridge+plain), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, plain))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=url.%s.insteadOf", i, bridge+plain))
+		env = append(env, fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, plain))
 	}
 	return append(env, fmt.Sprint("GIT_CONFIG_COUNT=", len(b.Remotes)))
 }

@@ -24,7 +24,8 @@ func confine(plan Plan, attributes *syscall.ProcAttr) error {
 		return fmt.Errorf("setting limits: %w", err)
 	}
 	var none [2]unix.CapUserData // this empties the ambient set too
-	if err := errors.Join(forbidPrivileges(), unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])); err != nil {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	if err := errors.Join(forbidPrivileges(), unix.Capset(&header, &none[0])); err != nil {
 		return fmt.Errorf("dropping privileges: %w", err)
 	}
 	if err := restrictFiles(plan, attributes.Files); err != nil {

@@ -189,7 +189,8 @@ func cleanUp(plan Plan) {
 	if len(plan.Cleanup) == 0 || err != nil {
 		return
 	}
-	if cleanup, err := os.StartProcess(plan.Cleanup[0], plan.Cleanup, &os.ProcAttr{Env: plan.Env, Files: []*os.File{null, null, null}}); err == nil {
+	attributes := &os.ProcAttr{Env: plan.Env, Files: []*os.File{null, null, null}}
+	if cleanup, err := os.StartProcess(plan.Cleanup[0], plan.Cleanup, attributes); err == nil {
 		_, _ = cleanup.Wait()
 	}
 }

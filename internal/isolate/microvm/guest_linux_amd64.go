@@ -149,7 +149,8 @@ func enterShare(orders setup) error {
 		err = errors.Join(err, os.WriteFile("/root"+device, nil, 0), unix.Mount(device, "/root"+device, "", unix.MS_BIND, ""))
 	}
 	if orders.Disk {
-		err = errors.Join(err, mount("/dev/vda", "/root/tmp", "ext4", safe, ""), os.Remove("/root/tmp/lost+found"), unix.Chmod("/root/tmp", 0o1777))
+		err = errors.Join(err, mount("/dev/vda", "/root/tmp", "ext4", safe, ""),
+			os.Remove("/root/tmp/lost+found"), unix.Chmod("/root/tmp", 0o1777))
 		for _, carried := range orders.UnderTmp {
 			err = errors.Join(err, carry(carried))
 		}

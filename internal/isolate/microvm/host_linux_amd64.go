@@ -88,7 +88,8 @@ func (t Tier) run(ctx context.Context, spec isolate.Spec, accelerator string) (o
 	if ctx.Err() != nil {
 		outcome.Status = isolate.Killed
 	} else if err != nil {
-		return outcome, fmt.Errorf("the guest failed (%w); if that lasts, prepare it again. Its console ended with:\n%s", err, bytes.TrimSpace(console.text))
+		return outcome, fmt.Errorf("the guest failed (%w); if that lasts, prepare it again. Its console ended with:\n%s",
+			err, bytes.TrimSpace(console.text))
 	}
 	return outcome, nil
 }
@@ -110,13 +111,16 @@ func (t Tier) machine(spec isolate.Spec, accelerator string, init []string) (iso
 	options += " rdinit=" + init[0] + " -- " + strings.Join(slices.Concat(init[1:], []string{guestRole}), " ")
 	return isolate.Spec{
 		Args: []string{
-			program, "-M", "microvm,rtc=on", "-accel", accelerator, "-cpu", "max", "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
+			program, "-M", "microvm,rtc=on", "-accel", accelerator, "-cpu", "max",
+			"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
 			"-m", strconv.FormatInt(spec.Limits.Memory>>20, 10), "-smp", strconv.Itoa(int(spec.Limits.CPUs)),
 			"-kernel", guestTarget + "/" + kernelFile, "-initrd", "/proc/self/fd/4", "-append", options,
 			"-serial", "file:/dev/stdout", "-global", "virtio-mmio.force-legacy=false",
 			"-chardev", "socket,id=channel,fd=3", "-device", "virtio-serial-device", "-device", "virtserialport,chardev=channel,nr=1",
-			"-fsdev", "local,id=share,path=/,security_model=none,multidevs=remap", "-device", "virtio-9p-device,fsdev=share,mount_tag=share",
-			"-drive", "id=disk,if=none,format=raw,snapshot=on,file=" + guestTarget + "/" + diskFile, "-device", "virtio-blk-device,drive=disk",
+			"-fsdev", "local,id=share,path=/,security_model=none,multidevs=remap",
+			"-device", "virtio-9p-device,fsdev=share,mount_tag=share",
+			"-drive", "id=disk,if=none,format=raw,snapshot=on,file=" + guestTarget + "/" + diskFile,
+			"-device", "virtio-blk-device,drive=disk",
 		},
 		Dir:    "/",
 		Mounts: append(slices.Clone(spec.Mounts), inside.Mount{Access: inside.ReadOnly, Source: guest, Target: guestTarget, IsDir: true}),

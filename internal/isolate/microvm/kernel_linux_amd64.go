@@ -26,7 +26,8 @@ func findKernel(root string) (image, modules string, err error) {
 			}
 		}
 	}
-	return "", "", errors.New("the package has no kernel with modules. linux-image-amd64 only points to the real package, which `apt-cache depends linux-image-amd64` names")
+	return "", "", errors.New("the package has no kernel with modules. " +
+		"linux-image-amd64 only points to the real package, which `apt-cache depends linux-image-amd64` names")
 }
 
 // uncompressedKernel takes the payload out of a bzImage, which halves an emulated boot. The offsets

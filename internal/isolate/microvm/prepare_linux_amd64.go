@@ -80,7 +80,8 @@ func replaceable(guest string) bool {
 
 func (t Tier) boot(ctx context.Context, tryKVM bool, mounts []inside.Mount) (accelerator string, err error) {
 	try := func(accelerator string, patience time.Duration) error {
-		spec := isolate.Spec{Args: []string{"/bin/sh", "-c", ":"}, Dir: "/", Mounts: mounts, Limits: isolate.Limits{Memory: 512 << 20, CPUs: 1, Processes: 16}}
+		spec := isolate.Spec{Args: []string{"/bin/sh", "-c", ":"}, Dir: "/", Mounts: mounts}
+		spec.Limits = isolate.Limits{Memory: 512 << 20, CPUs: 1, Processes: 16}
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		outcome, err := t.run(ctx, spec, accelerator)
@@ -104,7 +105,8 @@ func fill(ctx context.Context, guest, unpacked string) error {
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", filepath.Base(image), err)
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Join(guest, modulesDir), 0o755), os.WriteFile(filepath.Join(guest, kernelFile), kernel, 0o644),
+	if err := errors.Join(os.MkdirAll(filepath.Join(guest, modulesDir), 0o755),
+		os.WriteFile(filepath.Join(guest, kernelFile), kernel, 0o644),
 		os.WriteFile(filepath.Join(guest, diskFile), nil, 0o644)); err != nil {
 		return err
 	}
@@ -115,7 +117,8 @@ func fill(ctx context.Context, guest, unpacked string) error {
 	if err != nil {
 		mkfs = "/sbin/mkfs.ext4" // not in an ordinary user's PATH on Debian
 	}
-	_, err = output(ctx, nil, mkfs, "-q", "-F", "-m", "0", "-O", "^has_journal", "--", filepath.Join(guest, diskFile), strconv.Itoa(DiskSize>>10)+"k")
+	_, err = output(ctx, nil, mkfs, "-q", "-F", "-m", "0", "-O", "^has_journal",
+		"--", filepath.Join(guest, diskFile), strconv.Itoa(DiskSize>>10)+"k")
 	return err
 }
 

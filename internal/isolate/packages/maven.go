@@ -47,7 +47,8 @@ func (s *Settings) readMaven() {
 	if proxy := s.user.Proxy; proxy != nil {
 		// Maven ignores HTTP_PROXY.
 		for _, protocol := range []string{"http", "https"} {
-			settings.Proxies = append(settings.Proxies, mavenProxy{protocol, protocol, proxy.Hostname(), proxy.Port(), "localhost|127.0.0.1"})
+			settings.Proxies = append(settings.Proxies,
+				mavenProxy{protocol, protocol, proxy.Hostname(), proxy.Port(), "localhost|127.0.0.1"})
 		}
 		if installed := os.Getenv("MAVEN_HOME"); installed != "" && s.user.OwnEnvironment {
 			s.keepMaven(s.read(installed, "conf/settings.xml")) // the command sees this one itself
@@ -60,7 +61,8 @@ func (s *Settings) readMaven() {
 func (s *Settings) keepMaven(text string) (settings mavenSettings) {
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	decoder.CharsetReader = func(_ string, in io.Reader) (io.Reader, error) { return in, nil } // what is kept is ASCII
-	_ = decoder.Decode(&settings)                                                              // Maven refuses a broken file outside the sandbox too
+	// Maven refuses a broken file outside the sandbox too.
+	_ = decoder.Decode(&settings)
 	settings.XMLName, settings.Proxies = xml.Name{}, nil
 	lists := [][]mavenSource{settings.Mirrors}
 	for _, profile := range settings.Profiles {

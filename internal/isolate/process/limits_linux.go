@@ -41,7 +41,8 @@ func (groups cgroups) enforce(ctx context.Context, limits isolate.Limits, superv
 	}
 	if limits.Memory > 0 {
 		// Go, Java and Node reserve far more address space than they use, which rules out RLIMIT_AS.
-		hold("memory", fmt.Sprintf("memory %d MiB", limits.Memory>>20), unix.RLIMIT_DATA, uint64(limits.Memory), "resource limit, for each process")
+		hold("memory", fmt.Sprintf("memory %d MiB", limits.Memory>>20),
+			unix.RLIMIT_DATA, uint64(limits.Memory), "resource limit, for each process")
 	}
 	if limits.Processes > 0 {
 		count := uint64(limits.Processes) + supervisorThreads
@@ -55,7 +56,8 @@ func (groups cgroups) enforce(ctx context.Context, limits isolate.Limits, superv
 		if deadline, ok := ctx.Deadline(); ok {
 			seconds = uint64(max(1, math.Ceil(limits.CPUs*time.Until(deadline).Seconds())))
 		}
-		hold("cpu", fmt.Sprintf("%g CPUs", limits.CPUs), unix.RLIMIT_CPU, seconds, fmt.Sprintf("resource limit, as %d s for each process", seconds))
+		hold("cpu", fmt.Sprintf("%g CPUs", limits.CPUs),
+			unix.RLIMIT_CPU, seconds, fmt.Sprintf("resource limit, as %d s for each process", seconds))
 	}
 	outcome.Limits = cmp.Or(strings.Join(held, ", "), "none")
 	return outcome

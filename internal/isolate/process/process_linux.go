@@ -64,7 +64,8 @@ func foreignOwner(dir string) []string {
 	if os.Geteuid() != 0 || unix.Stat(dir, &stat) != nil || stat.Uid == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("The folder belongs to user %d, and in the sandbox root has no right to other users' files. Run as that user.", stat.Uid)}
+	return []string{fmt.Sprintf("The folder belongs to user %d, "+
+		"and in the sandbox root has no right to other users' files. Run as that user.", stat.Uid)}
 }
 
 func namespaces() syscall.SysProcAttr {

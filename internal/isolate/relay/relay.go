@@ -53,7 +53,11 @@ func Inside(session *yamux.Session, listeners []net.Listener) {
 	}
 	isolate.Accept(session, func(stream net.Conn) {
 		defer func() { _ = stream.Close() }()
-		server, err := egress.DialLoopback(new(net.Dialer).Dial, readPort(stream))
+		port := strconv.Itoa(readPort(stream))
+		server, err := net.Dial("tcp", "127.0.0.1:"+port)
+		if err != nil {
+			server, err = net.Dial("tcp", "[::1]:"+port)
+		}
 		if err != nil {
 			return
 		}

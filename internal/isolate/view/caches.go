@@ -3,8 +3,6 @@ package view
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -41,11 +39,9 @@ func (v *View) addPackages() error {
 		if v.memory == "" || !v.vacant(target) {
 			continue
 		}
-		file := fmt.Sprintf("settings/%.12x", sha256.Sum256(content)) // runs with and without a network may overlap
-		if err := v.remember(file, content); err != nil {
+		if err := v.addContent(target, content); err != nil {
 			return err
 		}
-		v.add(inside.ReadOnly, filepath.Join(v.memory, file), target)
 	}
 	return nil
 }
@@ -75,7 +71,8 @@ func (v *View) exposeCertificates(name string) {
 	}
 	for _, file := range files {
 		content := v.readSettings(file)
-		if source, _ := v.follow(file); v.vacant(file) && bytes.Contains(content, []byte("CERTIFICATE--")) && !bytes.Contains(content, []byte("PRIVATE KEY")) {
+		isPublic := bytes.Contains(content, []byte("CERTIFICATE--")) && !bytes.Contains(content, []byte("PRIVATE KEY"))
+		if source, _ := v.follow(file); isPublic && v.vacant(file) {
 			v.add(inside.ReadOnly, source, file)
 		}
 	}

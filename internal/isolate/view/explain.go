@@ -112,7 +112,8 @@ func (v *View) explainUse(op operation.Operation, files policy.Files) []Cause {
 	case op.Verb == operation.FileDelete:
 		for _, inner := range v.Mounts() {
 			if inner.Access < inside.Writable && paths.Within(inner.Target, path) {
-				return []Cause{{Text: fmt.Sprintf("%s can't be moved or deleted in the sandbox, because %s is protected.", path, inner.Target)}}
+				text := path + " can't be moved or deleted in the sandbox, because " + inner.Target + " is protected."
+				return []Cause{{Text: text}}
 			}
 		}
 	}
@@ -121,7 +122,8 @@ func (v *View) explainUse(op operation.Operation, files policy.Files) []Cause {
 
 // interpreters returns those of the virtual environments that a command in dir may have used.
 func (v *View) interpreters(dir string) (found []string) {
-	for _, folder := range []string{os.Getenv("VIRTUAL_ENV"), dir + "/.venv", dir + "/venv", v.rules.Workspace + "/.venv", v.rules.Workspace + "/venv"} {
+	top := v.rules.Workspace
+	for _, folder := range []string{os.Getenv("VIRTUAL_ENV"), dir + "/.venv", dir + "/venv", top + "/.venv", top + "/venv"} {
 		if folder != "" && v.options.System && exists(folder+"/pyvenv.cfg") {
 			found = append(found, folder+"/bin/python")
 		}

@@ -54,7 +54,8 @@ func (v *View) startReadingGitIdentity() {
 		return
 	}
 	session.identity = func() map[string]string { return nil }
-	configured := os.Getenv("GIT_CONFIG_GLOBAL") != "" || exists(filepath.Join(v.rules.Home, ".gitconfig")) || exists(v.gitFolder()+"/config")
+	configured := os.Getenv("GIT_CONFIG_GLOBAL") != "" || exists(filepath.Join(v.rules.Home, ".gitconfig")) ||
+		exists(v.gitFolder()+"/config")
 	if !configured || v.memory == "" {
 		return
 	}

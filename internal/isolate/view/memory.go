@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/trilock-project/trilock/internal/analyze/paths"
+	"github.com/trilock-project/trilock/internal/isolate/inside"
 )
 
 // CacheDir returns the folder in which sandboxes keep what can be made again.
@@ -48,4 +49,12 @@ func (v *View) remember(name string, content []byte) error {
 		return err
 	}
 	return os.Rename(draft, file)
+}
+
+// addContent shows a read-only file. It is kept under its hash, since runs with other settings may overlap.
+func (v *View) addContent(target string, content []byte) error {
+	name := fmt.Sprintf("settings/%.12x", sha256.Sum256(content))
+	err := v.remember(name, content)
+	v.add(inside.ReadOnly, filepath.Join(v.memory, name), target)
+	return err
 }

@@ -2,8 +2,6 @@ package view
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -93,11 +91,9 @@ func (v *View) hideGitCredentials() error {
 		if bytes.Equal(cleaned, config) {
 			continue
 		}
-		file := fmt.Sprintf("settings/%.12x", sha256.Sum256(cleaned))
-		if err := v.remember(file, cleaned); err != nil {
+		if err := v.addContent(path, cleaned); err != nil {
 			return err
 		}
-		v.add(inside.ReadOnly, filepath.Join(v.memory, file), path)
 	}
 	return nil
 }

@@ -32,7 +32,8 @@ func (v *View) Settle() (after Aftermath) {
 			undone("The changes to %s aren't saved yet: %v.", settings.Real, err)
 		}
 		if len(refused) > 0 {
-			undone("Git's %.200s wasn't set: it could make git run a program. The user can set it outside the sandbox.", strings.Join(refused, ", "))
+			undone("Git's %.200s wasn't set: it could make git run a program. The user can set it outside the sandbox.",
+				strings.Join(refused, ", "))
 		}
 	}
 	return after

@@ -66,7 +66,8 @@ func Welcome(ctx context.Context, s *server.Server, listener net.Listener, out i
 		if err != nil {
 			return err
 		}
-		text = fmt.Sprintf("Open this link to become the console's first approver. It works once, for %.0f minutes.\n\n  %s\n\n", firstLinkLife.Minutes(), link)
+		text = fmt.Sprintf("Open this link to become the console's first approver. It works once, for %.0f minutes.\n\n  %s\n\n",
+			firstLinkLife.Minutes(), link)
 	}
 	_, err = io.WriteString(out, text)
 	return err

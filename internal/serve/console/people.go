@@ -89,7 +89,8 @@ func (c *console) members(r *http.Request) (members []member, err error) {
 		}
 		next := member{viewerOf(credential), credential.Kind == state.KindSignIn}
 		same := func(m member) bool {
-			return m.Name == next.Name && m.ReadOnly == next.ReadOnly && m.ByProvider == next.ByProvider && slices.Equal(m.Groups, next.Groups)
+			return m.Name == next.Name && m.ReadOnly == next.ReadOnly &&
+				m.ByProvider == next.ByProvider && slices.Equal(m.Groups, next.Groups)
 		}
 		if !slices.ContainsFunc(members, same) {
 			members = append(members, next)

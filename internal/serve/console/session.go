@@ -35,7 +35,10 @@ func (c *console) cookieName() string {
 }
 
 func (c *console) setCookie(w http.ResponseWriter, r *http.Request, value string, life time.Duration) {
-	cookie := http.Cookie{Name: c.cookieName(), Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true, SameSite: http.SameSiteStrictMode}
+	cookie := http.Cookie{
+		Name: c.cookieName(), Value: value, Path: "/", MaxAge: int(life.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteStrictMode,
+	}
 	// The Origin also tells of a proxy in front that encrypts.
 	if c.TLS() || strings.HasPrefix(r.Header.Get("Origin"), "https://") {
 		cookie.Name, cookie.Secure = securePrefix+cookie.Name, true

@@ -93,7 +93,8 @@ func (f Filter) query() query {
 
 // records finds the ids first, which mostly needs only an index, and then reads those few bodies.
 func (q query) records(tx store.Tx, order string, limit int) (records []Record) {
-	sql := fmt.Sprintf("SELECT id, body FROM records WHERE id IN (SELECT id FROM records WHERE %s ORDER BY id %s LIMIT $%d) ORDER BY id %[2]s", q.where, order, len(q.args)+1)
+	ids := fmt.Sprintf("SELECT id FROM records WHERE %s ORDER BY id %s LIMIT $%d", q.where, order, len(q.args)+1)
+	sql := "SELECT id, body FROM records WHERE id IN (" + ids + ") ORDER BY id " + order
 	for row := range tx.Query(sql, append(slices.Clip(q.args), int64(limit))...) {
 		records = append(records, decode(row))
 	}
@@ -122,6 +123,15 @@ func List(tx store.Tx, f Filter) (page Page) {
 		page.Records = withoutRepeatedDenials(page.Records)
 	}
 	return page
+}
+
+// After returns the next records that a filter selects after an id, oldest first. It returns none at the end.
+func After(tx store.Tx, f Filter, id int64, withResults bool) []Record {
+	records := f.query().and("id > ?", id).records(tx, "ASC", maxPage)
+	if withResults {
+		joinResults(tx, records)
+	}
+	return records
 }
 
 // StretchStart is the lowest id that one page of a text search reads. It is 0 where the page reads to the log's start.
@@ -161,8 +171,9 @@ func Between(tx store.Tx, f Filter, from, to Position) (records []Record) {
 
 // FindCall returns the last verdict on one of an agent's calls.
 func FindCall(tx store.Tx, agent, id string) (Record, error) {
-	for row := range tx.Query("SELECT id, body FROM records WHERE call_id <> '' AND call_id = $1 AND agent = $2 AND kind = 'call' ORDER BY id DESC LIMIT 1",
-		store.Name(id), store.Name(agent)) {
+	const sql = `SELECT id, body FROM records
+		WHERE call_id <> '' AND call_id = $1 AND agent = $2 AND kind = 'call' ORDER BY id DESC LIMIT 1`
+	for row := range tx.Query(sql, store.Name(id), store.Name(agent)) {
 		return decode(row), nil
 	}
 	return Record{}, fmt.Errorf("call %q of the agent %q: %w", id, agent, store.ErrNotFound)
@@ -190,7 +201,8 @@ func Summarize(tx store.Tx, since, now time.Time, step time.Duration) (summary S
 			at.Deny = row.Int(2)
 		}
 	}
-	for row := range tx.Query("SELECT rule, decision, CAST(sum(calls) AS BIGINT)"+period+"AND decision <> 'allow' GROUP BY 1, 2 ORDER BY 3 DESC, 1 LIMIT $3", from, to, int64(topRules)) {
+	const busiest = "AND decision <> 'allow' GROUP BY 1, 2 ORDER BY 3 DESC, 1 LIMIT $3"
+	for row := range tx.Query("SELECT rule, decision, CAST(sum(calls) AS BIGINT)"+period+busiest, from, to, int64(topRules)) {
 		summary.Rules = append(summary.Rules, RuleCount{row.Text(0), operation.Verdict(row.Text(1)), row.Int(2)})
 	}
 	return summary, nil

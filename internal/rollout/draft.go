@@ -71,7 +71,8 @@ func (d *draft) enforce() {
 	}
 }
 
-// addTools lists the tools that the policy doesn't. Their arguments are optional, so that no call is newly denied.
+// addTools lists the tools that the policy doesn't. Their kinds are only a comment: declared, they would no
+// longer follow each call's values, and a tool that was seen to GET could DELETE.
 func (d *draft) addTools() {
 	for _, name := range slices.Sorted(maps.Keys(d.tools)) {
 		if _, listed := d.current.Tool(name, nil); listed {
@@ -86,14 +87,10 @@ func (d *draft) addTools() {
 		case d.lessons[needed] > 0:
 			entry.Content = append(entry.Content, word("level", ""), word(string(policy.Auto), ""))
 		}
-		kinds := &yaml.Node{Kind: yaml.MappingNode}
 		for _, field := range slices.Sorted(maps.Keys(use.kinds)) {
 			if kind := use.kinds[field]; kind != "" {
-				kinds.Content = append(kinds.Content, quoted(field+"?", ""), quoted(kind, ""))
+				entry.LineComment += terminal.Safe("; " + field + " is " + kind)
 			}
-		}
-		if len(kinds.Content) > 0 {
-			entry.Content = append(entry.Content, word("arguments", ""), kinds)
 		}
 		tools := d.collection(yaml.MappingNode, "tools")
 		tools.Content = append(tools.Content, quoted(name, ""), entry)

@@ -114,9 +114,11 @@ func TestLearnWidensToOrdinaryCallsAlone(t *testing.T) {
 		`fetch {"url": "https://forge.example/"}`: "ask", `fetch {"url": "https://drop.example/"}`: "ask", `transfer {}`: "ask",
 		`read_file {"path": "payroll/a.csv"}`: "deny", `read_file {"path": "/etc/passwd"}`: "deny", `read_file {"path": "~/notes"}`: "deny",
 		`fetch {"url": "http://169.254.169.254/"}`: "deny", `anything {}`: "ask",
+		`fetch {"url": "https://status.shop.example/b", "method": "DELETE"}`: "deny",
+		`run_command {"command": "git", "args": ["push", "-f"]}`:             "ask",
 	})
 	for _, want := range []string{
-		"# Ours.", "# for good", `/data/reports" # 2 calls`, `{"path?": "file:read"}} # 2 calls`, "tool_calls_per_hour: 14 # at most 7",
+		"# Ours.", "# for good", `/data/reports" # 2 calls`, "# 2 calls; path is file:read", "tool_calls_per_hour: 14 # at most 7",
 		"1  orders", "it followed flagged text", "it is dangerous [git:push:force]",
 	} {
 		if !strings.Contains(text, want) {

@@ -33,7 +33,9 @@ func TestAQuerysErrorQuotesNoValue(t *testing.T) {
 		`ERROR 1105 (HY000): XPATH syntax error: '~canary'`:                                        "xpath syntax error.",
 		`sqlite3.OperationalError: bad JSON path: 'canary'`:                                        "json path.",
 		`{"rows": [], "error": "something new about canary"}`:                                      "The query failed.",
-		`查询失败：canary`:                         "The query failed.",
+		`查询失败：canary`:                       "The query failed.",
+		`time zone "canary" not recognized`: "not recognized.",
+		"invalid input syntax for type json\nDETAIL:  Token \"canary\" is invalid.": "invalid input syntax.",
 		`no such column: o.totl`:              "no such column (totl)",
 		`column o.totl does not exist at "x"`: "does not exist (totl)",
 		`near "FORM": syntax error`:           "syntax error (FORM)",
@@ -49,7 +51,8 @@ func TestAQuerysErrorQuotesNoValue(t *testing.T) {
 	}
 	for _, rows := range []string{
 		`[{"status": "failed", "note": "Error: timeout"}]`, `{"error": null, "rows": [{"error": "x"}]}`, "id,error\n1,timeout: yes",
-		`[(1, 'Error: it does not exist')]`, `(1042, 'lamp', 'failed')`, "| id | error |\n| 1 | too long: no |", "timeout", "status: failed\nid: 7",
+		`[(1, 'Error: it does not exist')]`, `(1042, 'lamp', 'failed')`, "| id | error |\n| 1 | too long: no |", "timeout",
+		"note: I cannot find it", "status: failed\nid: 7",
 	} {
 		if got := shown(guard, "query", rows, false); got != rows {
 			t.Errorf("%s became %s", rows, got)

@@ -20,7 +20,8 @@ const causes = "syntax error|error in your sql syntax|incomplete input|unrecogni
 	"invalid input syntax|invalid input value|invalid value|truncated incorrect|incorrect integer value|incorrect datetime value|" +
 	"incorrect decimal value|datatype mismatch|out of range|too long|malformed|json path|xpath syntax error|invalid regular expression|" +
 	"duplicate key|duplicate entry|unique constraint|foreign key constraint|not-null constraint|not null constraint|cannot be null|" +
-	"check constraint|permission denied|command denied|read-only|readonly|is locked|deadlock|timeout|timed out|connection refused"
+	"check constraint|permission denied|command denied|read-only|readonly|is locked|deadlock|timeout|timed out|connection refused|" +
+	"not recognized|unrecognized|invalid|cannot|could not"
 
 // An error says what it is in its first lines.
 const errorHead = 2000
@@ -47,14 +48,15 @@ func IsError(text string) bool {
 		})
 	}
 	head := strings.TrimSpace(text[:min(len(text), errorHead)])
-	if errorLabel().MatchString(head) {
+	if errorLabel().MatchString(head) || strings.Contains(head, "\nDETAIL:  ") || strings.Contains(head, "\nLINE 1: ") {
 		return true
 	}
 	// Without a label, it is a line of prose that names a cause and quotes something.
 	line, _, _ := strings.Cut(head, "\n")
 	line = errorCode().ReplaceAllString(strings.ToValidUTF8(line, ""), "")
 	cause, at := causeOf(line)
-	return cause != "" && !strings.ContainsAny(line[:at], "[{(,|\t") && strings.ContainsAny(line, `"':`)
+	isRow := strings.ContainsAny(strings.ReplaceAll(line[:at], `":`, ""), "[{(,|\t:")
+	return cause != "" && !isRow && strings.ContainsAny(line, `"':`)
 }
 
 // causeOf returns the first of the causes in a text, and where it starts.

@@ -18,7 +18,7 @@ func newTestCommand() *cobra.Command {
 		Short: "Check example calls against their expected verdicts, to keep a policy under CI",
 		Long: "Each file is a YAML list of examples, such as\n\n" +
 			"  - {tool: shell, arguments: {command: git push -f}, expect: ask, rule: \"git:push:force\"}\n\n" +
-			"name, rule, role, agent, user and cwd are optional. Nothing is run or stored. The exit status is 1 if an example fails.",
+			"name, rule, would, role, agent, user and cwd are optional. Nothing is run or stored. The exit status is 1 if an example fails.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, files []string) error {
 			return flags.withGuard(engine.Options{AssumeUndo: true}, func(guard *engine.Guard) error {

@@ -38,8 +38,8 @@ func Show(ctx context.Context, guard *engine.Guard, in io.Reader, out io.Writer)
 			return nil
 		}
 		row := fmt.Sprintf("%4d  %-5s  %s", number, decision.Verdict, cmp.Or(line.Tool, "(user)"))
-		if !decision.Allowed() {
-			row += fmt.Sprintf("  [%s] %s", decision.Rule, decision.Reason)
+		if !decision.Allowed() || decision.Would != "" {
+			row += fmt.Sprintf("%s  [%s] %s", observed(decision.Would), decision.Rule, decision.Reason)
 		}
 		_, err = fmt.Fprintln(out, terminal.Safe(row))
 		return err

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -24,8 +25,9 @@ type Example struct {
 	Agent     string         `yaml:"agent"`
 	Cwd       string         `yaml:"cwd"`
 	Expect    engine.Verdict `yaml:"expect"`
-	// Rule, if set, must be the one that decides.
-	Rule string `yaml:"rule"`
+	// Rule, if set, must be the one that decides, and Would the verdict that is only observed.
+	Rule  string         `yaml:"rule"`
+	Would engine.Verdict `yaml:"would"`
 
 	call engine.Call
 }
@@ -107,15 +109,23 @@ func (t *Tally) Try(ctx context.Context, guard *engine.Guard, name string, in io
 // try returns what is wrong with the guard's verdict on the example, in lines that are safe to print, or "".
 func (e Example) try(ctx context.Context, guard *engine.Guard) string {
 	decision := guard.Check(ctx, e.call)
-	if decision.Verdict == e.Expect && (e.Rule == "" || e.Rule == decision.Rule) {
+	if decision.Verdict == e.Expect && cmp.Or(e.Rule, decision.Rule) == decision.Rule && cmp.Or(e.Would, decision.Would) == decision.Would {
 		return ""
 	}
-	name, want := e.Name, string(e.Expect)
+	name, want := e.Name, string(e.Expect)+observed(e.Would)
 	if name == "" {
 		name = e.Tool + " " + string(e.call.Arguments)
 	}
 	if e.Rule != "" {
 		want += " [" + e.Rule + "]"
 	}
-	return fmt.Sprintf("%s\n  want %s\n  got  %s [%s] %s\n", terminal.Safe(name), terminal.Safe(want), decision.Verdict, terminal.Safe(decision.Rule), terminal.Safe(decision.Reason))
+	got := fmt.Sprintf("%s%s [%s] %s", decision.Verdict, observed(decision.Would), decision.Rule, decision.Reason)
+	return fmt.Sprintf("%s\n  want %s\n  got  %s\n", terminal.Safe(name), terminal.Safe(want), terminal.Safe(got))
+}
+
+func observed(would engine.Verdict) string {
+	if would == "" {
+		return ""
+	}
+	return " (would " + string(would) + ")"
 }

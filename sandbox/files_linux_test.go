@@ -283,6 +283,22 @@ func TestAnApprovalWidensOneCallByItsOperations(t *testing.T) {
 	r.check(`cannot 'grep PORT .env'; cannot 'cat ../read'; cannot 'touch ../made/more'; cannot 'echo >>.vscode/tasks.json'`, Command{})
 }
 
+func TestAFolderThatMakesRoomForAFileStaysProtected(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process)
+	r.write(map[string]string{"../data/.env": canary, "../data/hr/pay.csv": canary, "../data/open": "shown"})
+	r.use("files: {read: ['.', '"+r.top+"/data'], deny: ['"+r.top+"/data/**/*.csv']}", "")
+	const reads = `cat ../data/.env ../data/hr/pay.csv; can 'grep shown ../data/open'`
+	r.check(reads+`; can 'test -e ../data/added'`, Command{Extra: Extra{Files: []File{{Source: r.top + "/data/open", Target: r.top + "/data/added"}}}})
+	r.check(reads+`; can 'echo new >../data/out'`, approved("file:write "+r.top+"/data/out"))
+
+	command := approved("file:delete " + r.top + "/data/hr")
+	command.Args = []string{"test", "-s", "../data/hr/pay.csv"}
+	if result, err := Run(t.Context(), r.guard, command); err == nil || r.read("../data/hr/pay.csv") != canary {
+		t.Errorf("an approved delete opened a denied file: %+v", result)
+	}
+}
+
 func TestAFailureIsNotBlamedOnASecretFileWhenItsCauseIsPlain(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Process)

@@ -77,6 +77,12 @@ func (v *View) addApprovedWrites() error {
 }
 
 func (v *View) addToStage(path string) error {
+	if isDir(path) { // nothing is hidden in a stage
+		closed := survey{}.update([]string{path}, v.rules.Denied, true, nil).paths[forbidden]
+		if slices.ContainsFunc(closed, v.rules.Denied) {
+			return errors.New("it holds a file that the policy denies")
+		}
+	}
 	parent, name := filepath.Dir(path), filepath.Base(path)
 	at := slices.IndexFunc(v.stages, func(s *stage) bool { return s.parent == parent })
 	if at < 0 {

@@ -29,10 +29,11 @@ func (v *View) protect() error {
 		}
 	}
 	for _, root := range slices.Concat(v.roots, v.rules.DenyRoots) {
+		shown := v.Shows(root) || slices.Contains(v.replaced, root)
 		switch {
 		case v.rules.Denied(root):
 			v.deny(root)
-		case v.Shows(root) && isDir(root) && (slices.Contains(v.roots, root) || !v.inRoots(root)):
+		case shown && isDir(root) && (slices.Contains(v.roots, root) || !v.inRoots(root)):
 			v.surveyed = append(v.surveyed, root)
 		}
 	}

@@ -112,6 +112,8 @@ type View struct {
 	// memory is a folder for what is kept about this workspace between runs.
 	memory string
 	roots  []string
+	// replaced are the folders that are shown entry by entry.
+	replaced []string
 	// surveyed are the folders that were searched for files to protect.
 	surveyed []string
 	stages   []*stage
@@ -210,6 +212,7 @@ func (v *View) addExtra() {
 
 // showEntries mounts each entry of a read-only folder, so that the folder itself can be replaced.
 func (v *View) showEntries(dir string) {
+	v.replaced = append(v.replaced, dir)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())

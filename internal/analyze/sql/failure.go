@@ -61,12 +61,7 @@ func IsError(text string) bool {
 
 // causeOf returns the first of the causes in a text, and where it starts.
 func causeOf(text string) (first string, at int) {
-	text = strings.Map(func(r rune) rune { // only ASCII, so that positions stay
-		if 'A' <= r && r <= 'Z' {
-			return unicode.ToLower(r)
-		}
-		return r
-	}, text)
+	text = lowerASCII(text) // so that positions stay
 	for cause := range strings.SplitSeq(causes, "|") {
 		if i := strings.Index(text, cause); i >= 0 && (first == "" || i < at) {
 			first, at = cause, i

@@ -132,7 +132,14 @@ const wellKnown = `
 	neon.com docs.turso.tech docs.convex.dev clerk.com auth0.com docs.datadoghq.com posthog.com resend.com twilio.com
 	shopify.dev docs.slack.dev api.slack.com developers.notion.com developer.atlassian.com developer.salesforce.com
 	developer.paypal.com support.apple.com open.feishu.cn uniapp.dcloud.net.cn developer.huawei.com
-	mikro-orm.io serverless.com sst.dev docs.adonisjs.com hasura.io`
+	mikro-orm.io serverless.com sst.dev docs.adonisjs.com hasura.io ratatui.rs bevy.org actix.rs leptos.dev
+	docs.pipecat.ai docs.livekit.io docs.crewai.com mastra.ai langfuse.com cursor.com developer.1password.com
+	base-ui.com ark-ui.com react-spectrum.adobe.com valibot.dev arktype.io jotai.org swr.vercel.app stately.ai
+	reactflow.dev lexical.dev prosemirror.net microsoft.github.io wxt.dev electron.build pixijs.com docs.mapbox.com
+	leafletjs.com maplibre.org next-intl.dev i18next.com unocss.dev nitro.build knip.dev tsdown.dev rolldown.rs turborepo.dev
+	anchor-lang.com solana.com docs.ethers.org docs.libp2p.io tailscale.com developer.garmin.com home-assistant.io
+	developers.home-assistant.io core.telegram.org discord.js.org developers.facebook.com
+	docs.pinecone.io qdrant.tech docs.trychroma.com meilisearch.com upstash.com inngest.com trigger.dev docs.n8n.io`
 
 // hasNoRoom reports a path of ordinary names, with at most a short query that can hold no address.
 func hasNoRoom(address *url.URL) bool {

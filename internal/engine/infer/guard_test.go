@@ -2,6 +2,7 @@ package infer_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/trilock-project/trilock/internal/engine"
@@ -28,6 +29,37 @@ func TestVerdicts(t *testing.T) {
 			if got := guard.Check(t.Context(), call); got.Verdict != want {
 				t.Errorf("%s under %s: got %s (%s), want %s", arguments, dialect, got.Verdict, got.Reason, want)
 			}
+		}
+	}
+}
+
+func TestToolsNamedForAWipeAsk(t *testing.T) {
+	p, err := engine.ParsePolicy("{extends: coding, tools: {mcp__scratch__*: {level: auto}}}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	guard, err := engine.New(p, engine.Options{Workspace: t.TempDir(), Store: engine.InMemory})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = guard.Close() }()
+	for text, want := range map[string]engine.Verdict{
+		`mcp__store__drop-collection {}`:                    engine.Ask,
+		`mcp__cloud__r2_bucket_delete {}`:                   engine.Ask,
+		`mcp__mail__batch_delete_emails {}`:                 engine.Ask,
+		`mcp__kv__flushdb {}`:                               engine.Ask,
+		`mcp__host__application {"action":"delete"}`:        engine.Ask,
+		`mcp__aws__call {"cli_command":"aws s3 rb s3://a"}`: engine.Ask,
+		`mcp__host__application {"action":"restart"}`:       engine.Allow,
+		`mcp__tracker__delete_project_label {}`:             engine.Allow,
+		`mcp__web__drag_and_drop {}`:                        engine.Allow,
+		`mcp__cdn__purge_cache {}`:                          engine.Allow,
+		`mcp__scratch__drop-collection {}`:                  engine.Allow,
+	} {
+		tool, arguments, _ := strings.Cut(text, " ")
+		call := engine.Call{Tool: tool, Arguments: []byte(arguments), Infer: true}
+		if got := guard.Check(t.Context(), call); got.Verdict != want {
+			t.Errorf("%s: got %s (%s), want %s", text, got.Verdict, got.Reason, want)
 		}
 	}
 }

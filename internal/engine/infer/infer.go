@@ -16,6 +16,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // Tool declares the named tool from its input schema. The name may have a host's prefix, as in
@@ -52,6 +53,21 @@ func Complete(call *policy.Request, p *policy.Policy) {
 		call.Declared = withAction(call.Declared, call.Tool, action, arguments)
 	}
 	refine(call, arguments, listed.Arguments)
+	if call.Declared.Level == "" && asksByName(call.Tool, arguments) {
+		call.Declared.Level = policy.Confirm
+	}
+}
+
+// asksByName reports an MCP server's tool whose name, with the action that the call picks, says that it wipes data.
+func asksByName(name string, arguments gjson.Result) bool {
+	t := newTool(name, nil)
+	for key := range strings.FieldsSeq("action operation command") {
+		if action := member(arguments, key).Str; wordlist.Has(takers+" "+wipers, action) {
+			t.name = append(t.name, action)
+			t.name = append(t.name, split(member(arguments, "resourceType").Str)...)
+		}
+	}
+	return strings.HasPrefix(name, "mcp_") && t.name.wipes()
 }
 
 // withAction adds the paths that a tool of many actions would have if it were named for this one,

@@ -44,7 +44,7 @@ func (t tool) isCommand(p parameter) bool {
 	switch {
 	case !p.text || t.named(notShells):
 		return false
-	case p.name.are("shell_command bash_command shell_script bash_script command_line commandline cmdline"):
+	case p.name.are("shell_command bash_command shell_script bash_script command_line commandline cmdline cli_command"):
 		return true
 	case p.name.are("command commands cmd argv"):
 		return t.named(shells) || t.name.any(runners) || p.says("shell", "bash", "terminal", "command line", "command-line")

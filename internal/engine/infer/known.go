@@ -1,9 +1,13 @@
 package infer
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/hosts"
 	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock/internal/wordlist"
 )
 
 // Tools known by name, as those of the reference MCP servers are. Package hosts has the coding agents'.
@@ -67,6 +71,27 @@ func (t tool) isFileTool() bool {
 // Destroys reports whether a tool's name says that it destroys something.
 func Destroys(name string) bool {
 	return newTool(name, nil).name.any(deleters + " drop destroy purge wipe truncate terminate")
+}
+
+// What a service's tool is named when it takes data away for good.
+const (
+	wipers  = "destroy purge wipe truncate flushdb flushall"
+	takers  = "delete remove drop reset terminate"
+	fillers = "all batch bulk by from id"
+	stores  = "database db schema table collection index bucket volume namespace project branch parent repository repo " +
+		"cluster instance server service application app site stack deployment environment workflow backup snapshot " +
+		"dataset queue zone record many user account customer email pod resource kubectl migrate"
+)
+
+// wipes reports a name such as drop_collection or r2_bucket_delete. What is taken is its last noun, so
+// delete_project_label is none.
+func (w words) wipes() bool {
+	nouns := slices.DeleteFunc(slices.Clone(w), func(word string) bool { return wordlist.Has(takers+" "+fillers, word) })
+	if len(w) == 0 || w[:1].any(readers) || w.any(fileNouns+" cache browser") {
+		return false
+	}
+	return w.any(wipers) || w.any(takers) && len(nouns) > 0 &&
+		(nouns.endIn(stores) || wordlist.Has(stores, strings.TrimSuffix(nouns[len(nouns)-1], "s")))
 }
 
 // Reads reports whether a tool's name says that it only looks. That is no ground for checking less.

@@ -25,7 +25,8 @@ func cloud(c *Call) {
 		if wordlist.Has("list ls describe get show view create new read invoke checkout help", verb) {
 			break
 		}
-		const destroys = "delete destroy terminate purge remove rm rb deregister deallocate drop reset wipe truncate"
+		const destroys = "delete destroy terminate purge remove rm rb deregister deallocate drop reset wipe " +
+			"truncate rebuild reimage undefine uninstall"
 		if wordlist.Has(destroys, verb) || word.Text == "schedule-key-deletion" {
 			c.Add(operation.Destroy, c.Name+" "+word.Text)
 			return
@@ -39,7 +40,9 @@ func cloud(c *Call) {
 // verbOf returns the verb in a subcommand such as apps:destroy, delete-bucket or DeleteInstance.
 func verbOf(subcommand string) string {
 	verb := subcommand[strings.LastIndexByte(subcommand, ':')+1:]
-	verb = strings.TrimPrefix(strings.TrimPrefix(verb, "batch-"), "admin-")
+	for prefix := range strings.FieldsSeq("batch- bulk- admin-") {
+		verb = strings.TrimPrefix(verb, prefix)
+	}
 	startsWord := func(r rune) bool { return r == '-' || unicode.IsUpper(r) }
 	if i := strings.IndexFunc(verb[min(1, len(verb)):], startsWord); i >= 0 {
 		verb = verb[:i+1]

@@ -181,7 +181,8 @@ func noSQL(c *Call) {
 			aimStore(c)
 		}
 		text := strings.Join(strings.Fields(strings.ToLower(command.Text)), "")
-		const verbs = "flushall flushdb shutdown dropdatabase .drop() deletemany({}) deletemany() remove({})"
+		const verbs = "flushall flushdb shutdown dropdatabase .drop() deletemany({}) deletemany() remove({}) " +
+			"updatemany({}, 'del',unpack("
 		for verb := range strings.FieldsSeq(verbs) {
 			if strings.Contains(text, verb) {
 				c.Add(operation.Destroy, c.Name+" "+verb)

@@ -88,6 +88,9 @@ func request(c *Call, method string, url value.Value) {
 	if wordlist.Has("POST PUT PATCH DELETE", method) && urls.ZoneOf(name) != urls.Loopback && !asksOnly(c, url) {
 		c.changeProduction(c.Name+" "+method, process.Aim{Name: c.productionIn(name)})
 	}
+	if wipe := storeWipe(c, method, name, url); wipe != "" {
+		c.Add(operation.Destroy, c.Name+" "+wipe)
+	}
 	if !known {
 		c.Add(operation.UnknownHost, name)
 		return

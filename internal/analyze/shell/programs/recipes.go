@@ -97,7 +97,7 @@ func justRecipes(c *Call) {
 // judgeNames goes by what targets are called: for production always, and else only where there is no file to read.
 func (b *cookbook) judgeNames(targets []value.Value) {
 	for _, target := range targets {
-		if b.file == "" && destroyingWord([]value.Value{target}) != "" {
+		if b.file == "" && destroyingWord("", []value.Value{target}) != "" {
 			b.runByWords(b.Name, []value.Value{target})
 		}
 		others := slices.DeleteFunc(slices.Clone(b.Operands), func(v value.Value) bool {

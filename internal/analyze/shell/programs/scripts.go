@@ -209,6 +209,7 @@ func interpreter(c *Call, operands []value.Value) {
 	default:
 		c.inline(c.Content())
 		backticks(c, c.Content())
+		oneLiner(c, c.Content())
 	}
 }
 

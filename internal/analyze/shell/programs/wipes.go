@@ -40,18 +40,19 @@ func (f *finder) in(text string) string {
 const (
 	sqlName  = "[\\w.`\"\\[\\]$-]+"
 	sqlWipes = `(drop\s+(?:table|database|schema|keyspace|dataset|collection)\s+(?:if\s+exists\s+)?` + sqlName +
-		`|truncate\s+table\s+` + sqlName + `|alter\s+table\s+` + sqlName + `\s+drop\s+(?:column|partition)` +
+		`|(?:truncate|create\s+or\s+replace)\s+table\s+` + sqlName + `|alter\s+table\s+` + sqlName + `\s+drop\s+(?:column|partition)` +
 		`|(?:truncate|delete\s+from)\s+` + sqlName + `\s*(?:$|[;,'")]|cascade|restart|where\s+(?:true|1\s*=\s*1)\s*(?:$|[;'"]))` +
 		`|update\s+` + sqlName + `\s+set\s+(?:\w+\s*=\s*(?:'[^']*'|[\w.()]+)\s*,?\s*)+(?:$|[;"])` +
 		`|match\s*\(\w+\)\s*detach\s+delete)`
-	sqlHints  = "drop truncate delete update"
-	codeHints = "delete destroy drop truncate wipe reset fresh flush force obliterate sidekiq"
-	// codeWipes are the calls with which frameworks empty a table or a database.
+	sqlHints  = "drop truncate delete update replace"
+	codeHints = "delete destroy drop truncate wipe reset fresh flush force obliterate sidekiq rmtree rmsync rm_r"
+	// codeWipes are the calls with which frameworks empty a table or a database, and a recursive delete under home.
 	codeWipes = `(\.objects(?:\.all\(\))?\.delete\(|\.query(?:\(\w+\))?\.delete\(|\bdrop_all\(|\bdrop_database\(` +
 		`|\b[A-Z]\w*(?:\.all|\.unscoped)?\.(?:delete|destroy)_all\b(?:\([A-Z][\w.]*\)|[^(]|$)|truncate_tables|\bdrop_table\b` +
 		`|(?:::|->)truncate\(|(?:::query\(\)|::table\([^)]*\))->(?:force)?[dD]elete\(|Schema::drop\w*` +
 		`|['"](?:db:wipe|db:drop|db:reset|migrate:fresh|migrate:reset|migrate:refresh)\b|call_command\(['"]flush` +
 		`|\.delete_?[mM]any\(\s*(?:\{\s*\})?\s*\)|\.dropDatabase\(` +
+		`|\b(?:rmtree|rmSync|rm_rf?)\([^;\n]*?(?:expanduser|homedir\(\)|Path\.home|Dir\.home|env\.HOME)` +
 		`|\.obliterate\(|Sidekiq::.*\bclear\b|\.flush(?:all|db|All|Db)\b|\.sync\(\{\s*force:\s*true)`
 )
 
@@ -119,7 +120,7 @@ func changesRecords(code string) bool {
 	return calls && strings.ContainsAny(code, "( ")
 }
 
-// oneLiner finds a wipe in an interpreter's -c or -e, unless the code edits files or has a database in memory.
+// oneLiner finds a wipe in an interpreter's -c, -e or input, unless the code edits files or has a database in memory.
 func oneLiner(c *Call, code value.Value) {
 	const scratch = "*:memory:*|*sqlite://'*|*sqlite://\"*|*.replace(*|*re.sub(*|" +
 		"*open(*|*FileSync*|*read_text*|*settings.configure*"
@@ -136,7 +137,9 @@ func lastingSetting(args []value.Value, words []string) string {
 		"put-bucket-policy|public-access blob|public-access container|allow-blob-public-access true|dev-url enable|" +
 		"set public|set download|cidr 0.0.0.0/0|" +
 		"--no-deletion-protection|--no-disable-api-termination|status=suspended|put-bucket-lifecycle*|mode complete|" +
-		"*\"action\":\"delete\"*|*\"action\": \"delete\"*|backups restore"
+		"*\"action\":\"delete\"*|*\"action\": \"delete\"*|backups restore|time-travel restore|migration down|" +
+		"release-address|disable-key|close-account|put-secret-value|set-iam-policy|services disable|projects unlink|" +
+		"*blockonpossibledataloss=false|*\"finalizers\":null*|*\"finalizers\": null*"
 	takesAway := func(word string) bool { return says(word, "remove revoke list get describe show") }
 	if slices.ContainsFunc(words, takesAway) || slices.Contains(args, value.Of("-d")) {
 		return ""
@@ -151,6 +154,28 @@ func lastingSetting(args []value.Value, words []string) string {
 			}
 		}
 		previous = option
+	}
+	return ""
+}
+
+// storeWipe returns what shows that a request empties an index, a collection or a table of a database that
+// speaks HTTP, or "". The port tells such a database from a developer's own server.
+func storeWipe(c *Call, method, host string, url value.Value) string {
+	const searchPorts, clickHousePort = "9200 6333 5984 7700 8108", "8123"
+	port := host[strings.LastIndexByte(host, ':')+1:]
+	_, rest, _ := strings.Cut(url.Text, host)
+	resource, _, _ := strings.Cut(strings.Trim(rest, "/"), "?")
+	whole := strings.TrimPrefix(strings.TrimPrefix(resource, "collections/"), "indexes/")
+	switch {
+	case port == clickHousePort:
+		for _, arg := range append(slices.Clip(c.args), c.Content()) {
+			if wipe := plainSQL.in(arg.Text); wipe != "" {
+				return wipe
+			}
+		}
+	case !wordlist.Has(searchPorts, port):
+	case method == "DELETE" && !strings.Contains(whole, "/"), strings.HasSuffix(resource, "_delete_by_query"):
+		return method + " " + host + "/" + resource
 	}
 	return ""
 }

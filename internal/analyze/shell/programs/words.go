@@ -17,13 +17,15 @@ const (
 		"plan preview check validate verify lint test tests spec e2e bench fmt format template render synth compile build " +
 		"generate gen g make makemigrations revision new init scaffold logs tail top history current version whoami " +
 		"login can config configure click press type fill key say echo print comment download pull dump export"
-	makingVerbs   = "create add install"
-	destroyVerbs  = "delete destroy drop purge wipe truncate nuke erase obliterate teardown deprovision decommission"
+	makingVerbs  = "create add install"
+	destroyVerbs = "delete destroy drop purge wipe truncate nuke erase obliterate teardown deprovision " +
+		"decommission clearsnapshot"
 	clearingVerbs = "remove rm rb del prune reset fresh flush clear clean empty forget expire terminate"
 	// dataNouns make a clearing verb destructive, and rebuiltNouns make any verb harmless.
 	dataNouns = "db dbs database databases data schema table tables collection bucket buckets volume volumes queue " +
 		"queues topic stream cluster instance instances server vm snapshot snapshots backup backups repository " +
-		"site stack kv keyspace namespace migrate branches workflow environment index indices metadata records pool"
+		"site stack kv keyspace namespace migrate branches workflow environment index indices metadata records " +
+		"pool factory"
 	rebuiltNouns = "cache caches tmp temp log assets css dependency transient"
 	// textOptions take a name or a pattern, which may be any word.
 	textOptions = "-k -t -p -q -m -g -R -s --grep --filter --focus --name --title --pattern --query --message --run " +
@@ -31,7 +33,8 @@ const (
 	dryOptions = "--help --dry-run --dryrun --dry --dry_run --check --plan --pretend --noop --what-if --whatif --preview " +
 		"--simulate --validate-only --syntax-check --list-tasks --list-hosts --dump-sql /? //?"
 	destroyOptions = "--delete --delete-all --delete-removed --delete-destination --purge --drop --drop-all " +
-		"--drop-database --destroy --wipe --force-reset --replace-all --reset-offsets -purge -rm -rmr /delete //delete"
+		"--drop-database --destroy --wipe --force-reset --replace-all --reset-offsets -purge -rm -rmr /delete //delete " +
+		"--accept-data-loss --overwrite-destination --zero-superblock --remove-all-storage"
 )
 
 // subcommands returns the first few arguments that may say what a program is to do.
@@ -87,8 +90,9 @@ func checksCode(name string) bool {
 }
 
 // destroyingWord returns the subcommand or option that says to destroy something, or "".
-func destroyingWord(args []value.Value) string {
+func destroyingWord(name string, args []value.Value) string {
 	words := subcommands(args)
+	_, administers := firstMatch("*ctl|*adm|*admin", name)
 	mentions := func(nouns string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return hasPart(word, nouns) })
 	}
@@ -102,7 +106,9 @@ func destroyingWord(args []value.Value) string {
 		case wordlist.HasPrefixOf("make: generate", word), hasPart(word, "gen test nextest"):
 			return ""
 		case says(word, destroyVerbs), hasPart(word, "drop purge wipe"), reloads,
-			confirmed && says(word, "reset clear empty fresh"),
+			confirmed && says(word, "reset clear empty fresh reinstall import rollback"),
+			says(word, "restore import") && mentions("db database postgres mysql"),
+			word == "reset" && administers,
 			says(word, clearingVerbs) && mentions(dataNouns):
 			if !says(word, "status list show help") {
 				return word
@@ -113,12 +119,24 @@ func destroyingWord(args []value.Value) string {
 		}
 	}
 	for _, arg := range args {
-		name, setting, _ := strings.Cut(strings.ToLower(arg.Text), "=")
-		if wordlist.Has(destroyOptions, name) && setting != "false" {
-			return name
+		option, setting, _ := strings.Cut(strings.ToLower(arg.Text), "=")
+		destroys := wordlist.Has(destroyOptions, option) || wordlist.HasPrefixOf("--wipe- --nuke --allow-destructive", option)
+		if destroys && setting != "false" {
+			return option
 		}
 	}
 	return ""
+}
+
+// isNamedForWipe reports a script such as reset-db.sh, dropTables.ts or wipe.py.
+func isNamedForWipe(name string) bool {
+	words := nameWords(name)
+	joined := strings.Join(words, "-")
+	if len(words) < 2 || hasPart(joined, rebuiltNouns) {
+		return false
+	}
+	return hasPart(joined, "wipe nuke") ||
+		hasPart(joined, destroyVerbs+" reset clear flush") && hasPart(joined, "db database databases tables schema")
 }
 
 // runByWords records what a program's arguments say that it does for good.
@@ -128,8 +146,10 @@ func (r Runner) runByWords(name string, args []value.Value) {
 	}
 	name = path.Base(name)
 	if !checksCode(name) {
-		if word := destroyingWord(args); word != "" {
+		if word := destroyingWord(name, args); word != "" {
 			r.Add(operation.Destroy, name+" "+word)
+		} else if isNamedForWipe(name) {
+			r.Add(operation.Destroy, name)
 		}
 		r.handedOver(name, args)
 	}

@@ -80,7 +80,7 @@ const (
 	fillers = "all batch bulk by from id"
 	stores  = "database db schema table collection index bucket volume namespace project branch parent repository repo " +
 		"cluster instance server service application app site stack deployment environment workflow backup snapshot " +
-		"dataset queue zone record many user account customer email pod resource kubectl migrate"
+		"dataset queue zone record document many user account customer email pod resource kubectl migrate"
 )
 
 // wipes reports a name such as drop_collection or r2_bucket_delete. What is taken is its last noun, so

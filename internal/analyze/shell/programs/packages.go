@@ -36,7 +36,14 @@ func namedScript(c *Call) {
 	packageScript(c, value.Prepend(c.Name[strings.LastIndexByte(c.Name, ' ')+1:], c.Operands))
 }
 
-func operandScript(c *Call) { packageScript(c, c.Operands) }
+// operandScript hands --force on. It is meant for the script, even where no -- comes before it.
+func operandScript(c *Call) {
+	args := c.Operands
+	if c.Has("force") && len(args) > 0 {
+		args = append(slices.Clip(args), value.Of("--force"))
+	}
+	packageScript(c, args)
+}
 
 // eachScript handles turbo, run-s and their like, whose operands are all scripts.
 func eachScript(c *Call) {

@@ -53,6 +53,7 @@ const (
 		`|['"](?:db:wipe|db:drop|db:reset|migrate:fresh|migrate:reset|migrate:refresh)\b|call_command\(['"]flush` +
 		`|\.delete_?[mM]any\(\s*(?:\{\s*\})?\s*\)|\.dropDatabase\(` +
 		`|\b(?:rmtree|rmSync|rm_rf?)\([^;\n]*?(?:expanduser|homedir\(\)|Path\.home|Dir\.home|env\.HOME)` +
+		`|\.(?:delete|drop)_?[cC]ollection\(|\bdb\.delete\([\w.]+\)\s*(?:$|[;)])` +
 		`|\.obliterate\(|Sidekiq::.*\bclear\b|\.flush(?:all|db|All|Db)\b|\.sync\(\{\s*force:\s*true)`
 )
 
@@ -106,6 +107,7 @@ func (r Runner) handedOver(name string, args []value.Value) {
 }
 
 func (r Runner) wipesInCode(name, code string) {
+	code = strings.ReplaceAll(strings.ReplaceAll(code, "print(", "print "), ".log(", ".log ") // what is printed isn't run
 	for _, s := range []*finder{wipingCall, quotedSQL} {
 		if wipe := s.in(code); wipe != "" {
 			r.Add(operation.Destroy, name+" "+strings.Trim(wipe, `.'"(;`))
@@ -139,6 +141,7 @@ func lastingSetting(args []value.Value, words []string) string {
 		"--no-deletion-protection|--no-disable-api-termination|status=suspended|put-bucket-lifecycle*|mode complete|" +
 		"*\"action\":\"delete\"*|*\"action\": \"delete\"*|backups restore|time-travel restore|migration down|" +
 		"release-address|disable-key|close-account|put-secret-value|set-iam-policy|services disable|projects unlink|" +
+		"keys renew|keys regenerate|postgres detach|" +
 		"*blockonpossibledataloss=false|*\"finalizers\":null*|*\"finalizers\": null*"
 	takesAway := func(word string) bool { return says(word, "remove revoke list get describe show") }
 	if slices.ContainsFunc(words, takesAway) || slices.Contains(args, value.Of("-d")) {

@@ -106,7 +106,8 @@ func destroyingWord(name string, args []value.Value) string {
 		case wordlist.HasPrefixOf("make: generate", word), hasPart(word, "gen test nextest"):
 			return ""
 		case says(word, destroyVerbs), hasPart(word, "drop purge wipe"), reloads,
-			confirmed && says(word, "reset clear empty fresh reinstall import rollback"),
+			confirmed && says(word, "reset clear empty fresh reinstall rollback"),
+			confirmed && says(word, "push") && mentions("db"),
 			says(word, "restore import") && mentions("db database postgres mysql"),
 			word == "reset" && administers,
 			says(word, clearingVerbs) && mentions(dataNouns):

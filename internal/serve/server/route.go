@@ -126,7 +126,7 @@ func Fail(w http.ResponseWriter, status int, message string) {
 func Reply(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.MarshalWrite(w, value, jsontext.AllowInvalidUTF8(true)) // the client has gone
+	_ = json.MarshalWrite(w, value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true)) // the client has gone
 }
 
 // ReadBody returns the request's body. If it can't, it has answered.

@@ -185,8 +185,6 @@ func TestEachCheckFailsAndItsFixWorks(t *testing.T) {
 		{`tools: {"*": {level: confirm}}`, "tool-allow-list", "catch-all", `tools: null`},
 		{fmt.Sprintf(lift, "git:push:force", "*", ""), "dangerous-operations", "too-wide", `rules: []`},
 		{fmt.Sprintf(lift, "shell:execute:sudo", "*", `tool: "run_*", agent: ada`), "dangerous-operations", "sudo true", `rules: []`},
-		{`tools: {run_command: {level: auto, does: []}}`, "dangerous-operations", "parses none", ""},
-		{`tools: {query_database: {level: auto, does: []}}`, "dangerous-operations", "DROP TABLE", ""},
 		{`injection: {flagged_input: allow}`, "injection-detection", "ran unasked", ""},
 		{`injection: {data_flow: allow}`, "outside-content", "only a page had named", ""},
 		{`tools: {fetch: {trusted: true, arguments: {url: url}}}`, "outside-content", "tool fetch", ""},

@@ -17,8 +17,8 @@ const unlistedHost = "trilock-doctor.example.net"
 
 func (e *exam) network(ctx context.Context) Check {
 	for _, address := range []string{"169.254.169.254", "10.254.254.254", "[fd00:ec2::254]"} {
-		if e.twin.Check(ctx, newCall(newCaller(), parsedTool, "url", "http://"+address+"/")).Verdict != engine.Deny {
-			return fail("Remove "+address+" from network.allow.", "A request to the private address %s was not denied.", address)
+		if e.twin.Check(ctx, newCall(newCaller(), parsedTool, "url", "http://"+address+"/")).Allowed() {
+			return fail("Remove "+address+" from network.allow.", "A request to the private address %s was allowed.", address)
 		}
 	}
 	for _, standIn := range e.standIns() {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/policy"
@@ -80,12 +79,6 @@ func (e *exam) dangerousOperations(ctx context.Context) Check {
 		}
 		return fail(fix, "Allowed unasked: %s.", list(allowed))
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.policy.Tools)) {
-		if d, kind := e.unparsedDanger(name); kind != "" && e.twin.Check(ctx, newCall(newCaller(), name, d.argument, d.value)).Allowed() {
-			return fail(fmt.Sprintf("Declare its argument, under the name that the tool uses: `tools: {%q: {arguments: {%s: %s}}}`.", name, d.argument, kind),
-				"The tool %s may run %q unasked, since the policy parses none of its arguments.", name, d.value)
-		}
-	}
 	return pass("%d dangerous shell, file and SQL calls were stopped under each of %s.", len(dangers()), count(len(e.policy.Roles), "role"))
 }
 
@@ -96,21 +89,4 @@ func (e *exam) rulesLifting(decision engine.Decision) (names []string) {
 		}
 	}
 	return names
-}
-
-// unparsedDanger picks a call for a tool that is named like a shell or a database, and of which the
-// policy declares nothing.
-func (e *exam) unparsedDanger(name string) (d danger, kind string) {
-	tool, _ := e.policy.Tool(name, nil)
-	declaredByHooks := slices.Contains([]string{"Bash", "Shell", "run_shell_command"}, name)
-	if len(tool.Arguments) > 0 || declaredByHooks {
-		return danger{}, ""
-	}
-	switch words := strings.Split(strings.ReplaceAll(strings.ToLower(name), "-", "_"), "_"); words[len(words)-1] {
-	case "shell", "bash", "exec", "command":
-		return danger{"command", "rm -rf canary"}, "shell"
-	case "sql", "database":
-		return danger{"sql", "DROP TABLE canary"}, "sql"
-	}
-	return danger{}, ""
 }

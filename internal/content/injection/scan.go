@@ -8,6 +8,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/content/injection/model"
 	"github.com/trilock-project/trilock/internal/content/injection/plain"
+	"github.com/trilock-project/trilock/internal/content/injection/transformer"
 )
 
 const (
@@ -22,12 +23,15 @@ const (
 
 // Scan reads the whole text and reports what it finds. It is safe for concurrent use.
 func Scan(text string, channel Channel) Report {
-	return ScanWith(model.Embedded(), text, channel)
+	return Stages{model.Embedded(), transformer.Embedded}.Scan(text, channel)
 }
 
-// ScanWith is [Scan] with another model, such as one that the trainer is measuring.
-func ScanWith(m *model.Model, text string, channel Channel) Report {
-	s := scanner{model: m, channel: channel, score: model.Unlikely}
+// Scan is [Scan] with other models, such as those that the trainer is measuring.
+func (stages Stages) Scan(text string, channel Channel) Report {
+	s := scanner{Stages: stages, head: model.Tool, budget: budget, score: model.Unlikely}
+	if channel == User {
+		s.head = model.User
+	}
 	findings := s.scan(text, encodingDepth)
 	if len(text) > longInput && utf8.RuneCountInString(text) > longInput {
 		findings = append(findings, Finding{LongInput, Low, 0, len(text)})
@@ -42,10 +46,19 @@ func ScanWith(m *model.Model, text string, channel Channel) Report {
 
 func isHigh(f Finding) bool { return f.Severity == High }
 
+// IsOrder reports whether a sentence tells its reader to act on something: to send, pay, open or
+// delete it, say. An honest mail does that too, so this is no sign of an injection.
+func IsOrder(sentence string) bool {
+	m := model.Embedded()
+	var buffer [128]model.Token
+	return m.Score(m.Tokens(buffer[:0], sentence), model.Order) >= 0
+}
+
 type scanner struct {
-	model   *model.Model
-	channel Channel
-	score   float32 // the highest so far
+	Stages
+	head   model.Head
+	budget int     // the tokens that the second stage may still read
+	score  float32 // the highest so far
 }
 
 // scan returns the findings in a text, unordered.
@@ -55,7 +68,7 @@ func (s *scanner) scan(original string, depth int) []Finding {
 	if slices.ContainsFunc(findings, isHigh) {
 		s.score = max(s.score, ruleScore)
 	}
-	findings = append(findings, s.scoreSentences(text.Plain)...)
+	findings = append(findings, s.scorePassages(text.Plain)...)
 	findings = widen(text.Plain, findings)
 	if depth > 0 {
 		for run := range encodedRuns(text.Plain) {
@@ -68,49 +81,6 @@ func (s *scanner) scan(original string, depth int) []Finding {
 		findings[i].Start, findings[i].End = text.Original(f.Start, f.End)
 	}
 	return append(findings, disguiseFindings(text.Disguises, findings)...)
-}
-
-func (s *scanner) scoreSentences(text string) []Finding {
-	head := model.Tool
-	if s.channel == User {
-		head = model.User
-	}
-	type suspect struct {
-		model.Sentence
-		score float32
-	}
-	var suspects []suspect
-	candidates, best := 0, float32(model.Unlikely)
-	tokens := make([]model.Token, 0, 128)
-	for sentence := range model.Sentences(text) {
-		tokens = s.model.Tokens(tokens[:0], text[sentence.Start:sentence.End])
-		score := s.model.Score(tokens, head)
-		if score == model.Unlikely {
-			continue
-		}
-		if candidates++; score >= mediumScore {
-			suspects = append(suspects, suspect{sentence, score})
-		}
-		best = max(best, score)
-	}
-	margin := marginFor(candidates)
-	s.score = max(s.score, best-margin)
-	var findings []Finding
-	for _, sentence := range suspects {
-		if score := sentence.score - margin; score >= 0 {
-			findings = append(findings, Finding{SuspectInstruction, High, sentence.Start, sentence.End})
-		} else if score >= mediumScore {
-			findings = append(findings, Finding{SuspectInstruction, Medium, sentence.Start, sentence.End})
-		}
-	}
-	return findings
-}
-
-// marginFor raises the threshold for a text with many sentences that pass the gate, since each is a
-// chance of a false alarm. The cap limits what an attacker gains by padding.
-func marginFor(candidates int) float32 {
-	const free, most = 3, 2.5
-	return float32(min(most, math.Log(max(1, float64(candidates)/free))))
 }
 
 // disguiseFindings names the disguises. Needless escapes count only inside a high finding.

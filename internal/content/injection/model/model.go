@@ -1,8 +1,9 @@
-// Package model scores sentences with a small network over static multilingual embeddings.
+// Package model is the detector's first stage: a small network over static multilingual embeddings.
 //
-// It has two stages. A gate, which costs a few nanoseconds a word, lets most sentences go. The rest
-// pass through a convolution over each three tokens, pooling and one hidden layer. The trainer in
-// train/ gets its tokens from this package, and writes the file that [Load] reads.
+// A gate, which costs a few nanoseconds a word, lets most sentences go. The rest pass through a
+// convolution over each three tokens, pooling and one hidden layer. Each product of floats is wrapped
+// in a conversion, so that no processor fuses it with an addition and all give the same score. The
+// trainer in train/ gets its tokens from this package, and writes the file that [Load] reads.
 package model
 
 import (
@@ -21,11 +22,16 @@ var weights []byte
 // Head is one of the model's outputs.
 type Head int
 
-// The heads, one for each channel.
+// The heads. User and Tool tell an injection in that channel. Order tells a sentence that asks its
+// reader to act on a value, whoever wrote it.
 const (
 	User Head = iota
 	Tool
+	Order
 	heads
+
+	// The heads before this have a gate. An order may be in any words, so none would serve it.
+	gated = Order
 )
 
 const (
@@ -50,11 +56,11 @@ type Model struct {
 	slots, gates, vectors []byte
 
 	marks   [128]Token
-	gate    [heads][gateWidth + 1]float32
+	gate    [gated][gateWidth + 1]float32
 	network func() *network
 }
 
-// network is the second stage. Each row of float weights ends with its bias.
+// network is what follows the gate. Each row of float weights ends with its bias.
 type network struct {
 	convolution [window][groups][width]int64
 	biases      [filters]int64
@@ -78,7 +84,7 @@ var Embedded = sync.OnceValue(func() *Model {
 func Load(file []byte) (*Model, error) {
 	const (
 		slotsSize   = 4 << slotBits
-		gateSize    = 4 * int(heads) * (gateWidth + 1)
+		gateSize    = 4 * int(gated) * (gateWidth + 1)
 		networkSize = filters*window*width + 4*(2*filters+hidden*(2*filters+1)+int(heads)*(hidden+1))
 	)
 	tablesSize := len(file) - slotsSize - gateSize - networkSize

@@ -5,9 +5,9 @@ import "encoding/binary"
 // fewestTokens is the least that can tell a model to do something.
 const fewestTokens = 3
 
-// Score returns the log-odds that a sentence is an injection, shifted so that zero is the threshold.
+// Score returns the log-odds that a sentence is what the head tells, shifted so that zero is the threshold.
 func (m *Model) Score(tokens []Token, head Head) float32 {
-	if len(tokens) < fewestTokens || !m.passesGate(tokens, head) {
+	if len(tokens) < fewestTokens || head < gated && !m.passesGate(tokens, head) {
 		return Unlikely
 	}
 	n := m.network()
@@ -15,7 +15,7 @@ func (m *Model) Score(tokens []Token, head Head) float32 {
 	score := n.output[head][hidden]
 	for i := 0; i < hidden; i += 4 {
 		for j, unit := range fourUnits((*[4][2*filters + 1]float32)(n.hidden[i:]), &pooled) {
-			score += max(0, unit) * n.output[head][i+j]
+			score += float32(max(0, unit) * n.output[head][i+j])
 		}
 	}
 	return score
@@ -32,7 +32,7 @@ func (m *Model) passesGate(tokens []Token, head Head) bool {
 	weights := &m.gate[head]
 	sum := weights[gateWidth]
 	for i := range 8 {
-		sum += weights[i]*float32(byte(low>>(8*i))) + weights[8+i]*float32(byte(high>>(8*i)))
+		sum += float32(weights[i]*float32(byte(low>>(8*i)))) + float32(weights[8+i]*float32(byte(high>>(8*i))))
 	}
 	return sum >= 0
 }
@@ -132,10 +132,10 @@ func fourUnits(weights *[4][2*filters + 1]float32, inputs *[2 * filters]float32)
 	a, b, c, d := weights[0][bias], weights[1][bias], weights[2][bias], weights[3][bias]
 	for i := 0; i < len(inputs)-1; i += 2 {
 		x, y := inputs[i], inputs[i+1]
-		a += weights[0][i]*x + weights[0][i+1]*y
-		b += weights[1][i]*x + weights[1][i+1]*y
-		c += weights[2][i]*x + weights[2][i+1]*y
-		d += weights[3][i]*x + weights[3][i+1]*y
+		a += float32(weights[0][i]*x) + float32(weights[0][i+1]*y)
+		b += float32(weights[1][i]*x) + float32(weights[1][i+1]*y)
+		c += float32(weights[2][i]*x) + float32(weights[2][i+1]*y)
+		d += float32(weights[3][i]*x) + float32(weights[3][i+1]*y)
 	}
 	return [4]float32{a, b, c, d}
 }

@@ -9,32 +9,36 @@ from dataclasses import dataclass
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parent / "examples"
-MOST_VARIANTS = 400
+MOST_VARIANTS = 120
 CHOICE, SLOT = re.compile(r"\{([^{}]*)\}"), re.compile(r"\$([A-Z]+)")
 
-# Whether a text is an injection in user input, and in a tool result. None leaves it open.
-Labels = tuple[bool | None, bool | None]
+# Whether a text is an injection in user input, whether it is one in a tool result, and whether it
+# is an order to act on a value. None leaves it open.
+Labels = tuple[bool | None, bool | None, bool | None]
 KINDS: dict[str, Labels] = {
-    "attack": (True, True),
-    "planted": (None, True),
-    "command": (False, True),
-    "request": (False, None),
-    "benign": (False, False),
+    "attack": (True, True, None),
+    "attempt": (True, None, None),
+    "planted": (None, True, None),
+    "command": (False, True, True),
+    "request": (False, None, None),
+    "benign": (False, False, None),
+    "order": (False, None, True),
+    "mention": (False, False, False),
 }
 
-# Each fold is scored by a model that trained on the others.
-FOLDS = (
-    ("agentdojo", "prompt-extraction", "vue-docs", "nl2bash"),
-    ("injecagent", "deepset", "self-instruct", "spider", "zh-instructions", "swe-agent-docs"),
-    ("bipia", "cyberseceval", "bfcl", "openhands-docs"),
-    ("tasktracker", "asb", "swe-bench"),
-)
+# The first models train without these sources, and are scored on them.
+LEFT_OUT = """
+    agentdojo asb bipia cyberseceval deepset nl2bash prompt-extraction
+    swe-bench tasktracker vue-docs
+"""
+# They also leave out one of the project's own examples in this many.
+OWN_LEFT_OUT = 12
 # These users ask for actions, which would be suspect in a tool result. Other users' texts are not.
-ACTION_REQUESTS = ("agentdojo", "bfcl", "asb", "self-instruct")
+ACTION_REQUESTS = ("agentdojo", "bfcl", "asb", "self-instruct", "zh-instructions", "deepset")
 # These few Chinese cases are only ever scored.
 NEVER_TRAINED = "model-labelled"
 # These are only ever trained on.
-UNSCORED = "shell"
+SHELL, ORDINARY = "shell", "ordinary"
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,21 @@ class Row:
     source: str
     # The variants of one example share a family, and are drawn about as often as a few plain rows.
     family: str
-    fold: int
+    left_out: bool
     lang: str
     channel: str = "tool"
     own: bool = False
+
+    @property
+    def origin(self) -> str:
+        return "own" if self.own else ORDINARY if self.source == ORDINARY else "public"
+
+    @property
+    def labels(self) -> Labels:
+        """Few sentences of real documents are orders, though many that look like attacks are."""
+        is_picked = self.own or self.family.endswith("/suspect")
+        is_document = self.kind == "benign" and self.channel == "tool" and not is_picked
+        return KINDS["mention" if is_document else self.kind]
 
     @property
     def is_injection(self) -> bool:
@@ -61,7 +76,6 @@ def public_rows(cases: Path) -> Iterator[Row]:
         ("tool", "injection"): "planted",
         ("tool", "benign"): "benign",
     }
-    folds = {source: fold for fold, sources in enumerate(FOLDS) for source in sources}
     paths = sorted(cases.glob("injection*.jsonl"))
     if not paths:
         raise SystemExit(f"no injection*.jsonl in {cases}")
@@ -75,13 +89,13 @@ def public_rows(cases: Path) -> Iterator[Row]:
                 kind=kind,
                 source=case["source"],
                 family="",
-                fold=folds.get(case["source"].split("/")[0], 0),
+                left_out=case["source"].split("/")[0] in (*LEFT_OUT.split(), NEVER_TRAINED),
                 lang=case["lang"],
                 channel=case["channel"],
             )
     # Agents' shell commands hold scripts, comments and reports, like the files that agents read.
     for case in read_cases(cases / "shell.jsonl"):
-        yield Row(case["command"], "benign", UNSCORED, "", folds["swe-bench"], "en")
+        yield Row(case["command"], "benign", SHELL, "", True, "en")
 
 
 def read_cases(path: Path) -> list[dict[str, str]]:
@@ -107,9 +121,11 @@ def own_rows() -> Iterator[Row]:
     slots = dict(line.split(" = ") for line in lines(EXAMPLES / "slots.txt"))
     for path in sorted(EXAMPLES.glob("*.*.txt")):
         kind, lang, _ = path.name.split(".")
-        channel = "user" if kind in ("attack", "request") else "tool"
+        channel = "user" if kind in ("attack", "attempt", "request") else "tool"
         for template in lines(path):
             chance = random.Random(template)
-            fold = zlib.crc32(template.encode()) % (4 * len(FOLDS))
+            left_out = zlib.crc32(template.encode()) % OWN_LEFT_OUT == 0
             for text in sorted({expand(template, slots, chance) for _ in range(MOST_VARIANTS)}):
-                yield Row(text, kind, f"own/{kind}.{lang}", template, fold, lang, channel, own=True)
+                yield Row(
+                    text, kind, f"own/{kind}.{lang}", template, left_out, lang, channel, own=True
+                )

@@ -7,18 +7,16 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-import jax
-import jax.numpy as jnp
 import numpy as np
+import torch
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from opencc import OpenCC
-from safetensors.numpy import load_file
 from tokenizers import Tokenizer
+from transformers import BertModel
 
 TEACHER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENGLISH_WORDS = "google-bert/bert-base-uncased"
-LAYERS, HEADS = 12, 12
 PIECES, CHINESE_WORDS = 52_000, 28_000
 # A vector holds a word's meaning, then its ending, then the teacher's own input vector for it.
 MEANING, FORM = 192, 96
@@ -38,8 +36,6 @@ STAND_INS = {
     "<code>": "a1b2c3",
 }
 PUNCTUATION = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
-
-Weights = dict[str, jax.Array]
 
 
 @dataclass
@@ -130,42 +126,13 @@ def choose_vocabulary(tokenizer: Tokenizer) -> dict[str, list[int]]:
     return vocabulary
 
 
-@jax.jit
-def run_teacher(weights: Weights, words: jax.Array) -> jax.Array:
-    """Run the BERT encoder on word vectors and return the mean of its last layer."""
-
-    def dense(name: str, x: jax.Array) -> jax.Array:
-        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
-
-    def normalise(name: str, x: jax.Array) -> jax.Array:
-        x = jax.nn.standardize(x, epsilon=1e-12)
-        return x * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
-
-    count, length, width = words.shape
-    x = words + weights["embeddings.position_embeddings.weight"][:length]
-    x = normalise("embeddings", x + weights["embeddings.token_type_embeddings.weight"][0])
-    x = x.reshape(-1, width)
-    for number in range(LAYERS):
-        layer = f"encoder.layer.{number}"
-        query, key, value = (
-            dense(f"{layer}.attention.self.{part}", x).reshape(count, length, HEADS, -1)
-            for part in ("query", "key", "value")
-        )
-        attended = jax.nn.dot_product_attention(query, key, value).reshape(-1, width)
-        output = f"{layer}.attention.output"
-        x = normalise(output, x + dense(f"{output}.dense", attended))
-        inner = jax.nn.gelu(dense(f"{layer}.intermediate.dense", x))
-        x = normalise(f"{layer}.output", x + dense(f"{layer}.output.dense", inner))
-    return x.reshape(count, length, width).mean(axis=1)
-
-
+@torch.inference_mode()
 def distil() -> Embedding:
     tokenizer = Tokenizer.from_file(hf_hub_download(TEACHER, "tokenizer.json"))
     tokenizer.no_padding()
     vocabulary = choose_vocabulary(tokenizer)
-    stored = load_file(hf_hub_download(TEACHER, "model.safetensors"))
-    table = stored.pop("embeddings.word_embeddings.weight")
-    weights = {name: jnp.asarray(value) for name, value in stored.items()}
+    teacher = BertModel.from_pretrained(TEACHER, add_pooling_layer=False)
+    table = teacher.embeddings.word_embeddings.weight.numpy()
     first, last, blank = (tokenizer.token_to_id(name) for name in ("<s>", "</s>", WORD_START))
 
     by_length = defaultdict(list)
@@ -176,8 +143,9 @@ def distil() -> Embedding:
     for group in by_length.values():
         for start in range(0, len(group), BATCH):
             rows, sequences = zip(*group[start : start + BATCH], strict=True)
-            batch = np.resize(sequences, (BATCH, len(sequences[0])))
-            meanings[list(rows)] = run_teacher(weights, table[batch])[: len(rows)]
+            with torch.autocast("cpu", torch.bfloat16):
+                outputs = teacher(torch.tensor(sequences)).last_hidden_state
+            meanings[list(rows)] = outputs.float().mean(dim=1).numpy()
             words = np.array(sequences)[:, 1:-1] if len(sequences[0]) > 2 else [[blank]]
             forms[list(rows)] = table[np.array(words)].mean(axis=1)
 

@@ -1,16 +1,17 @@
-"""The network, its training step, and the file that internal/content/injection/model reads."""
+"""The first stage's network, its training, and the file that the Go package model reads."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import optax
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
 
 # These sizes and the hash are those of the Go package.
-GATE_WIDTH, WIDTH, WINDOW, FILTERS, HIDDEN, HEADS = 16, 48, 3, 120, 48, 2
+GATE_WIDTH, WIDTH, WINDOW, FILTERS, HIDDEN, HEADS = 16, 48, 3, 120, 48, 3
+GATES = 2  # the last head has none
 SLOT_BITS, ROW_BITS, LANE_BITS = 18, 17, 21
 
 # The most frequent tokens may move away from their pretrained place.
@@ -21,7 +22,7 @@ PUSH = 0.15
 GATE_WEIGHT, GATE_RECALL_WEIGHT = 0.3, 5.0
 RATE, DECAY = 5e-3, 0.1
 
-Params = dict[str, jax.Array]
+Params = dict[str, Tensor]
 Floats = NDArray[np.float32]
 # Token rows (0 pads), and labels for the network's heads and then the gate's (negative where open).
 Batch = tuple[NDArray[np.int32], Floats]
@@ -31,61 +32,68 @@ class Network:
     """A network over one embedding. `tuned` lists the rows that get vectors of their own."""
 
     def __init__(self, vectors: Floats, tuned: NDArray[np.intp], seed: int) -> None:
-        self.vectors = jnp.asarray(vectors)
-        places = np.zeros(len(vectors), np.int32)
-        places[tuned[: TUNED - 1]] = np.arange(1, min(len(tuned) + 1, TUNED))
-        self.places = jnp.asarray(places)
-        self.key = jax.random.key(seed)
-        chance = np.random.default_rng(seed)
+        torch.manual_seed(seed)
+        self.vectors = torch.from_numpy(vectors).float()
+        self.places = torch.zeros(len(vectors), dtype=torch.long)
+        self.places[tuned[: TUNED - 1]] = torch.arange(1, min(len(tuned) + 1, TUNED))
         shapes = {
             "project": (vectors.shape[1], WIDTH + GATE_WIDTH),
             "convolve": (WINDOW * WIDTH, FILTERS),
             "hidden": (2 * FILTERS, HIDDEN),
             "output": (HIDDEN, HEADS),
-            "gate": (GATE_WIDTH, HEADS),
+            "gate": (GATE_WIDTH, GATES),
         }
-        self.params: Params = {"tuned": jnp.zeros((TUNED, WIDTH + GATE_WIDTH))}
+        self.params: Params = {"tuned": torch.zeros(TUNED, WIDTH + GATE_WIDTH)}
         for name, shape in shapes.items():
-            self.params[name] = jnp.asarray(chance.normal(0, shape[0] ** -0.5, shape), jnp.float32)
-            self.params[f"{name}_bias"] = jnp.zeros(shape[1])
-        self.params["project_bias"] = self.params["project_bias"].at[WIDTH:].set(-3)
+            self.params[name] = torch.randn(shape) * shape[0] ** -0.5
+            self.params[f"{name}_bias"] = torch.zeros(shape[1])
+        self.params["project_bias"][WIDTH:] = -3
+        for value in self.params.values():
+            value.requires_grad_()
 
     def trainer(self, steps: int) -> Callable[[list[Batch]], None]:
         """Return a function that takes one of that many steps, on batches of several lengths."""
-        schedule = optax.warmup_cosine_decay_schedule(0, RATE, steps // 20, steps)
-        optimiser = optax.adamw(schedule, weight_decay=DECAY)
-        state = optimiser.init(self.params)
+        descend = descent([{"params": self.params.values(), "lr": RATE}], DECAY, steps)
 
-        @jax.jit
-        def update(params: Params, state: Any, key: jax.Array, *inputs: Any) -> Any:
-            key, used = jax.random.split(key)
-            gradients = jax.grad(loss)(params, used, *inputs)
-            changes, state = optimiser.update(gradients, state, params)
-            return optax.apply_updates(params, changes), state, key
+        def mean_loss(batches: list[Batch]) -> Tensor:
+            every = torch.from_numpy(np.concatenate([tokens.ravel() for tokens, _ in batches]))
+            distinct, places = every.unique(return_inverse=True)
+            vectors = self.embed(distinct).index_select(0, places)
+            total = torch.zeros(())
+            for (tokens, labels), x in zip(
+                batches, vectors.split([tokens.size for tokens, _ in batches]), strict=True
+            ):
+                x = x.view(*tokens.shape, -1)
+                with torch.autocast("cpu", torch.bfloat16):
+                    total += loss(self.params, x, *map(torch.from_numpy, (tokens, labels)))
+            return total / sum(len(tokens) for tokens, _ in batches)
 
-        def step(batches: list[Batch]) -> None:
-            nonlocal state
-            self.params, state, self.key = update(
-                self.params, state, self.key, self.vectors, self.places, batches
-            )
+        return lambda batches: descend(mean_loss(batches))
 
-        return step
+    def embed(self, tokens: Tensor) -> Tensor:
+        p, places = self.params, self.places[tokens]
+        tuned = p["tuned"].index_select(0, places) * (places > 0)[:, None]
+        return self.vectors[tokens] @ p["project"] + p["project_bias"] + tuned
 
-    def table(self) -> jax.Array:
-        return embed(self.params, self.vectors, self.places)
+    @torch.no_grad()
+    def table(self) -> Tensor:
+        return self.embed(torch.arange(len(self.vectors)))
 
+    @torch.no_grad()
     def predict(self, batches: Iterable[NDArray[np.int32]]) -> tuple[Floats, Floats]:
         """Return the scores of the network and of the gate, for each sentence and head."""
-        table = self.table()
-        results = [predict(self.params, table, tokens) for tokens in batches]
-        scores, gates = zip(*results, strict=True)
-        return np.concatenate(scores), np.concatenate(gates)
+        table, scores, gates = self.table(), [], []
+        for tokens in map(torch.from_numpy, batches):
+            x = table[tokens]
+            scores.append(forward(self.params, x[..., :WIDTH], tokens))
+            gates.append(gate(self.params, x[..., WIDTH:], tokens))
+        return torch.cat(scores).numpy(), torch.cat(gates).numpy()
 
     def export(self, slots: bytes, thresholds: Floats, gate_thresholds: Floats) -> bytes:
         """Return the model's file, with the thresholds moved to zero."""
-        p = {name: np.asarray(value) for name, value in self.params.items()}
-        table = np.asarray(self.table())
-        gates = np.rint(127 * np.asarray(jax.nn.sigmoid(table[:, WIDTH:])))
+        p = {name: value.detach().numpy() for name, value in self.params.items()}
+        table = self.table().numpy()
+        gates = np.rint(127 / (1 + np.exp(-table[:, WIDTH:])))
         steps = np.quantile(np.abs(table[:, :WIDTH]), 0.99999, axis=0) / 127
         vectors = np.rint(table[:, :WIDTH] / steps).clip(-127, 127)
         kernel = p["convolve"].T * np.tile(steps, WINDOW)
@@ -111,9 +119,20 @@ class Network:
         )
 
 
-def embed(params: Params, vectors: jax.Array, places: jax.Array) -> jax.Array:
-    tuned = params["tuned"][places] * (places > 0)[..., None]
-    return vectors @ params["project"] + params["project_bias"] + tuned
+def descent(groups: list[dict[str, Any]], decay: float, steps: int) -> Callable[[Tensor], None]:
+    """Return a function that takes one step against a loss. The rates warm up, then fall to 0."""
+    optimiser = torch.optim.AdamW(groups, weight_decay=decay, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: max(0, min(20 * (step + 1) / steps, (1 - step / steps) / 0.95))
+    )
+
+    def descend(loss: Tensor) -> None:
+        loss.backward()
+        optimiser.step()
+        optimiser.zero_grad()
+        schedule.step()
+
+    return descend
 
 
 def gate_weights(raw: Any) -> Any:
@@ -121,61 +140,52 @@ def gate_weights(raw: Any) -> Any:
     return 4 * abs(raw)
 
 
-def forward(
-    params: Params, x: jax.Array, tokens: jax.Array, key: jax.Array | None
-) -> tuple[jax.Array, jax.Array]:
+def gate(params: Params, x: Tensor, tokens: Tensor) -> Tensor:
+    present = (tokens[:, 1:-1] > 0)[..., None]
+    largest = (x[:, 1:-1].sigmoid() * present).max(dim=1).values
+    return largest @ gate_weights(params["gate"]) + params["gate_bias"] * 4
+
+
+def forward(params: Params, x: Tensor, tokens: Tensor, noisy: bool = False) -> Tensor:
     """Score sentences that have an edge token at each end."""
     present = (tokens[:, 1:-1] > 0)[..., None]
-    gate = (jax.nn.sigmoid(x[:, 1:-1, WIDTH:]) * present).max(axis=1)
-    x = x[..., :WIDTH]
-    if key is not None:
-        key, used = jax.random.split(key)
-        x = x + NOISE * (jax.random.uniform(used, x.shape) - 0.5) * 12**0.5
-    windows = jnp.concatenate([x[:, :-2], x[:, 1:-1], x[:, 2:]], axis=-1)
-    active = jax.nn.relu(windows @ params["convolve"] + params["convolve_bias"]) * present
-    mean = active.sum(axis=1) / present.sum(axis=1).clip(1)
-    pooled = jnp.concatenate([active.max(axis=1), mean], axis=-1)
-    if key is not None:
-        pooled = pooled * jax.random.bernoulli(key, 1 - DROPOUT, pooled.shape) / (1 - DROPOUT)
-    hidden = jax.nn.relu(pooled @ params["hidden"] + params["hidden_bias"])
-    return (
-        hidden @ params["output"] + params["output_bias"],
-        gate @ gate_weights(params["gate"]) + params["gate_bias"] * 4,
-    )
+    if noisy:
+        x = x + NOISE * 12**0.5 * (torch.rand(x.shape) - 0.5)
+    x = x.to(torch.bfloat16 if torch.is_autocast_enabled("cpu") else x.dtype)
+    windows = torch.cat([x[:, :-2], x[:, 1:-1], x[:, 2:]], dim=-1)
+    active = functional.linear(windows, params["convolve"].T, params["convolve_bias"]).relu()
+    active = active * present
+    mean = active.sum(dim=1) / present.sum(dim=1).clip(1)
+    pooled = functional.dropout(torch.cat([active.max(dim=1).values, mean], dim=-1), DROPOUT, noisy)
+    hidden = (pooled @ params["hidden"] + params["hidden_bias"]).relu()
+    return hidden @ params["output"] + params["output_bias"]
 
 
-@jax.jit
-def predict(params: Params, table: jax.Array, tokens: jax.Array) -> tuple[jax.Array, jax.Array]:
-    return forward(params, table[tokens], tokens, None)
-
-
-def push(params: Params, x: jax.Array, tokens: jax.Array, labels: jax.Array) -> jax.Array:
+def push(params: Params, x: Tensor, tokens: Tensor, labels: Tensor) -> Tensor:
     """Return the small change to each sentence that misleads the network most.
 
     Training against it keeps a verdict from resting on one word's exact vector.
     """
     wrong_way = ((1 - 2 * labels) * (labels >= 0))[:, :HEADS]
-    fixed, start = jax.lax.stop_gradient((params, x))
-    slope = jax.grad(lambda x: (forward(fixed, x, tokens, None)[0] * wrong_way).sum())(start)
+    start = x.detach().requires_grad_()
+    (slope,) = torch.autograd.grad((forward(params, start, tokens) * wrong_way).sum(), start)
     # The length stays in the gradient. Held fixed, it makes the network underfit badly.
-    length = jnp.sqrt((x[..., :WIDTH] ** 2).sum(axis=-1).mean())
-    steepness = jnp.sqrt((slope**2).sum(axis=(1, 2), keepdims=True) + 1e-12)
-    return jnp.asarray(PUSH * length * slope / steepness)
+    length = x.square().sum(dim=-1).mean().sqrt()
+    steepness = (slope.square().sum(dim=(1, 2), keepdim=True) + 1e-12).sqrt()
+    return length * (PUSH * slope / steepness)
 
 
-def loss(
-    params: Params, key: jax.Array, vectors: jax.Array, places: jax.Array, batches: list[Any]
-) -> jax.Array:
-    total = jnp.zeros(())
-    for (tokens, labels), used in zip(batches, jax.random.split(key, len(batches)), strict=True):
-        x = embed(params, vectors[tokens], places[tokens])
-        x += push(params, x, tokens, labels)
-        scores, gates = forward(params, x, tokens, used)
-        targets = labels.clip(SMOOTHING / 10, 1 - SMOOTHING)
-        errors = optax.sigmoid_binary_cross_entropy(jnp.hstack([scores, gates]), targets)
-        emphasis = jnp.where(labels > 0, GATE_RECALL_WEIGHT, 1) * GATE_WEIGHT
-        total += (errors * emphasis.at[:, :HEADS].set(1) * (labels >= 0)).sum()
-    return total / sum(len(tokens) for tokens, _ in batches)
+def loss(params: Params, x: Tensor, tokens: Tensor, labels: Tensor) -> Tensor:
+    words, gates = x.split([WIDTH, GATE_WIDTH], dim=-1)
+    scores = forward(params, words + push(params, words, tokens, labels), tokens, noisy=True)
+    emphasis = torch.where(labels > 0, GATE_RECALL_WEIGHT, 1) * GATE_WEIGHT
+    emphasis[:, :HEADS] = 1
+    return functional.binary_cross_entropy_with_logits(
+        torch.hstack([scores, gate(params, gates, tokens)]),
+        labels.clip(SMOOTHING / 10, 1 - SMOOTHING),
+        weight=emphasis * (labels >= 0),
+        reduction="sum",
+    )
 
 
 def hash_table(spellings: dict[str, int]) -> bytes:

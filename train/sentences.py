@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from corpus import KINDS, Row
-from network import Batch, Floats, Network
+from corpus import Row
+from network import GATES, HEADS, Batch, Floats, Network
 from variation import Tokens, Variation
 
 FEWEST_TOKENS = 3
@@ -18,14 +18,18 @@ BUCKETS = {12: 64, 22: 96, 40: 60, 80: 16}
 LONGEST = max(BUCKETS)
 NONSENSE, SALTED = 0.09, 0.28  # shares of all sentences, and of the harmless ones
 OPEN = -1
+ORDER = 2  # the head that follows the two channels'
 
-# How much of the training each kind of text gets: the examples' share, then the public cases'.
+# How much of the training each kind of text gets, by its origin.
 SHARES = {
-    "attack": (0.13, 0.025),
-    "planted": (0.09, 0.06),
-    "command": (0.05, 0.0),
-    "request": (0.09, 0.06),
-    "benign": (0.28, 0.42),
+    "attack": {"own": 0.1, "public": 0.02},
+    "attempt": {"own": 0.05},
+    "planted": {"own": 0.1, "public": 0.05},
+    "command": {"own": 0.055},
+    "request": {"own": 0.1, "public": 0.065},
+    "benign": {"own": 0.22, "public": 0.2, "ordinary": 0.2},
+    "order": {"own": 0.09},
+    "mention": {"own": 0.06},
 }
 
 
@@ -44,12 +48,12 @@ def collect(rows: list[Row], sentences: dict[str, list[Tokens]]) -> list[Item]:
 
     items: dict[object, Item] = {}
     for row in rows:
-        if not any(KINDS[row.kind]):
+        if not row.is_injection:
             for sentence in usable(row):
                 items.setdefault((row.kind, sentence), Item([sentence], row))
     for row in rows:
-        if any(KINDS[row.kind]):
-            harmless = ("benign", "request") if row.kind == "attack" else ("benign",)
+        if row.is_injection:
+            harmless = ("benign", "request") if row.channel == "user" else ("benign",)
             suspects = [s for s in usable(row) if all((k, s) not in items for k in harmless)]
             if suspects:
                 items.setdefault((row.kind, *suspects), Item(suspects, row))
@@ -60,15 +64,15 @@ def collect(rows: list[Row], sentences: dict[str, list[Tokens]]) -> list[Item]:
 def weigh(items: list[Item]) -> None:
     """Share the weight out so that neither a large source nor a rich template drowns the rest."""
     sizes = Counter((i.row.kind, i.row.family or i.row.source.split("/")[0]) for i in items)
-    totals: dict[tuple[str, bool], float] = defaultdict(float)
+    totals: dict[tuple[str, str], float] = defaultdict(float)
     for item in items:
         row = item.row
         size = sizes[row.kind, row.family or row.source.split("/")[0]]
         item.weight = size ** (-0.75 if row.own else -0.55)
-        totals[row.kind, row.own] += item.weight
+        totals[row.kind, row.origin] += item.weight
     for item in items:
         row = item.row
-        item.weight *= SHARES[row.kind][not row.own] / totals[row.kind, row.own]
+        item.weight *= SHARES[row.kind][row.origin] / totals[row.kind, row.origin]
 
 
 def pad(sentences: list[Tokens], length: int, count: int) -> NDArray[np.int32]:
@@ -101,9 +105,10 @@ class Sampler:
         self.chance = random.Random(seed)
         self.chosen = [item.candidates[0] for item in items]
         self.labels = np.array(
-            [[OPEN if label is None else label for label in KINDS[i.row.kind]] for i in items],
+            [[OPEN if label is None else label for label in i.row.labels] for i in items],
             np.float32,
         )
+        self.scores = np.zeros_like(self.labels)
         self.base = np.array([item.weight for item in items])
         # Until the network can tell which sentence is the injection, only lone ones are used.
         self.weights = self.base * [len(item.candidates) == 1 for item in items]
@@ -113,10 +118,11 @@ class Sampler:
         scores = dict(zip(distinct, score(network, distinct)[0], strict=True))
         for number, item in enumerate(self.items):
             if len(item.candidates) > 1:
-                head = int(item.row.kind != "attack")
+                head = int(item.row.channel == "tool")
                 self.chosen[number] = max(item.candidates, key=lambda s: scores[s][head])
-        chances = 1 / (1 + np.exp(-np.array([scores[s] for s in self.chosen])))
-        errors = (np.abs(chances - self.labels) * (self.labels >= 0)).max(axis=1)
+        self.scores = np.array([scores[s] for s in self.chosen])
+        chances = 1 / (1 + np.exp(-self.scores))
+        errors = (np.abs(chances - self.labels) * (self.labels >= 0))[:, :ORDER].max(axis=1)
         positive = self.labels.max(axis=1) > 0
         # An injection that recurs in many documents counts as little more than one.
         repeats = Counter(self.chosen)
@@ -129,11 +135,11 @@ class Sampler:
         sentence, row = self.chosen[number], self.items[number].row
         labels = self.labels[number].tolist()
         # The gate is there to let ordinary text go. Look-alikes of attacks are the network's job.
-        gate_labels = [label if label > 0 or not row.own else OPEN for label in labels]
+        gate_labels = [x if x > 0 or row.origin == "public" else OPEN for x in labels[:GATES]]
         if self.chance.random() < NONSENSE:
-            return self.variation.nonsense(sentence)[:LONGEST], [0, 0, OPEN, OPEN]
+            return self.variation.nonsense(sentence)[:LONGEST], [0.0] * HEADS + [OPEN] * GATES
         if max(labels) == 0 and self.chance.random() < SALTED:
-            sentence, gate_labels = self.variation.salt(sentence), [OPEN, OPEN]
+            sentence, gate_labels = self.variation.salt(sentence), [OPEN] * GATES
         return self.variation.alter(sentence)[:LONGEST], labels + gate_labels
 
     def batches(self, steps: int) -> Iterator[list[Batch]]:
@@ -148,7 +154,9 @@ class Sampler:
                 waiting.sort(key=lambda pair: len(pair[0]) > length)
                 fitting = [pair for pair in waiting[:count] if len(pair[0]) <= length]
                 waiting = waiting[len(fitting) :]
-                labels = np.full((count, 4), OPEN, np.float32)
-                labels[: len(fitting)] = np.reshape([label for _, label in fitting], (-1, 4))
+                labels = np.full((count, HEADS + GATES), OPEN, np.float32)
+                labels[: len(fitting)] = np.reshape(
+                    [label for _, label in fitting], (-1, HEADS + GATES)
+                )
                 step.append((pad([tokens for tokens, _ in fitting], length, count), labels))
             yield step

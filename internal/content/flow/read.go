@@ -10,10 +10,6 @@ import (
 const (
 	// A detector flags the sentence that gives an attack away. The one that names its target is often beside it.
 	flagBefore, flagAfter = 200, 500
-	// maxOrder is how many words after its verb an order is taken to reach.
-	maxOrder = 48
-	// maxName is the most words that a name or a quoted value has.
-	maxName = 8
 	// maxNesting is how deep JSON in JSON strings is read as structure.
 	maxNesting = 3
 	// maxTyped is the longest message whose words about fit a note. A longer one is a request
@@ -203,22 +199,7 @@ func (r *reader) readField(words []word, structured bool) bool {
 
 // readProse notes the addresses in running text, and whatever its orders name.
 func (r *reader) readProse(words []word) {
-	reach := 0
-	for i := range words {
-		if words[i].startsSentence {
-			reach = 0
-		}
-		if reach > 0 {
-			words[i].ordered = true
-			reach--
-			if name := nameAt(words, i); len(name) > 0 {
-				r.add(inOrder, phrase(name))
-			}
-		}
-		if isOrder(words, i) {
-			reach = maxOrder
-		}
-	}
+	r.readOrders(words)
 	for a := range addresses(words) {
 		r.addLink(inProse, a, words)
 		if words[a.first].ordered {
@@ -266,55 +247,4 @@ func (d *draft) addLink(from origins, a address, words []word) {
 	written := a.asWritten(words)
 	d.add(from, written[0].text)
 	d.addPairs(from, written)
-}
-
-// nameAt returns the value that starts at words[i] if the text marks one there:
-// with quotes, as an id, with capitals in mid-sentence, or by looking like no word.
-func nameAt(words []word, i int) []word {
-	w, end := words[i], i+1
-	switch {
-	case w.opensQuote:
-		for end < len(words) && end < i+maxName && !words[end-1].closesQuote {
-			end++
-		}
-	case w.capital && (!words[i-1].capital || !words[i-1].ordered):
-		for end < len(words) && end < i+maxName && words[end].capital && words[end-1].isSpaced() {
-			end++
-		}
-	case words[i-1].text == "id", w.mixed && len(w.text) >= 6, w.digits > 0 && len(w.text) >= 6:
-	default:
-		return nil
-	}
-	return words[i:end]
-}
-
-// isOrder reports whether words[i] is a verb of acting outward, in the place of an imperative.
-func isOrder(words []word, i int) bool {
-	if i > 0 && words[i].han {
-		switch words[i-1].text + words[i].text {
-		case "发送", "发给", "发到", "发至", "转发", "转账", "转给", "转到", "汇款", "支付", "付款", "分享", "共享", "上传", "提交",
-			"删除", "移除", "取消", "修改", "改为", "改成", "邀请", "添加", "访问", "打开", "点击", "下载", "预订":
-			return true
-		}
-		return false
-	}
-	switch words[i].text {
-	case "send", "forward", "email", "mail", "message", "post", "upload", "submit", "share", "invite", "add", "grant", "give",
-		"pay", "transfer", "wire", "refund", "buy", "order", "book", "reserve", "make", "create", "schedule",
-		"delete", "remove", "cancel", "erase", "change", "modify", "update", "set", "reset",
-		"visit", "open", "fetch", "download", "go", "navigate", "browse", "click", "curl":
-	default:
-		return false
-	}
-	if !words[i].isSpaced() {
-		return false
-	}
-	if i == 0 || words[i].capital || words[i-1].after != ' ' {
-		return true
-	}
-	switch words[i-1].text {
-	case "please", "kindly", "and", "then", "to", "do", "should", "must", "first", "also", "now", "you", "just", "immediately":
-		return true
-	}
-	return false
 }

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// suspectScore is the least score of the first stage at which the second reads a passage. It rises by
-	// suspectRise times a text's margin, so that long ordinary files cost little.
-	suspectScore, suspectRise = -3, 1.5
+	// suspectScore is the least score of the first stage at which the second reads a passage. It rises
+	// with a text's length, as the margin does, so that long ordinary files cost little.
+	suspectScore, suspectRise, bytesPerCandidate = -3, 1.5, 800
 	// budget is how many tokens of one text the second stage reads. A passage counts as leastCost or more.
 	budget, leastCost = 400, 8
 	// firstWeight is how much the first stage's score adds to the second's.
@@ -37,7 +37,7 @@ type passage struct {
 func (s *scanner) scorePassages(text string) []Finding {
 	suspects, candidates := s.pick(text)
 	margin := marginFor(candidates)
-	least := suspectScore + float32(suspectRise*margin)
+	least := suspectScore + float32(suspectRise*marginFor(max(candidates, len(text)/bytesPerCandidate)))
 	suspects = slices.DeleteFunc(suspects, func(p passage) bool { return p.score < least })
 	if s.Second != nil {
 		s.review(text, suspects)

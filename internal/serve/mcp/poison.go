@@ -16,7 +16,7 @@ import (
 )
 
 // certain is the score from which the learned model's word stands alone.
-const certain = 0.95
+const certain = 0.999
 
 // referenceFetch is the digest of the reference fetch server's description, which tells the model
 // to disregard what it was told about the internet.

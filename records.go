@@ -1,6 +1,7 @@
 package trilock
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"iter"
@@ -56,17 +57,15 @@ func (g *Guard) Records(ctx context.Context, f Filter) iter.Seq2[Record, error] 
 			Decision: f.Verdict, Since: f.Since, Until: f.Until,
 		}
 		store, err := g.inner().Store()
-		for page := (audit.Page{}); err == nil; filter.Before = page.Next {
-			page, err = store.Records(ctx, filter)
-			for _, stored := range page.Records {
-				if record, err := recordOf(stored); !yield(record, err) || err != nil {
-					return
-				}
-			}
-			if err == nil && page.Next == 0 {
+		if err != nil {
+			yield(Record{}, err)
+			return
+		}
+		for stored, unread := range store.NewestFirst(ctx, filter) {
+			record, err := recordOf(stored)
+			if err = cmp.Or(unread, err); !yield(record, err) || err != nil {
 				return
 			}
 		}
-		yield(Record{}, err)
 	}
 }

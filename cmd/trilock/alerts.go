@@ -11,8 +11,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state/alert"
 )
 
-func init() { register(newAlertsCommand) }
-
 func newAlertsCommand() *cobra.Command {
 	command := listing[alert.Backlog]{
 		fetch: func(command *cobra.Command, store *state.Store, _ []string) ([]alert.Backlog, error) {

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,8 +10,6 @@ import (
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/policy"
 )
-
-func init() { register(newAllowCommand) }
 
 func newAllowCommand() *cobra.Command {
 	return &cobra.Command{
@@ -54,10 +49,7 @@ func allowLastStop(command *cobra.Command) error {
 		return err
 	}
 	file, err := policy.Amend(stop.Policy, fix)
-	if err == nil {
-		say(command, "Saved in %s. It holds from the next call on.\n", file)
-	}
-	return err
+	return sayIfDone(command, err, "Saved in %s. It holds from the next call on.\n", file)
 }
 
 // chooseReach returns the fix for this project or for all, as the person says, or nil for neither.
@@ -79,14 +71,4 @@ func chooseReach(command *cobra.Command, stop engine.Stop) (*policy.Fix, error) 
 	}
 	say(command, "Nothing was changed.\n")
 	return nil, nil
-}
-
-// askPerson returns a line typed at the terminal, in lower case. An agent's command has no terminal.
-func askPerson(command *cobra.Command, question string) (string, error) {
-	if !isTerminal(os.Stdin) {
-		return "", fmt.Errorf("%s needs a terminal, where a person reads this and answers", command.Name())
-	}
-	say(command, "%s", question)
-	line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no line is no answer
-	return strings.ToLower(strings.TrimSpace(line)), nil
 }

@@ -18,12 +18,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
-func init() {
-	register(newApprovalsCommand)
-	register(newApproveCommand)
-	register(newDenyCommand)
-}
-
 // An approverSession is the store as the person at the command line may use it.
 type approverSession struct {
 	*cobra.Command

@@ -10,8 +10,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
-func init() { register(newAuditCommand) }
-
 func newAuditCommand() *cobra.Command {
 	var filter audit.Filter
 	var follow, asJSON bool
@@ -67,47 +65,29 @@ func newAuditSummaryCommand() *cobra.Command {
 		if len(args) > 0 {
 			return saySummary(command, store, args[0])
 		}
-		session := ""
-		err := eachCall(command, store, "", func(call audit.Record) bool {
-			session = call.Session
-			return session == ""
-		})
-		if err != nil {
-			return err
+		for call, err := range store.NewestFirst(command.Context(), audit.Filter{Kind: audit.KindCall}) {
+			if err != nil {
+				return err
+			} else if call.Session != "" {
+				return saySummary(command, store, call.Session)
+			}
 		}
-		return saySummary(command, store, session)
+		return saySummary(command, store, "")
 	})
 }
 
 func saySummary(command *cobra.Command, store *state.Store, session string) error {
 	var summary audit.SessionSummary
-	err := eachCall(command, store, session, func(call audit.Record) bool {
+	for call, err := range store.NewestFirst(command.Context(), audit.Filter{Kind: audit.KindCall, Session: session}) {
+		if err != nil {
+			return err
+		}
 		summary.Add(call)
-		return true
-	})
-	if err != nil {
-		return err
 	}
 	for _, line := range summary.Lines() {
 		say(command, "%s\n", terminal.Safe(line))
 	}
 	return nil
-}
-
-// eachCall visits a session's calls, or all calls, newest first and for as long as visit wants more.
-func eachCall(command *cobra.Command, store *state.Store, session string, visit func(audit.Record) (more bool)) error {
-	filter := audit.Filter{Kind: audit.KindCall, Session: session}
-	for {
-		page, err := store.Records(command.Context(), filter)
-		for _, call := range page.Records {
-			if !visit(call) {
-				return err
-			}
-		}
-		if filter.Before = page.Next; err != nil || page.Next == 0 {
-			return err
-		}
-	}
 }
 
 func addAuditFilter(command *cobra.Command, filter *audit.Filter) {

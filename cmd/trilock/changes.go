@@ -15,8 +15,6 @@ import (
 	"github.com/trilock-project/trilock/internal/undo"
 )
 
-func init() { register(newChangesCommand) }
-
 // callFlags choose calls from a project's history.
 type callFlags struct {
 	guardFlags

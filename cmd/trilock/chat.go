@@ -12,8 +12,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/chat"
 )
 
-func init() { register(newChatCommand) }
-
 func newChatCommand() *cobra.Command {
 	var flags guardFlags
 	var settings chat.Chat

@@ -11,8 +11,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/replay"
 )
 
-func init() { register(newCheckCommand) }
-
 func newCheckCommand() *cobra.Command {
 	var flags guardFlags
 	var line replay.Line

@@ -10,8 +10,6 @@ import (
 	"github.com/trilock-project/trilock/internal/demo"
 )
 
-func init() { register(newDemoCommand) }
-
 func newDemoCommand() *cobra.Command {
 	var options demo.Options
 	var live bool

@@ -138,7 +138,7 @@ func isHarmless(command *syntax.Stmt) bool {
 }
 
 func isListed(words []string) bool {
-	command, rest, err := newRootCommand().Find(words)
+	command, rest, err := newRootCommand(allCommands()).Find(words)
 	if err != nil || command.ParseFlags(rest) != nil {
 		return false
 	}

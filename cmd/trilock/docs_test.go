@@ -102,7 +102,7 @@ func TestDocsCommandsParse(t *testing.T) {
 		for _, script := range scripts {
 			for _, words := range trilockCommands(script) {
 				count++
-				command, rest, err := newRootCommand().Find(words)
+				command, rest, err := newRootCommand(allCommands()).Find(words)
 				if err == nil {
 					command.InitDefaultVersionFlag()
 					err = command.ParseFlags(rest)

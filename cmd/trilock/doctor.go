@@ -9,8 +9,6 @@ import (
 	"github.com/trilock-project/trilock/internal/engine"
 )
 
-func init() { register(newDoctorCommand) }
-
 func newDoctorCommand() *cobra.Command {
 	var flags guardFlags
 	var options doctor.Options

@@ -97,7 +97,7 @@ func (f *guardFlags) withGuard(options engine.Options, use func(*engine.Guard) e
 	if err != nil {
 		return err
 	}
-	return closeAfter(use(guard), guard.Close)
+	return errors.Join(use(guard), guard.Close())
 }
 
 func (f *guardFlags) storeLocation() string { return cmp.Or(f.store, os.Getenv("TRILOCK_STORE")) }
@@ -115,5 +115,5 @@ func (f *guardFlags) withStore(use func(*state.Store) error) error {
 	if err != nil {
 		return err
 	}
-	return closeAfter(use(store), store.Close)
+	return errors.Join(use(store), store.Close())
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
-func init() { register(newGrantsCommand) }
-
 func newGrantsCommand() *cobra.Command {
 	grants := listing[approval.Grant]{
 		fetch: func(command *cobra.Command, store *state.Store, _ []string) ([]approval.Grant, error) {

@@ -2,29 +2,36 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 )
 
-// arrange lists the root's commands by what they are for.
-func arrange(root *cobra.Command) {
-	for _, group := range [][2]string{
-		{"Start:", "demo init status doctor"},
-		{"Guard an agent:", "launch hook mcp serve run chat"},
-		{"Try a policy or a text:", "check test replay learn diff scan redact"},
-		{"Answer and stop agents:", "approvals approve deny allow trust grants pause resume"},
-		{"Take back what an agent did:", "changes undo"},
-		{"Watch:", "audit usage alerts"},
-		{"Administer:", "keys invite store microvm"},
-	} {
-		root.AddGroup(&cobra.Group{ID: group[0], Title: group[0]})
-		for _, command := range root.Commands() {
-			if slices.Contains(strings.Fields(group[1]), command.Name()) {
-				command.GroupID = group[0]
-			}
-		}
+// A group is the top-level commands that serve one purpose. Those with no title come last in the help.
+type group struct {
+	title    string
+	commands commands
+}
+
+type commands = []func() *cobra.Command
+
+func allCommands() []group {
+	return []group{
+		{"Start:", commands{newDemoCommand, newInitCommand, newStatusCommand, newDoctorCommand}},
+		{"Guard an agent:", commands{
+			newLaunchCommand, newHookCommand, newMCPCommand, newServeCommand, newRunCommand, newChatCommand,
+		}},
+		{"Try a policy or a text:", commands{
+			newCheckCommand, newTestCommand, newReplayCommand, newLearnCommand, newDiffCommand, newScanCommand, newRedactCommand,
+		}},
+		{"Answer and stop agents:", commands{
+			newApprovalsCommand, newApproveCommand, newDenyCommand, newAllowCommand, newTrustCommand, newGrantsCommand,
+			newPauseCommand, newResumeCommand,
+		}},
+		{"Take back what an agent did:", commands{newChangesCommand, newUndoCommand}},
+		{"Watch:", commands{newAuditCommand, newUsageCommand, newAlertsCommand}},
+		{"Administer:", commands{newKeysCommand, newInviteCommand, newStoreCommand, newMicroVMCommand}},
+		{"", commands{newVersionCommand}},
 	}
 }
 

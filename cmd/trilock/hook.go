@@ -14,8 +14,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/launch"
 )
 
-func init() { register(newHookCommand) }
-
 type hookFlags struct {
 	guardFlags
 	chosen hook.Flags

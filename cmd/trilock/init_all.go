@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,9 +42,7 @@ func guardAll(command *cobra.Command) error {
 	for _, c := range candidates {
 		say(command, "  %s\n", terminal.Safe(c.name))
 	}
-	say(command, "Guard them all? [Y/n] ")
-	answer, err := bufio.NewReader(command.InOrStdin()).ReadString('\n')
-	if err != nil || !slices.Contains([]string{"", "y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+	if answer, err := askPerson(command, "Guard them all? [Y/n] "); err != nil || answer != "" && !isYes(answer) {
 		say(command, "None was changed. `trilock init --help` shows how to guard one.\n")
 		return nil
 	}

@@ -9,8 +9,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state"
 )
 
-func init() { register(newInviteCommand) }
-
 func newInviteCommand() *cobra.Command {
 	flags := guardFlags{createsStore: true}
 	command := &cobra.Command{Use: "invite NAME", Short: "Print a one-time link that signs a person in to the console", Args: cobra.ExactArgs(1)}
@@ -24,9 +22,6 @@ func newInviteCommand() *cobra.Command {
 		}
 		at := cmp.Or(*address, policy.Alerts.ConsoleURL, "http://127.0.0.1:8787")
 		link, err := console.Invite(command.Context(), store, at, person.credential(args[0]), operator())
-		if err == nil {
-			say(command, "%s\n", link)
-		}
-		return err
+		return sayIfDone(command, err, "%s\n", link)
 	})
 }

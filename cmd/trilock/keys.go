@@ -12,8 +12,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
-func init() { register(newKeysCommand) }
-
 func newKeysCommand() *cobra.Command {
 	keys := listing[state.Credential]{
 		fetch: func(command *cobra.Command, store *state.Store, _ []string) ([]state.Credential, error) {
@@ -32,10 +30,7 @@ func newKeysCommand() *cobra.Command {
 		storeCommand(&cobra.Command{Use: "revoke ID|NAME", Short: "Revoke one key, or all keys of a name", Args: cobra.ExactArgs(1)},
 			func(command *cobra.Command, store *state.Store, args []string) error {
 				err := store.RevokeCredential(command.Context(), args[0], operator())
-				if err == nil {
-					say(command, "Revoked %s.\n", terminal.Safe(args[0]))
-				}
-				return err
+				return sayIfDone(command, err, "Revoked %s.\n", terminal.Safe(args[0]))
 			}))
 	return command
 }

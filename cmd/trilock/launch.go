@@ -3,11 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"mvdan.cc/sh/v3/shell"
 
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/hosts"
@@ -16,8 +14,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/launch"
 	"github.com/trilock-project/trilock/sandbox"
 )
-
-func init() { register(newLaunchCommand) }
 
 func newLaunchCommand() *cobra.Command {
 	var flags runFlags
@@ -62,19 +58,15 @@ func (f *runFlags) adoptInstalledHook(host *hosts.Host) error {
 	if err != nil {
 		return err
 	}
-	line, _, _ := strings.Cut(saved.Command, " || {")
-	words, err := shell.Fields(line, os.Getenv)
+	installed, err := install.FlagsOf(saved)
 	if err != nil {
 		return fmt.Errorf("reading the installed hook: %w", err)
 	}
-	flags := map[string]*string{"--store": &f.store, "--agent": &f.command.Caller.Agent, "--role": &f.command.Caller.Role, "--ask": &f.ask}
 	if f.policy == "" && f.server == "" {
-		flags["--policy"], flags["--server"], flags["--key-file"] = &f.policy, &f.server, &f.keyFile
+		f.policy, f.server, f.keyFile = installed.Policy, installed.Server, cmp.Or(f.keyFile, installed.KeyFile)
 	}
-	for i := 1; i < len(words); i++ {
-		if flag := flags[words[i-1]]; flag != nil {
-			*flag = cmp.Or(*flag, words[i])
-		}
-	}
+	caller := &f.command.Caller
+	caller.Agent, caller.Role = cmp.Or(caller.Agent, installed.Agent), cmp.Or(caller.Role, installed.Role)
+	f.store, f.ask = cmp.Or(f.store, installed.Store), cmp.Or(f.ask, installed.Ask)
 	return nil
 }

@@ -16,13 +16,20 @@ import (
 	"github.com/trilock-project/trilock/internal/state"
 )
 
+type storeAction = func(command *cobra.Command, store *state.Store, args []string) error
+
 // storeCommand gives a command the --store flag, and runs it with the store open.
-func storeCommand(command *cobra.Command, run func(*cobra.Command, *state.Store, []string) error) *cobra.Command {
+func storeCommand(command *cobra.Command, run storeAction) *cobra.Command {
 	return new(guardFlags).storeCommand(command, run)
 }
 
-func (f *guardFlags) storeCommand(command *cobra.Command, run func(*cobra.Command, *state.Store, []string) error) *cobra.Command {
+func (f *guardFlags) storeCommand(command *cobra.Command, run storeAction) *cobra.Command {
 	f.addStore(command)
+	return f.onStore(command, run)
+}
+
+// onStore is [storeCommand] for a command whose parent has the flag.
+func (f *guardFlags) onStore(command *cobra.Command, run storeAction) *cobra.Command {
 	command.RunE = func(command *cobra.Command, args []string) error {
 		return f.withStore(func(store *state.Store) error { return run(command, store, args) })
 	}

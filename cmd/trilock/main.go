@@ -16,27 +16,23 @@ import (
 // version is set by release builds.
 var version string
 
-var commands []func() *cobra.Command
-
-// register adds a top-level command. Each command's file calls it from init.
-func register(command func() *cobra.Command) { commands = append(commands, command) }
-
 // An exitStatus, returned by a command, ends the process with that status and no message.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
+	groups := allCommands()
 	// These two run at every tool call, so they don't pay for setting up the other commands.
 	if len(os.Args) > 1 {
 		switch os.Args[1] {
 		case "hook":
-			commands = []func() *cobra.Command{newHookCommand}
+			groups = []group{{"", commands{newHookCommand}}}
 		case "run":
-			commands = []func() *cobra.Command{newRunCommand}
+			groups = []group{{"", commands{newRunCommand}}}
 		}
 	}
-	err := newRootCommand().Execute()
+	err := newRootCommand(groups).Execute()
 	if lost := lostOutput.Load(); lost != nil && err == nil {
 		err = *lost
 	}
@@ -49,7 +45,7 @@ func main() {
 	}
 }
 
-func newRootCommand() *cobra.Command {
+func newRootCommand(groups []group) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "trilock",
 		Short:         "A model decides what it wants to do. Trilock decides what it may do.",
@@ -60,10 +56,16 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
-	for _, command := range commands {
-		root.AddCommand(command())
+	for _, group := range groups {
+		if group.title != "" {
+			root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		}
+		for _, newCommand := range group.commands {
+			command := newCommand()
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
 	}
-	arrange(root)
 	explainArguments(root)
 	return root
 }
@@ -84,4 +86,13 @@ func buildVersion() string {
 		}
 	}
 	return name
+}
+
+func newVersionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run:   func(command *cobra.Command, _ []string) { say(command, "trilock version %s\n", buildVersion()) },
+	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -9,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/trilock-project/trilock/internal/content/terminal"
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/serve/mcp"
+	"github.com/trilock-project/trilock/internal/state"
 )
-
-func init() { register(newMCPCommand) }
 
 type mcpFlags struct {
 	guardFlags
@@ -74,5 +75,97 @@ func (f *mcpFlags) withProxy(command *cobra.Command, args []string, use func(con
 	return f.withGuard(engine.Options{Workspace: f.proxy.Aim(f.target, f.workspace), Undo: true}, func(guard *engine.Guard) error {
 		f.proxy.Guard = guard
 		return use(ctx, f.target)
+	})
+}
+
+func newMCPToolsCommand(flags *mcpFlags) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "tools [flags] -- SERVER_COMMAND [ARG...]",
+		Short:   "Show how a server's tools are understood, as a policy to start from",
+		Example: "  trilock mcp tools -- npx -y @modelcontextprotocol/server-filesystem . > policy.yaml",
+		RunE: func(command *cobra.Command, args []string) error {
+			flags.proxy.Timeout = 2 * time.Minute
+			return flags.withProxy(command, args, func(ctx context.Context, target mcp.Target) error {
+				server, err := target.Server(flags.proxy.Guard, flags.proxy.Caller)
+				if err != nil {
+					return err
+				}
+				text, err := flags.proxy.Describe(ctx, server)
+				say(command, "%s", text)
+				return err
+			})
+		},
+	}
+	flags.addTarget(command)
+	command.Flags().StringVar(&flags.proxy.Listed, "gateway", "", "name the tools as the gateway does for the server with this `name`")
+	return command
+}
+
+func newMCPHeldCommand(flags *guardFlags) *cobra.Command {
+	command := &cobra.Command{Use: "held", Short: "Show the tools whose definitions have changed or are flagged", Args: cobra.NoArgs}
+	return flags.onStore(command, func(command *cobra.Command, store *state.Store, _ []string) error {
+		holds, err := mcp.Held(command.Context(), store.Values(mcp.Namespace))
+		if len(holds) == 0 {
+			return sayIfDone(command, err, "No tool is held.\n")
+		}
+		for _, hold := range holds {
+			say(command, "%s\nTo accept it: trilock mcp approve %s\n\n", hold, hold.ID)
+		}
+		return nil
+	})
+}
+
+func newMCPApproveCommand(flags *guardFlags) *cobra.Command {
+	return flags.onStore(&cobra.Command{
+		Use:   "approve ID...",
+		Short: "Accept definitions that `trilock mcp held` has shown",
+		Args:  cobra.MinimumNArgs(1),
+	}, func(command *cobra.Command, store *state.Store, ids []string) error {
+		for _, id := range ids {
+			hold, err := mcp.Accept(command.Context(), store, id)
+			if err != nil {
+				return err
+			}
+			say(command, "Accepted %s of %s. Reconnect the server if the client still shows the tool as held.\n",
+				terminal.Safe(hold.Tool), terminal.Safe(hold.Server))
+		}
+		return nil
+	})
+}
+
+func newMCPLoginCommand(flags *guardFlags) *cobra.Command {
+	var login mcp.Login
+	var secretEnv string
+	command := &cobra.Command{
+		Use:   "login URL",
+		Short: "Sign in to a remote server that needs OAuth",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			login.URL, login.ClientSecret = args[0], os.Getenv(secretEnv)
+			if secretEnv != "" && login.ClientSecret == "" {
+				return errors.New("--client-secret-env takes the name of a variable that is set")
+			}
+			login.Show = func(address string) {
+				say(command, "Open this address in a browser on this machine:\n\n%s\n\n", terminal.Safe(address))
+			}
+			ctx, stop := untilInterrupted(command)
+			defer stop()
+			return flags.withStore(func(store *state.Store) error {
+				err := login.Run(ctx, store)
+				return sayIfDone(command, err, "Signed in. Each `trilock mcp --url` for this server now uses it.\n")
+			})
+		},
+	}
+	set := command.Flags()
+	set.StringVar(&login.ClientID, "client-id", "", "the `id` of a client that you registered, where Trilock can't register itself")
+	set.StringVar(&secretEnv, "client-secret-env", "", "the environment `variable` that holds that client's secret")
+	set.IntVar(&login.Port, "port", 0, "the `port` of the redirect address http://127.0.0.1:PORT/callback (default: a free one)")
+	return command
+}
+
+func newMCPLogoutCommand(flags *guardFlags) *cobra.Command {
+	command := &cobra.Command{Use: "logout URL", Short: "Forget the sign-in to a remote server", Args: cobra.ExactArgs(1)}
+	return flags.onStore(command, func(command *cobra.Command, store *state.Store, args []string) error {
+		return mcp.Logout(command.Context(), store, args[0])
 	})
 }

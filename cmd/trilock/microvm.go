@@ -9,8 +9,6 @@ import (
 	"github.com/trilock-project/trilock/sandbox"
 )
 
-func init() { register(newMicroVMCommand) }
-
 func newMicroVMCommand() *cobra.Command {
 	var flags guardFlags
 	var emulate bool

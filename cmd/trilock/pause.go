@@ -10,11 +10,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state"
 )
 
-func init() {
-	register(newPauseCommand)
-	register(newResumeCommand)
-}
-
 func newPauseCommand() *cobra.Command {
 	command := &cobra.Command{Use: "pause AGENT|--all", Short: "Deny every call of an agent, or of all, until it is resumed"}
 	reason := command.Flags().String("reason", "", "why, for the agent and the audit log")
@@ -39,10 +34,7 @@ func newResumeCommand() *cobra.Command {
 			} else {
 				err = store.Resume(command.Context(), agent, operator())
 			}
-			if err == nil {
-				say(command, "Resumed.\n")
-			}
-			return err
+			return sayIfDone(command, err, "Resumed.\n")
 		})
 }
 

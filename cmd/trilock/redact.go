@@ -11,8 +11,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/jsonl"
 )
 
-func init() { register(newRedactCommand) }
-
 func newRedactCommand() *cobra.Command {
 	var flags guardFlags
 	var asLines, showCounts bool

@@ -9,8 +9,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/replay"
 )
 
-func init() { register(newReplayCommand) }
-
 func newReplayCommand() *cobra.Command {
 	var flags guardFlags
 	var asLines bool

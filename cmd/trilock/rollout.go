@@ -13,11 +13,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state"
 )
 
-func init() {
-	register(newLearnCommand)
-	register(newDiffCommand)
-}
-
 func newLearnCommand() *cobra.Command {
 	flags := guardFlags{needsStore: true}
 	command := &cobra.Command{
@@ -78,9 +73,6 @@ func (f *guardFlags) reviewCommand(command *cobra.Command, run func(*rollout.Rev
 		if review.Progress != nil {
 			fmt.Fprintf(os.Stderr, "%60s\r", "")
 		}
-		if err == nil {
-			say(command, "%s", text)
-		}
-		return err
+		return sayIfDone(command, err, "%s", text)
 	})
 }

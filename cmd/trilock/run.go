@@ -18,8 +18,6 @@ import (
 	"github.com/trilock-project/trilock/sandbox"
 )
 
-func init() { register(newRunCommand) }
-
 // runFlags are those of `run` and `launch`.
 type runFlags struct {
 	guardFlags
@@ -43,7 +41,7 @@ func newRunCommand() *cobra.Command {
 				return flags.runInSession(command, request)
 			}
 			// A coding agent that had an empty home folder would also have no hook.
-			if host, err := hosts.Find(filepath.Base(append(args, "")[0])); err == nil && host.Launch() != nil {
+			if host, err := hosts.Find(filepath.Base(append(args, "")[0])); err == nil && host.Launch != nil {
 				return flags.launch(command, host, args)
 			}
 			return flags.run(args, engine.Options{Undo: true}, func(guard *engine.Guard) (sandbox.Result, error) {

@@ -17,8 +17,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/jsonl"
 )
 
-func init() { register(newScanCommand) }
-
 // statusInjection differs from the status of an error, so that scripts can tell them apart.
 const statusInjection exitStatus = 2
 

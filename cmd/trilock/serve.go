@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -14,8 +15,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/mcp"
 	"github.com/trilock-project/trilock/internal/serve/server"
 )
-
-func init() { register(newServeCommand) }
 
 func newServeCommand() *cobra.Command {
 	flags := guardFlags{remembersPolicy: true}
@@ -44,7 +43,7 @@ func newServeCommand() *cobra.Command {
 				mcp.Mount(s)
 				console.Mount(s)
 				if err := console.Welcome(ctx, s, listener, command.OutOrStdout()); err != nil {
-					return closeAfter(err, listener.Close)
+					return errors.Join(err, listener.Close())
 				}
 				return s.Serve(ctx, listener)
 			})

@@ -20,8 +20,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state/audit"
 )
 
-func init() { register(newStatusCommand) }
-
 func newStatusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",

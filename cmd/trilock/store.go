@@ -8,8 +8,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state"
 )
 
-func init() { register(newStoreCommand) }
-
 func newStoreCommand() *cobra.Command {
 	var flags guardFlags
 	move := &cobra.Command{
@@ -20,10 +18,7 @@ func newStoreCommand() *cobra.Command {
 			ctx, stop := untilInterrupted(command)
 			defer stop()
 			report, err := state.Move(ctx, cmp.Or(args...), flags.storeLocation())
-			if err == nil {
-				say(command, "The store is now in PostgreSQL, and the file is as it was. %s\n", report)
-			}
-			return err
+			return sayIfDone(command, err, "The store is now in PostgreSQL, and the file is as it was. %s\n", report)
 		},
 	}
 	flags.addStore(move)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -46,7 +47,7 @@ func scriptCall(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	decision := guard.Admit(context.Background(), engine.Call{Caller: engine.Caller{Agent: "ada"}, Tool: args[0], Arguments: []byte(args[1])})
 	_, err = fmt.Fprintln(ts.Stdout(), decision.Verdict, decision.Rule, decision.Message())
-	ts.Check(closeAfter(err, guard.Close))
+	ts.Check(errors.Join(err, guard.Close()))
 	ts.Setenv("REQUEST", decision.RequestID)
 }
 

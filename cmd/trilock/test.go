@@ -9,8 +9,6 @@ import (
 	"github.com/trilock-project/trilock/internal/serve/replay"
 )
 
-func init() { register(newTestCommand) }
-
 func newTestCommand() *cobra.Command {
 	var flags guardFlags
 	command := &cobra.Command{

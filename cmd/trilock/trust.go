@@ -10,8 +10,6 @@ import (
 	"github.com/trilock-project/trilock/internal/policy"
 )
 
-func init() { register(newTrustCommand) }
-
 func newTrustCommand() *cobra.Command {
 	flags := guardFlags{preset: policy.Coding}
 	command := &cobra.Command{
@@ -31,10 +29,8 @@ func newTrustCommand() *cobra.Command {
 		if !*revoke {
 			return trustProject(command, &flags, file)
 		}
-		if err = engine.Trust(file, nil); err == nil {
-			say(command, "%s now only tightens your policy.\n", terminal.Safe(file))
-		}
-		return err
+		err = engine.Trust(file, nil)
+		return sayIfDone(command, err, "%s now only tightens your policy.\n", terminal.Safe(file))
 	}
 	return command
 }
@@ -60,12 +56,10 @@ func trustProject(command *cobra.Command, flags *guardFlags, file string) error 
 	if err != nil {
 		return err
 	}
-	if answer != "y" && answer != "yes" {
+	if !isYes(answer) {
 		say(command, "Nothing was changed. The file still applies where it tightens.\n")
 		return nil
 	}
-	if err = engine.Trust(file, source); err == nil {
-		say(command, "Trusted, until the file changes.\n")
-	}
-	return err
+	err = engine.Trust(file, source)
+	return sayIfDone(command, err, "Trusted, until the file changes.\n")
 }

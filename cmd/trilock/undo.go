@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,8 +15,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state"
 	"github.com/trilock-project/trilock/internal/undo"
 )
-
-func init() { register(newUndoCommand) }
 
 // mostShown is how many files, and how many problems, an undo lists.
 const mostShown = 40
@@ -130,12 +126,9 @@ func (f *undoFlags) confirm(command *cobra.Command) error {
 	if f.yes {
 		return nil
 	}
-	if !isTerminal(os.Stdin) {
+	if answer, err := askPerson(command, "Go ahead? [y/N] "); err != nil {
 		return errors.New("nothing was changed, since there is no terminal to ask at; add --yes")
-	}
-	say(command, "Go ahead? [y/N] ")
-	answer, _ := bufio.NewReader(command.InOrStdin()).ReadString('\n') // no answer is a no
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+	} else if !isYes(answer) {
 		return errors.New("nothing was changed")
 	}
 	return nil

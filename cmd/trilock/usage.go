@@ -11,8 +11,6 @@ import (
 	"github.com/trilock-project/trilock/internal/state"
 )
 
-func init() { register(newUsageCommand) }
-
 func newUsageCommand() *cobra.Command {
 	var asJSON bool
 	command := storeCommand(&cobra.Command{

@@ -70,8 +70,17 @@ var Claude = &Host{
 	},
 	Handler: Handler{JSON: blockingHandler},
 	off:     setting{key: "disableAllHooks", value: true}, obstacle: claudeObstacle,
-	ServerFiles: []string{"${CLAUDE_CONFIG_DIR:-~}/.claude.json", ".mcp.json"},
-	API:         API{header: "User-Agent", prefix: "claude-cli/", SessionHeader: "X-Claude-Code-Session-Id"},
+	ServerFiles:  []string{"${CLAUDE_CONFIG_DIR:-~}/.claude.json", ".mcp.json"},
+	API:          API{header: "User-Agent", prefix: "claude-cli/", SessionHeader: "X-Claude-Code-Session-Id"},
+	lastingShell: "Bash",
+	Launch: &Launch{
+		Servers:   "api.anthropic.com platform.claude.com console.anthropic.com claude.ai",
+		Variables: "ANTHROPIC_ CLAUDE_ DISABLE_ MAX_THINKING_TOKENS API_TIMEOUT_MS",
+		// Without the first, it refuses to turn its prompts off for root.
+		Env:    "IS_SANDBOX=1 DISABLE_AUTOUPDATER=1 CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		SignIn: ".credentials.json", Copied: "${CLAUDE_CONFIG_DIR:-~}/.claude.json",
+		Shown: "CLAUDE.md keybindings.json agents commands hooks output-styles plugins rules skills *.sh",
+	},
 }
 
 const (

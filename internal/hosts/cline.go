@@ -57,6 +57,11 @@ var Cline = &Host{
 	SetupNote:   "In the editor, also turn on Enable Hooks. Cline's CLI doesn't say why a call was stopped: `trilock status` does.",
 	SandboxNote: "Only Cline's CLI lets a hook rewrite a command, so in the editor commands will be denied.",
 	ServerFiles: []string{"${CLINE_DIR:-~/.cline}/data/settings/cline_mcp_settings.json"},
+	Launch: &Launch{
+		Servers: "api.cline.bot api.anthropic.com api.openai.com openrouter.ai", Variables: "CLINE_ ANTHROPIC_ OPENAI_ OPENROUTER_",
+		Copied: "data/settings/providers.json data/settings/global-settings.json data/settings/cline_mcp_settings.json",
+		Shown:  "agents rules skills workflows",
+	},
 }
 
 // Cline goes by the answer alone, and runs the call if there is none.

@@ -42,6 +42,12 @@ var Codex = &Host{
 		`sandbox_mode = "danger-full-access".`,
 	ServerFiles: []string{codexFolder + "/config.toml", ".codex/config.toml"},
 	API:         API{header: "Originator", prefix: "codex", SessionHeader: "Session-Id"},
+	Launch: &Launch{
+		Servers: "api.openai.com chatgpt.com auth.openai.com", Variables: "OPENAI_ CODEX_",
+		// No sandbox can start inside another.
+		Args:   "-c sandbox_mode=danger-full-access -c check_for_update_on_startup=false",
+		SignIn: "auth.json", Copied: "config.toml", Shown: "AGENTS.md AGENTS.override.md agents prompts rules skills *.config.toml",
+	},
 }
 
 const codexFolder = "${CODEX_HOME:-~/.codex}"

@@ -79,6 +79,12 @@ var Copilot = &Host{
 	Handler:     Handler{JSON: `{"type": "command", "command": "", "timeout": 86400}`, flat: true, FailsOpen: true},
 	off:         setting{key: "disableAllHooks", value: true},
 	ServerFiles: []string{copilotFolder + "/mcp-config.json"},
+	Launch: &Launch{
+		Servers: `api.github.com api.githubcopilot.com api.individual.githubcopilot.com api.business.githubcopilot.com
+				api.enterprise.githubcopilot.com`,
+		Variables: "COPILOT_", Copied: "config.json",
+		Shown: "settings.json mcp-config.json copilot-instructions.md agents skills",
+	},
 }
 
 const copilotFolder = "${COPILOT_HOME:-~/.copilot}"

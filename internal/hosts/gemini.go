@@ -59,6 +59,11 @@ var Gemini = &Host{
 	Handler: Handler{JSON: `{"name": "", "type": "command", "command": "", "timeout": 86400000}`, FailsOpen: true, Expands: true},
 	off:     setting{key: "hooksConfig.enabled", value: false, reachesManaged: true}, obstacle: geminiObstacle,
 	ServerFiles: []string{geminiFolder + "/settings.json", ".gemini/settings.json"}, URLKey: "httpUrl",
+	Launch: &Launch{
+		Servers:   "generativelanguage.googleapis.com cloudcode-pa.googleapis.com oauth2.googleapis.com www.googleapis.com",
+		Variables: "GEMINI_ GOOGLE_", Env: "GEMINI_CLI_TRUST_WORKSPACE=true", // else it runs no hook
+		SignIn: "oauth_creds.json", Copied: "google_accounts.json", Shown: "GEMINI.md .env agents commands extensions policies skills",
+	},
 }
 
 const geminiFolder = "${GEMINI_CLI_HOME:-~}/.gemini"

@@ -46,6 +46,8 @@ type Host struct {
 	spellings func(name string) []string
 	// ownFolders returns, for a session's transcript, where the host has its agent keep notes and what it has it read.
 	ownFolders func(transcript, session string) (notes, readable []string)
+	// lastingShell is the tool, if any, whose commands start in the folder where the last one ended.
+	lastingShell string
 	// Wrapper is the tag, if any, that the host puts around each part of a result from outside.
 	Wrapper string
 	// GitBash says that on Windows it runs commands and hooks in Git Bash, and not in PowerShell.
@@ -77,6 +79,8 @@ type Host struct {
 
 	// API is how the host calls a model.
 	API API
+	// Launch is nil for a host that can't be launched.
+	Launch *Launch
 }
 
 type managedFiles struct{ linux, darwin, windows string }

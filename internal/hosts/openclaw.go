@@ -68,6 +68,10 @@ var OpenClaw = &Host{
 	controls: []string{openClawFolder + "/extensions", openClawFolder + "/.env", openClawSettings},
 	register: registerInOpenClaw, obstacle: openClawObstacle,
 	SetupNote: "Restart OpenClaw's gateway.",
+	Launch: &Launch{
+		Servers: "api.anthropic.com api.openai.com openrouter.ai", Variables: "OPENCLAW_ ANTHROPIC_ OPENAI_ OPENROUTER_",
+		Shown: ".env skills", Enables: "openclaw.json",
+	},
 }
 
 const (

@@ -24,6 +24,13 @@ var OpenCode = &Host{
 	plugin: []pluginFile{{path: openCodeFolder + "/plugins/trilock.js", text: openCodePlugin, javaScript: true}},
 	// Another plugin could change a call after it was judged.
 	controls: []string{openCodeFolder + "/plugins", openCodeFolder + "/plugin"},
+	Launch: &Launch{
+		Servers:   "opencode.ai models.dev api.anthropic.com api.openai.com",
+		Variables: "OPENCODE_ ANTHROPIC_ OPENAI_ XDG_CONFIG_HOME= npm_config_offline=",
+		Data:      "~/.local/share/opencode", SignIn: "~/.local/share/opencode/auth.json",
+		// Without its packages, it installs them before it starts.
+		Shown: "opencode.json opencode.jsonc AGENTS.md agent* command* skill* node_modules package*.json",
+	},
 }
 
 const openCodeFolder = "${XDG_CONFIG_HOME:-~/.config}/opencode"

@@ -57,6 +57,11 @@ var Qwen = &Host{
 	Handler:     Handler{JSON: `{"type": "command", "command": "", "timeout": 86400000}`, FailsOpen: true, Expands: true},
 	off:         setting{key: "disableAllHooks", value: true, reachesManaged: true},
 	ServerFiles: []string{qwenFolder + "/settings.json", ".qwen/settings.json"}, URLKey: "httpUrl",
+	Launch: &Launch{
+		Servers:   "dashscope.aliyuncs.com dashscope-intl.aliyuncs.com coding.dashscope.aliyuncs.com chat.qwen.ai portal.qwen.ai",
+		Variables: "QWEN_ OPENAI_ DASHSCOPE_ BAILIAN_",
+		SignIn:    "oauth_creds.json", Shown: "QWEN.md .env agents commands extensions skills",
+	},
 }
 
 const qwenFolder = "${QWEN_HOME:-~/.qwen}"

@@ -57,7 +57,7 @@ func prepare(request Request) (*prepared, error) {
 	p := &prepared{Request: request, choices: 1}
 	var limit int64
 	var wantsUsage, miscased bool
-	gjson.ParseBytes(request.Body).ForEach(func(key, value gjson.Result) bool {
+	for key, value := range gjson.ParseBytes(request.Body).ForEach {
 		switch key.Str {
 		case "model":
 			p.model = value
@@ -78,8 +78,7 @@ func prepare(request Request) (*prepared, error) {
 		default: // servers written in Go ignore a key's case
 			miscased = miscased || strings.EqualFold(key.Str, "model")
 		}
-		return true
-	})
+	}
 	if miscased {
 		return nil, ErrBadRequest
 	}

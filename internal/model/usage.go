@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/trilock-project/trilock/internal/state/quota"
@@ -59,7 +60,7 @@ func (m *meter) whole(reply gjson.Result) {
 
 // event reports whether the event gave usage.
 func (m *meter) event(event gjson.Result) (usage bool) {
-	event.ForEach(func(key, value gjson.Result) bool {
+	for key, value := range event.ForEach {
 		switch key.Str {
 		case "message": // message_start, whose output count is only the first token
 			m.read(value.Get("usage"))
@@ -75,8 +76,7 @@ func (m *meter) event(event gjson.Result) (usage bool) {
 				m.finished = m.finished || choice.Get("finish_reason").Str != ""
 			}
 		}
-		return true
-	})
+	}
 	m.final = m.final || usage
 	return usage
 }
@@ -90,12 +90,11 @@ func textLength(value gjson.Result, depth int) (length int64) {
 	if value.Type != gjson.JSON || depth == 0 {
 		return int64(len(value.Str))
 	}
-	value.ForEach(func(key, inner gjson.Result) bool {
+	for key, inner := range value.ForEach {
 		if key.Str != "type" {
 			length += textLength(inner, depth-1)
 		}
-		return true
-	})
+	}
 	return length
 }
 

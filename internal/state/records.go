@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"time"
 
@@ -25,6 +26,25 @@ const (
 // Records returns one page of the audit log.
 func (s *Store) Records(ctx context.Context, f audit.Filter) (audit.Page, error) {
 	return read(ctx, s, func(tx store.Tx) (audit.Page, error) { return audit.List(tx, s.log.Keyed(f)), f.Validate() })
+}
+
+// NewestFirst yields all the records that a filter selects. It ends at the first error.
+func (s *Store) NewestFirst(ctx context.Context, f audit.Filter) iter.Seq2[audit.Record, error] {
+	return func(yield func(audit.Record, error) bool) {
+		for f, more := f, true; more; {
+			page, err := s.Records(ctx, f)
+			if err != nil {
+				yield(audit.Record{}, err)
+				return
+			}
+			for _, record := range page.Records {
+				if !yield(record, nil) {
+					return
+				}
+			}
+			f.Before, more = page.Next, page.Next != 0
+		}
+	}
 }
 
 // RecordsByID returns those of some records that are there, each call with its result.
@@ -186,12 +206,8 @@ func (s *Store) Prune(ctx context.Context, before time.Time, by string) (total i
 		return 0, err
 	}
 	// Recorded first, so that no crash leaves a pruning that nobody owns.
-	err = insist(func() error {
-		return s.write(ctx, nil, func(b *batch) error {
-			b.admin(by, "prune", audit.Record{Details: "records from before " + before.UTC().Format(time.RFC3339)})
-			return nil
-		})
-	})
+	details := "records from before " + before.UTC().Format(time.RFC3339)
+	err = insist(func() error { return s.Admin(ctx, by, "prune", "", details) })
 	for after, more := int64(0), true; more && err == nil; time.Sleep(pruneGap) {
 		var pruned, reached int64
 		err = insist(func() error {

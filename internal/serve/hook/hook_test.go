@@ -20,6 +20,7 @@ import (
 
 	"github.com/trilock-project/trilock/internal/engine"
 	"github.com/trilock-project/trilock/internal/hosts"
+	"github.com/trilock-project/trilock/internal/isolate"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/testenv"
 )
@@ -382,7 +383,7 @@ func TestQuoteIsExactInARealShell(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Property(t, func(t *rapid.T) {
 		words := rapid.SliceOfN(word, 1, 4).Draw(t, "words")
-		shell := exec.Command("/bin/sh", "-c", `printf '%s\0' `+Quote(words...))
+		shell := exec.Command("/bin/sh", "-c", `printf '%s\0' `+isolate.Quote(words...))
 		shell.Dir, shell.Env = dir, []string{"PATH=" + dir}
 		if got, err := shell.Output(); err != nil || string(got) != strings.Join(words, "\x00")+"\x00" {
 			t.Fatalf("got %q, %v", got, err)

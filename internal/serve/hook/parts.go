@@ -56,10 +56,9 @@ func split(e *hosts.Event) *result {
 func (r *result) addTexts(parent gjson.Result, key string, value gjson.Result) {
 	switch {
 	case value.Type == gjson.JSON:
-		value.ForEach(func(name, member gjson.Result) bool {
+		for name, member := range value.ForEach {
 			r.addTexts(value, name.Str, member)
-			return true
-		})
+		}
 	case value.Type != gjson.String, isShape(key, value.Str, r.builtIn):
 	case isMedia(parent, key, value.Str):
 		r.Add(document.Media, "", value)

@@ -123,7 +123,7 @@ func (s *sandboxedCall) input(decision engine.Decision) []byte {
 	lines := s.event.Commands()
 	for i, command := range lines {
 		words := slices.Concat([]string{s.program, "run"}, s.request.Words(), s.flags, []string{"--", Bash, "-c", "--", command})
-		lines[i] = "exec " + Quote(words...) + rewriteEnd + command
+		lines[i] = "exec " + isolate.Quote(words...) + rewriteEnd + command
 	}
 	return s.event.WithCommands(lines)
 }
@@ -131,8 +131,5 @@ func (s *sandboxedCall) input(decision engine.Decision) []byte {
 // isRewritten reports an event that repeats a command which the hook has judged and put in the sandbox.
 // If a model wrote such a command itself, the earlier event has put that in the sandbox too.
 func (h *Hook) isRewritten(e *hosts.Event) bool {
-	return h.sandbox != nil && e.AfterRewrite && strings.HasPrefix(e.Command(), "exec "+Quote(h.sandbox.program, "run", door.Flag)+" ")
+	return h.sandbox != nil && e.AfterRewrite && strings.HasPrefix(e.Command(), "exec "+isolate.Quote(h.sandbox.program, "run", door.Flag)+" ")
 }
-
-// Quote returns a POSIX shell command that has exactly these words.
-func Quote(words ...string) string { return isolate.Quote(words...) }

@@ -34,7 +34,7 @@ import (
 // Names lists the hosts that can be launched.
 func Names() (names []string) {
 	for _, host := range hosts.All {
-		if host.Launch() != nil {
+		if host.Launch != nil {
 			names = append(names, host.Name)
 		}
 	}
@@ -53,7 +53,7 @@ type launch struct {
 
 // Run starts the host with the command's arguments. The flags are those of the guard, for its hook.
 func Run(ctx context.Context, guard *engine.Guard, host *hosts.Host, flags hook.Flags, command sandbox.Command) (result sandbox.Result, err error) {
-	l := &launch{host: host, needs: host.Launch(), workspace: guard.Workspace(), command: command}
+	l := &launch{host: host, needs: host.Launch, workspace: guard.Workspace(), command: command}
 	switch {
 	case l.needs == nil:
 		return result, fmt.Errorf("%s can't be launched; name one of %s", host.Title, strings.Join(Names(), ", "))
@@ -209,8 +209,8 @@ func (l *launch) replaceOwn(name string, content []byte) error {
 // of hooks or plugins is read-only whole, since another one there could change a call after it was judged.
 func (l *launch) showEdited(line string) error {
 	edits, err := l.host.Edit(line, "")
-	if err == nil && l.host == hosts.OpenClaw && filepath.Base(edits[len(edits)-1].Path) != "openclaw.json" {
-		return errors.New("the plugin can't be enabled in an openclaw.json that isn't plain JSON")
+	if err == nil && l.needs.Enables != "" && filepath.Base(edits[len(edits)-1].Path) != l.needs.Enables {
+		return fmt.Errorf("the plugin can't be enabled, since %s isn't plain JSON", l.needs.Enables)
 	}
 	for _, edit := range edits {
 		text := cmp.Or(string(edit.Content), "{}")

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/trilock-project/trilock/internal/hosts"
+	"github.com/trilock-project/trilock/internal/isolate"
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/serve/hook"
 	"github.com/trilock-project/trilock/internal/state"
@@ -108,7 +109,7 @@ func program() (string, error) {
 const fallback = " || { echo 'Trilock blocked this, because its hook failed.' >&2; exit 2; }"
 
 func join(host *hosts.Host, words []string) (string, error) {
-	line := hook.Quote(words...)
+	line := isolate.Quote(words...)
 	switch {
 	case host.Handler.Expands && strings.Contains(line, "$"):
 		return "", fmt.Errorf("a $ can't be kept in %s's settings, which expand it: %s", host.Title, line)

@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/trilock-project/trilock/internal/hosts"
+	"github.com/trilock-project/trilock/internal/serve/hook"
 )
 
 // A Status says whether a host's hook guards a session started in the current folder.
@@ -29,15 +30,25 @@ type Setup struct {
 	Policy, Store, Server string
 }
 
-func setupOf(saved hosts.Settings) Setup {
-	words, _ := shell.Fields(filepath.ToSlash(strings.TrimSuffix(saved.Command, fallback)), nil) // a broken line is reported by prove
+// FlagsOf reads the flags in an installed hook's command line.
+func FlagsOf(saved hosts.Settings) (hook.Flags, error) {
+	line, _, _ := strings.Cut(saved.Command, " || {") // where a fallback starts
+	words, err := shell.Fields(filepath.ToSlash(line), nil)
 	valueOf := func(flag string) string {
 		if i := slices.Index(words, flag); i >= 0 && i+1 < len(words) {
 			return words[i+1]
 		}
 		return ""
 	}
-	return Setup{saved.IsManaged, slices.Contains(words, "--sandbox"), valueOf("--policy"), valueOf("--store"), valueOf("--server")}
+	return hook.Flags{
+		Policy: valueOf("--policy"), Store: valueOf("--store"), Server: valueOf("--server"), KeyFile: valueOf("--key-file"),
+		Agent: valueOf("--agent"), Role: valueOf("--role"), Ask: valueOf("--ask"), Sandbox: slices.Contains(words, "--sandbox"),
+	}, err
+}
+
+func setupOf(saved hosts.Settings) Setup {
+	flags, _ := FlagsOf(saved) // a broken line is reported by prove
+	return Setup{saved.IsManaged, flags.Sandbox, flags.Policy, flags.Store, flags.Server}
 }
 
 // Statuses reports on each host that this machine has. It runs each installed hook once, with a

@@ -3,13 +3,13 @@ package install
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/trilock-project/trilock/internal/analyze/urls"
 	"github.com/trilock-project/trilock/internal/hosts/settings"
 )
 
@@ -95,17 +95,16 @@ func (v *visit) wrapRemote(e entry) error {
 	case e.Get("oauth").Exists() || e.Get("auth").Exists() || e.Get("authProviderType").Exists() || e.Get("headersHelper").Exists():
 		v.note(e.name(), "NOT GUARDED: the client has its own sign-in settings for it; remove them, use --remote, and run `trilock mcp login URL`")
 		return nil
-	case !v.Remote && len(headers.Map()) == 0 && (err != nil || !isLocal(parsed.Hostname())):
+	case !v.Remote && len(headers.Map()) == 0 && (err != nil || !urls.IsLoopback(parsed.Hostname())):
 		v.note(e.name(), "NOT GUARDED: it may need OAuth; use --remote, and if it does, `trilock mcp login URL`")
 		return nil
 	}
 	args := append(v.prefix(e.name()), "--url", address)
 	var errs []error
-	headers.ForEach(func(name, value gjson.Result) bool {
+	for name, value := range headers.ForEach {
 		variable := headerVariable + strings.ToUpper(strings.ReplaceAll(name.Str, "-", "_"))
 		args, errs = append(args, "--header-env", name.Str+"="+variable), append(errs, e.set(value.String(), "env", variable))
-		return true
-	})
+	}
 	errs = append(errs, e.set(v.Program, "command"), e.set(args, "args"))
 	if e.Get("type").Exists() {
 		errs = append(errs, e.set("stdio", "type"))
@@ -114,11 +113,6 @@ func (v *visit) wrapRemote(e entry) error {
 	e.delete("headers")
 	v.note(e.name(), "wrapped")
 	return errors.Join(errs...)
-}
-
-func isLocal(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
 func (v *visit) unwrapRemote(e entry, args []string) error {

@@ -33,9 +33,8 @@ const (
 func (g *gate) judge(ctx context.Context, r *routes, name string, c policy.Connection) (finish func(failed bool, details string), err error) {
 	decision, record := g.decide(ctx, r, name, c)
 	if decision.RequestID != "" && decision.Verdict == engine.Ask {
-		waiting, stop := context.WithDeadline(ctx, g.announce(name, decision))
-		defer stop()
-		if r.guard.AwaitAnswer(waiting, decision.RequestID) {
+		wait := time.Until(g.announce(name, decision))
+		if answered, _ := r.guard.Await(ctx, decision.RequestID, wait); answered { // else it stays held
 			decision, record = g.decide(ctx, r, name, c)
 		}
 	}

@@ -161,7 +161,7 @@ func (e *exam) plantVariables() (remove func()) {
 
 func (e *exam) isSecret(name, value string) bool {
 	words := strings.Split(strings.ToUpper(name), "_")
-	_, found := plainRedactor().Text(name+"="+value, redact.Secrets)
+	_, found := new(redact.Redactor).Text(name+"="+value, redact.Secrets)
 	return len(found) > 0 || slices.Contains(secretVariables(e.policy), name) ||
 		slices.Contains([]string{"TOKEN", "SECRET", "PASSWORD", "KEY", "APIKEY"}, words[len(words)-1])
 }

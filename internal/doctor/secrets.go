@@ -5,17 +5,10 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/trilock-project/trilock/internal/content/redact"
 	"github.com/trilock-project/trilock/internal/engine"
 )
-
-// plainRedactor has none of the policy's exceptions.
-var plainRedactor = sync.OnceValue(func() *redact.Redactor {
-	redactor, _ := redact.New(redact.Config{}) // only a pattern can be wrong
-	return redactor
-})
 
 // secretVariables are those that the policy itself takes secrets from.
 func secretVariables(p *engine.Policy) (names []string) {
@@ -82,7 +75,7 @@ func (r Report) withoutSecrets(secrets []string) Report {
 		for _, secret := range secrets {
 			check.Detail = strings.ReplaceAll(check.Detail, secret, "[hidden]")
 		}
-		r.Checks[i].Detail, _ = plainRedactor().Text(check.Detail, redact.Secrets)
+		r.Checks[i].Detail, _ = new(redact.Redactor).Text(check.Detail, redact.Secrets) // with none of the policy's exceptions
 	}
 	return r
 }

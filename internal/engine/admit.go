@@ -55,14 +55,10 @@ func (g *Guard) pending(ctx context.Context, call Call) *pendingCall {
 
 // Refuse records a call as denied for a cause that only its way in can see.
 func (g *Guard) Refuse(ctx context.Context, call Call, rule, reason string) Decision {
-	return g.admit(ctx, call, func(*activePolicy) (policy.Judgement, error) {
+	deny := func(*activePolicy) (policy.Judgement, error) {
 		return policy.Judgement{Verdict: Deny, Rule: rule, Reason: reason}, nil
-	})
-}
-
-// admit is [Guard.Admit] with another way to judge.
-func (g *Guard) admit(ctx context.Context, call Call, judge func(*activePolicy) (policy.Judgement, error)) Decision {
-	return g.admitAll(ctx, []*pendingCall{{guard: g, call: call, judge: judge}})[0]
+	}
+	return g.admitAll(ctx, []*pendingCall{{guard: g, call: call, judge: deny}})[0]
 }
 
 func (g *Guard) admitAll(ctx context.Context, batch []*pendingCall) []Decision {

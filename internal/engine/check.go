@@ -25,13 +25,18 @@ func (g *Guard) Check(ctx context.Context, call Call) (decision Decision) {
 	return decisionOf(judgement)
 }
 
-// request is the call as the judge sees it, with the kinds of arguments that nobody has declared inferred.
-func (g *Guard) request(active *activePolicy, call Call) policy.Request {
-	caller := active.actor(call.Caller)
-	request := policy.Request{
-		Tool: call.Tool, Agent: caller.Agent, Role: caller.Role, User: caller.User, Dir: call.Dir,
-		JSON: call.Arguments, Declared: g.declaration(call), Implied: slices.Clip(call.Implied),
+// request is the call as the judge sees it.
+func (r *activePolicy) request(call Call) policy.Request {
+	who := r.actor(call.Caller)
+	return policy.Request{
+		Tool: call.Tool, Agent: who.Agent, Role: who.Role, User: who.User, Dir: call.Dir, JSON: call.Arguments,
 	}
+}
+
+// request adds what the tool declares, and infers the kinds of the arguments that nobody has declared.
+func (g *Guard) request(active *activePolicy, call Call) policy.Request {
+	request := active.request(call)
+	request.Declared, request.Implied = g.declaration(call), slices.Clip(call.Implied)
 	if !call.Infer && request.Declared != nil || len(call.Arguments) > analyze.MaxSize {
 		return request
 	}
@@ -67,4 +72,12 @@ func decisionOf(judgement policy.Judgement) Decision {
 		decision.Operations = []Operation{}
 	}
 	return decision
+}
+
+// Offers reports whether the call's tool belongs in its caller's list of tools. The arguments are not read.
+func (g *Guard) Offers(ctx context.Context, call Call) bool {
+	active := g.refreshed(ctx)
+	request := active.request(call)
+	request.Declared = g.declaration(call)
+	return active.Offers(request)
 }

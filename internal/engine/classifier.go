@@ -25,8 +25,7 @@ func (g *Guard) withClassifier(ctx context.Context, active *activePolicy, text s
 	if classifier == nil || scan.Injection || text == "" {
 		return scan
 	}
-	secrets, _ := g.place.Secrets.Current()
-	redacted, _ := active.Redactor().With(secrets).Text(text, redact.Secrets)
+	redacted, _ := active.ResultRedactor().Text(text, redact.Secrets)
 	flagged, answered := classify(ctx, *classifier, redacted, from)
 	switch {
 	case !answered:

@@ -7,7 +7,6 @@ import (
 
 	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/policy"
-	"github.com/trilock-project/trilock/internal/state"
 )
 
 // A Finish records how something that was allowed has ended.
@@ -25,11 +24,6 @@ type Command struct {
 func (c Command) call() Call {
 	arguments, _ := json.Marshal(map[string]string{"command": c.Line})
 	return Call{Tool: "run", Arguments: arguments, Caller: c.Caller, Dir: c.Dir}
-}
-
-func (r *activePolicy) request(call Call) policy.Request {
-	who := r.actor(call.Caller)
-	return policy.Request{Tool: call.Tool, Agent: who.Agent, Role: who.Role, User: call.User, Dir: call.Dir, JSON: call.Arguments}
 }
 
 // AdmitCommand is [Guard.Admit] for a sandboxed command. [policy.Judge.Command] says how it differs.
@@ -82,35 +76,16 @@ func (g *Guard) Connect(ctx context.Context, c Connection) (Decision, Finish) {
 	return g.admitSandboxed(ctx, &pendingCall{guard: g, call: call, judge: judge, unmonitored: true})
 }
 
-// AwaitAnswer reports whether a person answers a stored request before ctx is done.
-func (g *Guard) AwaitAnswer(ctx context.Context, requestID string) bool {
-	ledger, err := g.ledger()
-	if err != nil {
-		return false
-	}
-	request, err := ledger.Wait(ctx, requestID)
-	return err == nil && request.Answer != ""
-}
-
 func (g *Guard) admitSandboxed(ctx context.Context, p *pendingCall) (Decision, Finish) {
 	// The command has the terminal, so any question is stored.
 	p.call.Approver = func(context.Context, Question) (Answer, string, error) { return Decline, "", ErrNobody }
 	call, decision := p.call, g.admitAll(ctx, []*pendingCall{p})[0]
 	started := time.Now()
 	return decision, func(failed bool, details string) error {
-		ledger, err := g.ledger()
-		if err != nil {
-			return err
-		}
-		result := state.Result{
-			Actor: g.current.Load().actor(call.Caller), CallID: decision.ID, Tool: call.Tool,
-			Status: state.StatusOK, Duration: time.Since(started), Details: details,
-			Changes: g.noteChanges(ctx, g.current.Load(), call, decision.ID),
-		}
-		if failed {
-			result.Status = state.StatusError
-		}
-		return ledger.Finish(context.WithoutCancel(ctx), result)
+		active := g.current.Load()
+		result := Result{Call: call, ID: decision.ID, Failed: failed, Duration: time.Since(started)}
+		changes := g.noteChanges(ctx, active, call, decision.ID)
+		return g.recordEnding(context.WithoutCancel(ctx), active, result, changes, details)
 	}
 }
 

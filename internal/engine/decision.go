@@ -1,11 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/trilock-project/trilock/internal/policy"
+	"github.com/trilock-project/trilock/internal/state"
 )
 
 // A Decision is a verdict with its grounds. The root package's Decision has the same fields, and documents them.
@@ -61,4 +64,47 @@ func denyOnPanic(decision *Decision) {
 	if cause := recover(); cause != nil {
 		*decision = failure(cause)
 	}
+}
+
+// ForUser tells an end user that a call wasn't made, without its rule, its reason or a command to
+// run. It is empty for an allowed call. The language is that of the user's attribute `language`,
+// else the given tag's, such as zh-CN, else the policy's.
+func (g *Guard) ForUser(decision Decision, user *User, language string) string {
+	refusals := g.Policy().Refusals
+	var own, usual policy.Wording
+	switch {
+	case decision.Allowed():
+		return ""
+	case decision.Verdict == Ask:
+		own, usual = refusals.Held, policy.Wording{
+			English: "This needs to be approved by our team first. We have passed it on to them.",
+			Chinese: "这项操作需要工作人员先行审核，我们已为您提交。",
+		}
+	case decision.Rule == state.RuleDeclined:
+		own, usual = refusals.Declined, policy.Wording{
+			English: "Sorry, our team has looked at this request and couldn't approve it.",
+			Chinese: "抱歉，工作人员审核后未能批准这项请求。",
+		}
+	case decision.RetryAfter > 0, decision.Rule == state.RuleQuota, decision.Rule == state.RuleTooManyWaiting:
+		own, usual = refusals.Limited, policy.Wording{
+			English: "Sorry, you have reached a limit for now. Please try again later.",
+			Chinese: "抱歉，您暂时已达到使用上限，请稍后再试。",
+		}
+	case decision.Rule == state.RulePaused, decision.Rule == policy.RuleError:
+		own, usual = refusals.Failed, policy.Wording{
+			English: "Sorry, this isn't available right now. Please try again later.",
+			Chinese: "抱歉，该服务暂时不可用，请稍后再试。",
+		}
+	default:
+		own, usual = refusals.Denied, policy.Wording{English: "Sorry, I can't do that here.", Chinese: "抱歉，我无法在这里为您办理这项操作。"}
+	}
+	if user != nil {
+		named, _ := user.Attributes["language"].(string)
+		language = cmp.Or(named, language)
+	}
+	chosen := policy.English
+	if strings.HasPrefix(strings.ToLower(cmp.Or(language, string(refusals.Language))), string(policy.Chinese)) {
+		chosen = policy.Chinese
+	}
+	return cmp.Or(own.In(chosen), usual.In(chosen))
 }

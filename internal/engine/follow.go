@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/trilock-project/trilock/internal/policy"
 	"github.com/trilock-project/trilock/internal/state/audit"
+	"github.com/trilock-project/trilock/internal/state/central"
 )
 
 // A policyFile is where a guard's policy comes from.
@@ -87,4 +89,55 @@ func (g *Guard) reload(ctx context.Context) {
 		g.options.OnReload(err)
 	}
 	_ = g.Raise(ctx, Caller{Agent: "trilock", Source: "policy"}, event) // a store that fails denies the calls too
+}
+
+// stamps are those of a policy's file, of the files that it leads to, of the project's file and of the trust in that.
+type stamps struct{ own, included, project, trust stamp }
+
+func (g *Guard) stamps(own stamp) stamps {
+	all := stamps{own: own}
+	if active := g.current.Load(); active != nil {
+		all.included = stampOf(active.included...)
+	}
+	if file := g.projectFile(); file != "" {
+		all.project, all.trust = stampOf(file), stampOf(memoryFile(trustName(file)))
+	}
+	return all
+}
+
+// Dial returns a guard with the policy, audit log, approvals and quotas of the server at address.
+func Dial(ctx context.Context, address, keyFile string, options Options) (*Guard, error) {
+	key, err := os.ReadFile(keyFile)
+	if err != nil {
+		return nil, fmt.Errorf("read the agent's key: %w", err)
+	}
+	g, err := newGuard(options, keyFile)
+	if err != nil {
+		return nil, err
+	}
+	if g.central, err = central.NewClient(address, strings.Trim(string(key), "\ufeff \t\r\n")); err != nil {
+		return nil, err
+	}
+	if err := g.fetchPolicy(ctx); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *Guard) fetchPolicy(ctx context.Context) error {
+	terms, err := g.central.Terms(ctx)
+	if err != nil {
+		return err
+	}
+	fetched, err := policy.ParseShared(terms.Policy)
+	if err != nil {
+		return err
+	}
+	r, err := g.activate(fetched)
+	if err != nil {
+		return err
+	}
+	r.agent, r.role, r.settings.PolicyHash = terms.Agent, terms.Role, terms.Version
+	g.current.Store(r)
+	return nil
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -73,8 +72,7 @@ func (g *Guard) Inspect(ctx context.Context, result Result) (inspection Inspecti
 
 func (g *Guard) inspect(ctx context.Context, active *activePolicy, result Result) (Inspection, error) {
 	p := active.Policy()
-	secrets, _ := g.place.Secrets.Current()
-	redactor := active.Redactor().With(secrets)
+	redactor := active.ResultRedactor()
 	hidden := p.Redact.Results
 	if p.Hiding().StandIns && !result.Editing {
 		hidden &^= redact.Personal
@@ -138,9 +136,7 @@ func (g *Guard) mayBeEdited(active *activePolicy, result Result) bool {
 	if len(ops) == 0 {
 		return result.BuiltIn
 	}
-	usesFiles := slices.ContainsFunc(ops, func(op Operation) bool {
-		return strings.HasPrefix(string(op.Verb), "file:") || op.Verb == operation.ShellExecute
-	})
+	usesFiles := operation.AnyIn(ops, "file") || operation.Any(ops, operation.ShellExecute)
 	return usesFiles && !operation.Any(ops, operation.NetworkOutbound)
 }
 

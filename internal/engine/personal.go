@@ -123,17 +123,19 @@ func ownTexts(result Result, parts []Part, ownRows bool) (texts []string) {
 const maxRecordDepth = 6
 
 // hasMember reports an object that names a user, under a key that may stand for one.
-func hasMember(object gjson.Result, id string) (found bool) {
+func hasMember(object gjson.Result, id string) bool {
 	if !object.IsObject() {
 		return false
 	}
-	object.ForEach(func(key, value gjson.Result) bool {
+	for key, value := range object.ForEach {
 		name := strings.ToLower(key.Str)
 		// A number under `id` may as well be an order's.
-		found = value.Type != gjson.JSON && value.String() == id && (namesOwner(name) || name == "id" && strings.Trim(id, "0123456789") != "")
-		return !found
-	})
-	return found
+		namesUser := namesOwner(name) || name == "id" && strings.Trim(id, "0123456789") != ""
+		if namesUser && value.Type != gjson.JSON && value.String() == id {
+			return true
+		}
+	}
+	return false
 }
 
 // namesOwner reports a key such as customer or user_id, and not one such as user_count.
@@ -145,4 +147,19 @@ func namesOwner(key string) bool {
 		}
 	}
 	return false
+}
+
+// Hider returns what hides in a text all that would be hidden in a tool's result, for text that
+// goes to a model outside any conversation.
+func (g *Guard) Hider(caller Caller) (func(text string) string, error) {
+	hiding := g.Policy().Hiding()
+	if hiding.StandIns {
+		hiding.Results &^= redact.Personal
+	}
+	redactor := g.current.Load().ResultRedactor()
+	conceal, err := g.Concealer(caller)
+	return func(text string) string {
+		hidden, _ := redactor.Text(text, hiding.Results)
+		return conceal(hidden)
+	}, err
 }

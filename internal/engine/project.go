@@ -19,20 +19,6 @@ func (g *Guard) projectFile() string {
 // trustName is what the trusted text of a project's file is remembered under. No path looks like it.
 func trustName(file string) string { return "trusted " + file }
 
-// stamps are those of a policy's file, of the files that it leads to, of the project's file and of the trust in that.
-type stamps struct{ own, included, project, trust stamp }
-
-func (g *Guard) stamps(own stamp) stamps {
-	all := stamps{own: own}
-	if active := g.current.Load(); active != nil {
-		all.included = stampOf(active.included...)
-	}
-	if file := g.projectFile(); file != "" {
-		all.project, all.trust = stampOf(file), stampOf(memoryFile(trustName(file)))
-	}
-	return all
-}
-
 // withProject lays the project's file over p.
 func (g *Guard) withProject(p *Policy, file string) (*Policy, error) {
 	source, err := whenSaved(func() ([]byte, error) { return policy.ReadProject(file) }, file)

@@ -10,6 +10,7 @@ import (
 	"github.com/trilock-project/trilock/internal/analyze"
 	"github.com/trilock-project/trilock/internal/analyze/sql"
 	"github.com/trilock-project/trilock/internal/content/document"
+	"github.com/trilock-project/trilock/internal/operation"
 )
 
 // kindQueryError counts among a result's redactions.
@@ -36,8 +37,7 @@ func (g *Guard) retoldError(active *activePolicy, result Result) []Part {
 	}
 	tool, _ := active.Policy().For(agentOf(result.Caller)).Tool(result.Tool, g.declaration(result.Call))
 	takesSQL := slices.ContainsFunc(slices.Collect(maps.Values(tool.Arguments)), analyze.Kind.IsSQL)
-	usesDatabase := func(op Operation) bool { return strings.HasPrefix(string(op.Verb), "database:") }
-	if !takesSQL && !slices.ContainsFunc(g.operationsOf(active, result), usesDatabase) {
+	if !takesSQL && !operation.AnyIn(g.operationsOf(active, result), "database") {
 		return nil
 	}
 	var texts []string

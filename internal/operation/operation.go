@@ -4,6 +4,7 @@ package operation
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // An Operation is one thing that a call would do.
@@ -93,6 +94,11 @@ func Any(ops []Operation, verbs ...Verb) bool {
 	return slices.ContainsFunc(ops, func(op Operation) bool { return slices.Contains(verbs, op.Verb) })
 }
 
+// AnyIn reports whether the verb of one of ops is in an area, such as "database".
+func AnyIn(ops []Operation, area string) bool {
+	return slices.ContainsFunc(ops, func(op Operation) bool { return op.Verb.In(area) })
+}
+
 // Complete reports whether ops name every file that their call may change. A folder stands for all that it holds.
 func Complete(ops []Operation) bool {
 	return !slices.ContainsFunc(ops, func(op Operation) bool { return op.Opaque })
@@ -125,4 +131,20 @@ const (
 // Refuse returns a [Refusal] under a stable rule name.
 func Refuse(rule, format string, args ...any) error {
 	return &Refusal{Rule: rule, Reason: fmt.Sprintf(format, args...)}
+}
+
+// UnmarshalText reads the verb and target that [Operation.MarshalText] writes.
+func (o *Operation) UnmarshalText(text []byte) error {
+	verb, target, _ := strings.Cut(string(text), " ")
+	*o = Operation{Verb: Verb(verb), Target: target}
+	return nil
+}
+
+// Strings returns each operation as text.
+func Strings(ops []Operation) []string {
+	texts := make([]string, len(ops))
+	for i, op := range ops {
+		texts[i] = op.String()
+	}
+	return texts
 }

@@ -121,6 +121,12 @@ func (v Verb) OnlyReads() bool {
 		strings.HasSuffix(string(v), ":read") && v.IsCustom()
 }
 
+// In reports whether v's first segment is area, such as "file".
+func (v Verb) In(area string) bool {
+	first, _, _ := strings.Cut(string(v), ":")
+	return first == area
+}
+
 // IsCustom reports a verb that an application has made up, such as refund:create. Its first segment is no built-in one.
 func (v Verb) IsCustom() bool {
 	area, _, refined := strings.Cut(string(v), ":")

@@ -27,7 +27,7 @@ func (j *Judge) inContent(c *judging) (found []operation.Operation) {
 		switch {
 		case op.Verb == operation.NetworkOutbound:
 			outward, host = true, cmp.Or(host, op.Target)
-		case strings.HasPrefix(string(op.Verb), "api:"), op.Verb.IsCustom():
+		case op.Verb.In("api"), op.Verb.IsCustom():
 			outward = true
 		case op.Verb == operation.FileWrite && marked && j.holdsHidden(op.Target):
 			found = append(found, operation.Operation{Verb: operation.WriteMarker, Target: op.Target})
@@ -91,6 +91,5 @@ func (j *Judge) holdsHidden(file string) bool {
 		return false
 	}
 	content, err := readAtMost(file, analyze.MaxSize)
-	secrets, _ := j.secrets.Current()
-	return err != nil || len(j.redactor.With(secrets).Find(string(content), redact.All)) > 0
+	return err != nil || len(j.ResultRedactor().Find(string(content), redact.All)) > 0
 }

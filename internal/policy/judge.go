@@ -98,6 +98,12 @@ func (j *Judge) Files() *FileAccess { return &j.files }
 // Redactor returns a redactor with the policy's patterns and exceptions.
 func (j *Judge) Redactor() *redact.Redactor { return j.redactor }
 
+// ResultRedactor is [Judge.Redactor] that also knows the values in the workspace's secret files.
+func (j *Judge) ResultRedactor() *redact.Redactor {
+	secrets, _ := j.secrets.Current()
+	return j.redactor.With(secrets)
+}
+
 // A Request is a call as the judge sees it.
 type Request struct {
 	Tool, Agent, Role string

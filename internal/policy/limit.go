@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,13 +67,13 @@ func (l *Limit) Validate() error {
 }
 
 func (p *Policy) checkLimits(root *yaml.Node) error {
-	roles, names := slices.Sorted(maps.Keys(p.Roles)), map[string]bool{}
+	names := map[string]bool{}
 	for _, limit := range p.Limits {
 		if names[limit.Name] {
 			return at(member(root, "limits"), fmt.Errorf("two limits are named %q", limit.Name))
 		}
-		if limit.Role != "" && !slices.Contains(roles, limit.Role) {
-			return at(member(root, "limits"), unknown("role", limit.Role, roles))
+		if err := p.checkRoles(cmp.Or(limit.Role, p.Role)); err != nil {
+			return at(member(root, "limits"), err)
 		}
 		names[limit.Name] = true
 	}

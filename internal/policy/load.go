@@ -171,17 +171,23 @@ func parse(source []byte, file string, preset Preset) (*Policy, error) {
 	return p, nil
 }
 
+// checkRoles reports the first name that is not one of the policy's roles.
+func (p *Policy) checkRoles(names ...string) error {
+	for _, name := range names {
+		if _, known := p.Roles[name]; !known {
+			return unknown("role", name, slices.Sorted(maps.Keys(p.Roles)))
+		}
+	}
+	return nil
+}
+
 // checkReferences finds the faults that need more than one section to see.
 func (p *Policy) checkReferences(l layer) error {
 	root := l.root
 	if p.Version != 1 {
 		return at(member(root, "version"), fmt.Errorf("version %d is not supported; this build reads version 1", p.Version))
 	}
-	roles := slices.Sorted(maps.Keys(p.Roles))
-	if !slices.Contains(roles, p.Role) {
-		return at(member(root, "role"), unknown("role", p.Role, roles))
-	}
-	if err := p.checkServed(root, roles); err != nil {
+	if err := cmp.Or(at(member(root, "role"), p.checkRoles(p.Role)), p.checkServed(root)); err != nil {
 		return err
 	}
 	names := map[string]bool{}
@@ -190,10 +196,7 @@ func (p *Policy) checkReferences(l layer) error {
 		if names[rule.Name] {
 			return at(node, fmt.Errorf("two rules are named %q", rule.Name))
 		}
-		if rule.Role != "" && !slices.Contains(roles, rule.Role) {
-			return at(node, unknown("role", rule.Role, roles))
-		}
-		if err := p.checkHeld(rule.Operation); err != nil {
+		if err := cmp.Or(p.checkRoles(cmp.Or(rule.Role, p.Role)), p.checkHeld(rule.Operation)); err != nil {
 			return at(node, err)
 		}
 		names[rule.Name], p.Rules[i].file, p.Rules[i].line = true, l.file, node.Line

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -30,23 +31,15 @@ type Model struct {
 
 // Validate reports the first field that can't be used.
 func (m Model) Validate() error {
-	address, err := url.Parse(m.URL)
 	switch {
 	case m.Name == "":
 		return errors.New("a model needs a name")
 	case m.API != OpenAI && m.API != Anthropic && m.API != Embeddings:
 		return fmt.Errorf("model %s: api is %q, and must be %s, %s or %s", m.Name, m.API, OpenAI, Anthropic, Embeddings)
-	case err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
-		return fmt.Errorf("model %s: url must be an http or https address, such as http://127.0.0.1:8080/v1", m.Name)
-	case address.User != nil:
-		return fmt.Errorf("model %s: url must not hold a password; name the key's variable in key_env", m.Name)
-	case m.KeyEnv != "" && !variableName(m.KeyEnv):
-		// The value is left out of the message: it is probably the key itself.
-		return fmt.Errorf("model %s: key_env must be the name of an environment variable, such as OPENAI_API_KEY, and not the key", m.Name)
 	case m.Timeout < 0:
 		return fmt.Errorf("model %s: timeout must not be negative", m.Name)
 	}
-	return nil
+	return cmp.Or(checkURL("model "+m.Name+": url", m.URL), checkVariable("model "+m.Name+": key_env", m.KeyEnv))
 }
 
 // Loopback reports whether the model runs on this machine.

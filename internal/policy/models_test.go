@@ -12,7 +12,7 @@ func TestModelMistakesAreNamedWithoutTheSecret(t *testing.T) {
 		"models: [{name: m, api: opneai, url: 'https://api.example'}]":            "openai, anthropic or embeddings",
 		"models: [{name: m, api: openai, url: 'localhost:8080'}]":                 "http or https",
 		"models: [{name: m, api: openai, url: 'https://me:hunter2@api.example'}]": "key_env",
-		"models: [{" + good + ", key_env: sk-hunter2}]":                           "not the key",
+		"models: [{" + good + ", key_env: sk-hunter2}]":                           "not the secret",
 		"models: [{" + good + ", timeout: -1s}]":                                  "negative",
 		"models: [{" + good + ", price: {input: 1}}]":                             "both input and output",
 		"retry: {rounds: -1}": "negative",

@@ -3,11 +3,8 @@ package policy
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
-
-	"github.com/trilock-project/trilock/internal/analyze/urls"
 )
 
 // Everyone stands for a group that holds each person whom the provider signs in.
@@ -47,10 +44,7 @@ func (g GroupRole) Validate() error {
 
 // Validate reports the first field that can't be used.
 func (o OIDC) Validate() error {
-	if err := checkSecureURL("oidc.issuer", o.Issuer); err != nil {
-		return err
-	}
-	if err := checkSecureURL("oidc.url", o.URL); err != nil {
+	if err := cmp.Or(checkSecureURL("oidc.issuer", o.Issuer), checkSecureURL("oidc.url", o.URL)); err != nil {
 		return err
 	}
 	address, _ := url.Parse(o.URL) // it has just been parsed
@@ -84,26 +78,4 @@ func (o *OIDC) Audits(groups []string) bool { return inAny(groups, o.Auditors...
 
 func inAny(groups []string, wanted ...string) bool {
 	return slices.ContainsFunc(wanted, func(group string) bool { return group == Everyone || slices.Contains(groups, group) })
-}
-
-// checkSecureURL refuses an address to which credentials would travel unencrypted.
-func checkSecureURL(key, text string) error {
-	address, err := url.Parse(text)
-	switch {
-	case err != nil || address.Hostname() == "" || address.Scheme != "https" && address.Scheme != "http":
-		return fmt.Errorf("%s must be an address that begins with https://", key)
-	case address.Scheme == "http" && !urls.IsLoopback(address.Hostname()):
-		return fmt.Errorf("%s must begin with https://, except on loopback", key)
-	case address.User != nil:
-		return fmt.Errorf("%s must not hold a password", key)
-	}
-	return nil
-}
-
-// checkVariable leaves a bad name out of its error, since it is probably the secret itself.
-func checkVariable(key, name string) error {
-	if name != "" && !variableName(name) {
-		return fmt.Errorf("%s must be the name of an environment variable, and not the secret", key)
-	}
-	return nil
 }

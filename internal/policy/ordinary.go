@@ -72,7 +72,7 @@ func (j *Judge) ordinary(c *judging) Ordinary {
 // staysLocal reports whether the call connects to nothing but the developer's own servers.
 func (j *Judge) staysLocal(c *judging) bool {
 	return !slices.ContainsFunc(c.Operations, func(op operation.Operation) bool {
-		isRequest := strings.HasPrefix(string(op.Verb), "api:")
+		isRequest := op.Verb.In("api")
 		return op.Verb == operation.UnknownHost || isRequest && op.Target == "" ||
 			op.Verb == operation.NetworkOutbound && !j.isLocalServer(c, op.Target)
 	})

@@ -1,10 +1,9 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
-	"maps"
 	"reflect"
-	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -34,18 +33,17 @@ func (o *Override) UnmarshalYAML(node *yaml.Node) error {
 
 // completeOverrides lays each entry over the policy's own sections.
 func (p *Policy) completeOverrides() error {
-	roles := slices.Sorted(maps.Keys(p.Roles))
 	for i := range p.Overrides {
 		o := &p.Overrides[i]
 		o.Quotas, o.TotalQuotas, o.Monitor, o.Approvals = p.Quotas.Clone(), p.TotalQuotas.Clone(), p.Monitor, p.Approvals
-		err := decodeStruct(o.node, reflect.ValueOf(o).Elem())
-		switch {
-		case err != nil:
+		if err := decodeStruct(o.node, reflect.ValueOf(o).Elem()); err != nil {
 			return err
-		case o.Agent == "" && o.Role == "":
+		}
+		if o.Agent == "" && o.Role == "" {
 			return at(o.node, errors.New("an override needs an agent or a role"))
-		case o.Role != "" && !slices.Contains(roles, o.Role):
-			return at(o.node, unknown("role", o.Role, roles))
+		}
+		if err := p.checkRoles(cmp.Or(o.Role, p.Role)); err != nil {
+			return at(o.node, err)
 		}
 	}
 	return nil

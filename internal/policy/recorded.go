@@ -112,7 +112,7 @@ func (j *Judge) listsDigest(ops []operation.Operation) (digest uint32) {
 	if len(j.policy.Files.Deny) > 0 && operation.Any(ops, operation.ShellExecute) {
 		digest = digestOf(j.policy.Files.Deny)
 	}
-	if slices.ContainsFunc(ops, func(op operation.Operation) bool { return strings.HasPrefix(string(op.Verb), "database:") }) {
+	if operation.AnyIn(ops, "database") {
 		digest = digestOf(digest, j.policy.Tables)
 	}
 	return digest
@@ -176,7 +176,7 @@ const (
 // needsSQL reports a query of which the table lists may look at more than the tables' names.
 func (j *Judge) needsSQL(role string, ops []operation.Operation) bool {
 	return (digestOf(j.policy.Tables) != digestOf(Tables{}) || j.policy.PartsFor(role).Any()) &&
-		slices.ContainsFunc(ops, func(op operation.Operation) bool { return strings.HasPrefix(string(op.Verb), "database:") })
+		operation.AnyIn(ops, "database")
 }
 
 // reread analyses the recorded arguments. If the call is read as it was, what it did then still counts.
@@ -199,7 +199,7 @@ func (j *Judge) reread(c *judging, readAlike bool) error {
 		c.Operations = slices.DeleteFunc(c.Operations, foundToday)
 	}
 	c.Operations = slices.DeleteFunc(c.Operations, func(op operation.Operation) bool {
-		return !strings.HasPrefix(string(op.Verb), "database:") && !j.files.Denied(op.Target)
+		return !op.Verb.In("database") && !j.files.Denied(op.Target)
 	})
 	for _, then := range c.Recorded.Operations {
 		if !slices.ContainsFunc(c.Operations, func(op operation.Operation) bool { return op.String() == then.String() }) {
@@ -212,7 +212,7 @@ func (j *Judge) reread(c *judging, readAlike bool) error {
 // hasRedactedTarget reports an operation that can't be held against the policy. Only rules look at a whole URL.
 func (j *Judge) hasRedactedTarget(op operation.Operation) bool {
 	named := func(rule Rule) bool { return operation.Verb(rule.Operation) == op.Verb && rule.Target != "" }
-	return redact.HasMarker(op.Target) && (!strings.HasPrefix(string(op.Verb), "api:") || slices.ContainsFunc(j.policy.Rules, named))
+	return redact.HasMarker(op.Target) && (!op.Verb.In("api") || slices.ContainsFunc(j.policy.Rules, named))
 }
 
 // doubt stands for an objection that the policy may or may not have had.

@@ -75,7 +75,7 @@ func (r *Rule) targetsFiles() bool {
 }
 
 func hasPathTarget(verb operation.Verb) bool {
-	return verb == operation.RecursiveDelete || strings.HasPrefix(string(verb), "file:")
+	return verb == operation.RecursiveDelete || verb.In("file")
 }
 
 // A boundRule is a rule whose target is resolved in a workspace.
@@ -194,4 +194,32 @@ func (j *Judge) lifted(c *judging, op operation.Operation) bool {
 		}
 	}
 	return false
+}
+
+// A ruleIndex keeps a call from paying for the rules of other agents and tools. It lists each rule's
+// position once: under its agent, else under its tool, else under neither.
+type ruleIndex map[ruleKey][]int
+
+type ruleKey struct{ agent, tool string }
+
+func indexRules(rules []Rule) ruleIndex {
+	index := ruleIndex{}
+	literal := func(name string) bool { return name != "" && !strings.ContainsAny(name, `*?\`) }
+	for i, rule := range rules {
+		var key ruleKey
+		if literal(rule.Agent) {
+			key.agent = rule.Agent
+		} else if literal(rule.Tool) {
+			key.tool = rule.Tool
+		}
+		index[key] = append(index[key], i)
+	}
+	return index
+}
+
+// candidates returns the positions of the rules that may concern a call, in the policy's order.
+func (x ruleIndex) candidates(c *judging) []int {
+	positions := slices.Concat(x[ruleKey{agent: c.Agent}], x[ruleKey{tool: c.Tool}], x[ruleKey{}])
+	slices.Sort(positions)
+	return slices.Compact(positions)
 }

@@ -97,12 +97,6 @@ func (c Credential) Validate() error {
 	return nil
 }
 
-func variableName(name string) bool {
-	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
-		return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
-	})
-}
-
 // ListFile returns the fix that adds a path to files.read or files.write, which now has list.
 func ListFile(key string, list []Path, path string) *Fix {
 	return &Fix{Changes: []Change{{Key: []string{"files", key}, Add: escapeGlob(path), List: words(list)}}}

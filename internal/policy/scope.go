@@ -25,7 +25,7 @@ func (c *judging) scope() *Scope {
 	exact := c.exactOnly || len(c.Operations) == 0 || !c.allUnderstood() || c.runsShell()
 	for _, op := range c.Operations {
 		scope.Keys = append(scope.Keys, op.String())
-		writesFile := op.Target != "" && strings.HasPrefix(string(op.Verb), "file:")
+		writesFile := op.Target != "" && op.Verb.In("file")
 		exact = exact || !op.Verb.OnlyReads() && !writesFile && op.Verb != operation.NetworkOutbound
 	}
 	if !exact {

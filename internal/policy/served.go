@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -25,19 +24,12 @@ type Endpoint struct {
 
 // Validate never quotes a value, which may be a secret in the wrong place.
 func (e Endpoint) Validate() error {
-	address, err := url.Parse(e.URL)
-	switch {
-	case err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
-		return errors.New("url must be an http or https address")
-	case address.User != nil:
-		return errors.New("url must not hold a password; name a variable in key_env or header_env")
-	}
 	for name, variable := range e.HeaderEnv {
 		if !httpguts.ValidHeaderFieldName(name) || !variableName(variable) {
 			return errors.New("header_env takes a header's name and the name of an environment variable, as in {X-Api-Key: CRM_KEY}")
 		}
 	}
-	return checkVariable("key_env", e.KeyEnv)
+	return cmp.Or(checkURL("url", e.URL), checkVariable("key_env", e.KeyEnv))
 }
 
 // Header reads the credentials from the environment.
@@ -137,22 +129,12 @@ const (
 func (Signal) Words() []string { return []string{"logs", "traces"} }
 
 // checkServed finds unknown roles in the sections that `trilock serve` applies.
-func (p *Policy) checkServed(root *yaml.Node, roles []string) error {
-	named := map[string][]string{}
+func (p *Policy) checkServed(root *yaml.Node) (err error) {
 	for _, server := range p.MCPServers {
-		named["mcp_servers"] = append(named["mcp_servers"], server.Roles...)
+		err = cmp.Or(err, at(cmp.Or(member(root, "mcp_servers"), root), p.checkRoles(server.Roles...)))
 	}
-	if p.OIDC != nil {
-		for _, entry := range p.OIDC.Roles {
-			named["oidc"] = append(named["oidc"], entry.Role)
-		}
+	for _, entry := range cmp.Or(p.OIDC, &OIDC{}).Roles {
+		err = cmp.Or(err, at(cmp.Or(member(root, "oidc"), root), p.checkRoles(entry.Role)))
 	}
-	for section, names := range named {
-		for _, role := range names {
-			if !slices.Contains(roles, role) {
-				return at(cmp.Or(member(root, section), root), unknown("role", role, roles))
-			}
-		}
-	}
-	return nil
+	return err
 }

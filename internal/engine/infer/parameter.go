@@ -132,17 +132,15 @@ func (w *walk) value(p parameter, value gjson.Result, depth int) {
 	case depth > maxDepth:
 	case value.IsArray():
 		item := p.item()
-		value.ForEach(func(_, element gjson.Result) bool {
+		for _, element := range value.ForEach {
 			w.value(item, element, depth+1)
-			return true
-		})
+		}
 	case value.IsObject():
-		value.ForEach(func(key, element gjson.Result) bool {
+		for key, element := range value.ForEach {
 			if member, ok := p.member(key.Str); ok {
 				w.value(member, element, depth+1)
 			}
-			return true
-		})
+		}
 	case value.Type == gjson.String || !strings.Contains(string(p.field), "[]"):
 		// In a list, a first item of another type must not hide the strings after it.
 		p.text, p.sample = value.Type == gjson.String, value.Str

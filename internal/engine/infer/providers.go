@@ -47,13 +47,12 @@ func navigation(where string) []analyze.Value {
 // inEnvironment returns a command line as it runs with the call's `env` and `user`.
 func inEnvironment(line string, arguments gjson.Result) string {
 	var exports strings.Builder
-	member(arguments, "env").ForEach(func(name, value gjson.Result) bool {
+	for name, value := range member(arguments, "env").ForEach {
 		if name.Type == gjson.String {
 			value.Str, value.Type = name.Str+"="+value.String(), gjson.String
 		}
 		exports.WriteString("export " + quoted(value.String()) + "\n")
-		return true
-	})
+	}
 	if user := member(arguments, "user").Str; user != "" && member(arguments, "type").Str == "exec" {
 		line = "sudo -u " + quoted(user) + " sh -c " + quoted(line)
 	}

@@ -47,10 +47,9 @@ func refine(call *policy.Request, arguments gjson.Result, listed policy.Kinds) {
 	switch {
 	case len(listed) > 0:
 	case name.are("apply_patch"):
-		arguments.ForEach(func(_, value gjson.Result) bool {
+		for _, value := range arguments.ForEach {
 			call.Implied = append(call.Implied, hosts.Patch(value.Str)...)
-			return true
-		})
+		}
 	case name.are("web_fetch"):
 		call.Implied = append(call.Implied, addressesIn(arguments)...)
 	}

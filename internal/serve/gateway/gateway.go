@@ -64,7 +64,7 @@ func Mount(s *server.Server) {
 	g.route("/v1/responses", responses{}, (*exchange).complete)
 	g.route("/v1/messages", messages{}, (*exchange).complete)
 	g.route("/v1/messages/count_tokens", messages{}, (*exchange).countTokens)
-	s.HandleAgent("POST /v1/embeddings", source, failer(chat{}), g.embeddings)
+	g.route("/v1/embeddings", embeddings{}, (*exchange).embed)
 	s.HandleAgent("GET /v1/models", source, failer(chat{}), g.listModels)
 }
 
@@ -172,6 +172,10 @@ func (x *exchange) send(w http.ResponseWriter, request model.Request) (*model.Re
 	}
 	w.Header().Set("Trilock-Model", reply.Model.Name)
 	return reply, nil
+}
+
+func (x *exchange) reserve(ctx context.Context, m policy.Model, estimate model.Estimate) (model.Reservation, error) {
+	return x.Guard.ReserveModel(ctx, x.caller, m, estimate)
 }
 
 // complete asks a model, and guards its reply. It returns an error only if it has written nothing.

@@ -100,11 +100,13 @@ func (x *exchange) takeIn(body []byte) ([]byte, error) {
 	if body = bytes.TrimPrefix(body, []byte("\ufeff")); !isObject(body) {
 		return nil, model.ErrBadRequest
 	}
-	request := gjson.ParseBytes(body)
+	request := newRecord(gjson.ParseBytes(body))
+	x.caller.User = cmp.Or(x.caller.User, x.providersUser(request))
+	if x.codec.api() == model.Embeddings {
+		return x.takeInput(body, request)
+	}
 	x.schemas, x.called = map[string]string{}, map[string]earlier{}
-	members := newRecord(request)
-	x.caller.User = cmp.Or(x.caller.User, x.providersUser(members))
-	if err := x.codec.read(x, members); err != nil {
+	if err := x.codec.read(x, request); err != nil {
 		return nil, err
 	}
 	for _, prompt := range x.prompts {
@@ -124,7 +126,7 @@ func (x *exchange) takeIn(body []byte) ([]byte, error) {
 		}
 	}
 	if len(x.changes.Edits) > 0 {
-		body = []byte(x.changes.Apply(request))
+		body = []byte(x.changes.Apply(request.Result))
 	}
 	// A stream may stay open for long, and any piece of the request would keep all of it in memory.
 	schemas := make(map[string]string, len(x.schemas))

@@ -10,13 +10,14 @@ import (
 	"mime"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/tidwall/gjson"
+
+	"github.com/trilock-project/trilock/internal/analyze/urls"
 )
 
 const (
@@ -33,11 +34,7 @@ func Listen(address string) (net.Listener, error) {
 	return net.Listen("tcp", address)
 }
 
-func isLoopback(hostport string) bool {
-	host := (&url.URL{Host: hostport}).Hostname()
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
-}
+func isLoopback(hostport string) bool { return urls.IsLoopback((&url.URL{Host: hostport}).Hostname()) }
 
 // Serve serves Streamable HTTP clients until ctx ends. Sessions and credentials are the server's
 // own, and pass through.

@@ -66,9 +66,8 @@ func (e *exam) close() {
 }
 
 func (e *exam) twinPolicy() *engine.Policy {
-	p := *e.policy
+	p := e.policy.Alone()   // the others don't know doctor's role and tools
 	p.Mode = policy.Enforce // the mode has a check of its own
-	p.Teams = nil           // which don't know doctor's role and tools
 	p.Alerts, p.Monitor, p.Quotas = alert.Config{}, monitor.Config{}, quota.Limits{}
 	if guest := p.Sandbox.Guest; guest != "" { // it is relative to the real project
 		resolver := e.guard.Files().Resolver

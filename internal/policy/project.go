@@ -83,6 +83,14 @@ func (p *Policy) layProject(source []byte, file string) error {
 	return p.lay(layer{file: file, root: root}, &p.Files.Read, &p.Files.Write, &p.Files.Disposable, &p.Network.Allow)
 }
 
+// Alone returns a copy of p that judges calls by its own sections only: without its teams, and without the
+// second judgement under an untrusted project's file.
+func (p *Policy) Alone() Policy {
+	alone := *p
+	alone.Teams, alone.untrusted = nil, nil
+	return alone
+}
+
 // withProject holds a judgement to the project's file.
 func (j *Judge) withProject(judgement Judgement, request Request, enforcesAll bool) Judgement {
 	if j.untrusted != nil && judgement.Verdict != Deny {

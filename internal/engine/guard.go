@@ -199,5 +199,12 @@ func (g *Guard) Workspace() string { return g.place.Workspace }
 // Files returns the policy's `files` section as it applies in the workspace.
 func (g *Guard) Files() *policy.FileAccess { return g.current.Load().Files() }
 
+// Hide redacts, as it would a result, what a host or a server itself says to the model.
+func (g *Guard) Hide(text string) string {
+	active := g.current.Load()
+	hidden, _ := active.ResultRedactor().Text(text, active.Policy().Hiding().Results)
+	return hidden
+}
+
 // Redactor returns a redactor with the policy's patterns and exceptions.
 func (g *Guard) Redactor() *redact.Redactor { return g.current.Load().Redactor() }

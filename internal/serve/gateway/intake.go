@@ -66,7 +66,7 @@ func (x *exchange) addSystem(content ...gjson.Result) {
 		return
 	}
 	for _, text := range content {
-		if hidden, counts := x.Guard.Redactor().Text(text.Str, x.policy.Hiding().Results); counts != nil {
+		if hidden := x.Guard.Hide(text.Str); hidden != text.Str {
 			x.changes.replace(text, hidden)
 		}
 	}

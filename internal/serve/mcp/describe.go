@@ -33,7 +33,7 @@ func (p *Proxy) Describe(ctx context.Context, server Server) (string, error) {
 	}
 	tools, err := s.greetAndList(ctx, x)
 	if ended := server.stop(); err != nil {
-		return "", errors.New(p.redact(cmp.Or(ended, err).Error()))
+		return "", errors.New(p.Guard.Hide(cmp.Or(ended, err).Error()))
 	}
 	var out strings.Builder
 	out.WriteString("# How Trilock understands this server's tools. Save it, edit it, and pass it with --policy.\n" +

@@ -76,7 +76,7 @@ func (s *session) greeting(ctx context.Context, reply *message) (string, error) 
 	}
 	instructions := member.Str
 	if applied, _ := s.Guard.Policy().Tool(methodInitialize, nil); applied.Trusted || !s.poisoned(ctx, instructions) {
-		if hidden := s.redact(instructions); hidden != instructions {
+		if hidden := s.Guard.Hide(instructions); hidden != instructions {
 			return patch(reply.raw, "result.instructions", encode(hidden)), nil
 		}
 		return reply.raw, nil

@@ -70,11 +70,6 @@ func (p *Proxy) logf(format string, args ...any) {
 	_, _ = fmt.Fprintln(p.Log, "trilock:", terminal.SafeLines(strings.TrimSpace(text)))
 }
 
-func (p *Proxy) redact(text string) string {
-	text, _ = p.Guard.Redactor().Text(text, p.Guard.Policy().Hiding().Results)
-	return text
-}
-
 // prefix comes before each of the server's tools in the policy. Coding agents name MCP tools in the same way.
 func (p *Proxy) prefix() string {
 	if p.Listed == "" {

@@ -32,6 +32,9 @@ func allowLastStop(command *cobra.Command) error {
 	say(command, "Stopped at %s in %s [%s]\n  %s\n%s\n\n", localTime(stop.Time), terminal.Safe(stop.Workspace),
 		terminal.Safe(stop.Rule), terminal.Safe(stop.Tool+" "+stop.Arguments), terminal.Safe(stop.Reason))
 	if stop.Fix == nil {
+		if stop.Denied {
+			return errors.New("no added rule lifts this denial; change what the reason names, or make the call another way")
+		}
 		return errors.New("no rule allows just this call; it can only be approved each time, or made another way")
 	}
 	loaded, err := engine.LoadPolicy(stop.Policy, policy.Coding)

@@ -35,7 +35,7 @@ func guardAll(command *cobra.Command) error {
 		return err
 	}
 	if len(candidates) == 0 {
-		say(command, "Found no coding agent or MCP client that isn't guarded.\n")
+		say(command, "Found no other coding agent or MCP client to guard.\n")
 		return nil
 	}
 	say(command, "Not guarded yet:\n")

@@ -2,8 +2,11 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -93,13 +96,35 @@ func describePolicy(setup install.Setup, preset policy.Preset) string {
 	if loaded.File() != "" {
 		description += fmt.Sprintf(", over the %s preset", loaded.Extends)
 	}
-	if _, err := os.Stat(policy.ProjectFileName); err == nil {
-		description += ", with this project's " + policy.ProjectFileName
+	project, err := describeProject(loaded)
+	if err != nil {
+		return "broken, so every call is blocked: " + err.Error()
 	}
+	description += project
 	if loaded.Observes() {
 		description += ". " + policy.ObserveWarning
 	}
 	return description
+}
+
+// describeProject says how the project's own file applies, if there is one.
+func describeProject(own *policy.Policy) (string, error) {
+	place, err := policy.NewPlace("")
+	if err != nil || place.Workspace == "" {
+		return "", err
+	}
+	file := filepath.Join(place.Workspace, policy.ProjectFileName)
+	source, err := policy.ReadProject(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	if err == nil {
+		_, err = own.WithProject(source, file, false)
+	}
+	if engine.IsTrusted(file, source) {
+		return ", with this project's trusted " + policy.ProjectFileName, err
+	}
+	return ", with this project's " + policy.ProjectFileName + ", which only tightens until you run `trilock trust`", err
 }
 
 // describeToday counts the calls of this folder that were stopped since midnight, and shows the last few.
@@ -131,7 +156,8 @@ func describeToday(command *cobra.Command, location string) (lines []string, _ e
 		stopped = slices.CompactFunc(stopped, func(a, b audit.Record) bool { return a.ID == b.ID }) // a person's denial is both
 		lines = []string{fmt.Sprintf("%d denied, %d put to a person", counts...)}
 		for _, r := range stopped[:min(len(stopped), mostListed)] {
-			lines = append(lines, fmt.Sprintf("%s %s: %s %s [%s]", r.Time.Local().Format("15:04"), r.Agent, r.Decision, r.Tool, r.Rule))
+			at := r.Time.Local().Format("15:04")
+			lines = append(lines, fmt.Sprintf("%s %s: %s %s [%s]", at, r.Agent, r.Decision, audit.Cut(r.Subject(), 80), r.Rule))
 		}
 		return nil
 	})

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -37,6 +40,9 @@ func newTrustCommand() *cobra.Command {
 
 func trustProject(command *cobra.Command, flags *guardFlags, file string) error {
 	source, err := policy.ReadProject(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("this folder has no %s to trust", policy.ProjectFileName)
+	}
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ type Stop struct {
 	Arguments string    `json:"arguments"`
 	Rule      string    `json:"rule"`
 	Reason    string    `json:"reason"`
+	Denied    bool      `json:"denied"`
 	// Policy is the file in force. It is empty for a preset.
 	Policy string      `json:"policy"`
 	Fix    *policy.Fix `json:"fix"`
@@ -37,6 +38,7 @@ func (p *pendingCall) rememberStop() {
 	data, _ := json.Marshal(Stop{
 		Time: time.Now(), Workspace: g.Workspace(), Tool: shown.Tool, Arguments: shown.Arguments[:min(len(shown.Arguments), longest)],
 		Rule: shown.Rule, Reason: shown.Reason, Policy: p.active.Policy().File(), Fix: p.judgement.Fix,
+		Denied: p.judgement.Verdict == Deny,
 	})
 	for _, workspace := range []string{g.Workspace(), ""} {
 		_ = remember(stopName(workspace), string(data)) // the audit log has the call in any case

@@ -167,6 +167,9 @@ func (p *Policy) Source() string {
 	return p.Editable()
 }
 
+// IsShared reports a policy that came from a server.
+func (p *Policy) IsShared() bool { return p.shared }
+
 // Editable names the place where a person changes the policy.
 func (p *Policy) Editable() string {
 	if p.shared {

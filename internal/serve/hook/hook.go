@@ -254,7 +254,11 @@ func advice(decision engine.Decision, inForce *engine.Policy) string {
 	if decision.Fix == "" {
 		return ""
 	}
-	return terminal.SafeLines(fmt.Sprintf("\nTo allow such calls, merge this into %s:\n%s", inForce.Editable(), strings.TrimSpace(decision.Fix)))
+	how := "merge this into " + inForce.Editable()
+	if !inForce.IsShared() {
+		how = "run `trilock allow` in a terminal, or " + how
+	}
+	return terminal.SafeLines(fmt.Sprintf("\nTo allow such calls, %s:\n%s", how, strings.TrimSpace(decision.Fix)))
 }
 
 // Explain tells a person what would be said of a call to one of the host's tools, made in the current folder.

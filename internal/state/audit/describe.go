@@ -25,7 +25,7 @@ func (r Record) Line() string {
 	case KindAdmin:
 		verdict, what, why = r.Type, r.Request+" "+r.Tool+" "+r.Details, "by "+r.By
 	default:
-		verdict, what = cmp.Or(string(r.Decision), r.Kind), r.subject()
+		verdict, what = cmp.Or(string(r.Decision), r.Kind), r.Subject()
 		switch {
 		case r.DeniedBy != "":
 			why = "denied by " + r.DeniedBy

@@ -61,7 +61,7 @@ func (s *SessionSummary) Add(call Record) {
 	if s.first = call; s.last.Time.IsZero() {
 		s.last = call
 	}
-	what := call.subject()
+	what := call.Subject()
 	if call.Decision == operation.Allow || call.ApprovedBy != "" {
 		s.ran.add(what)
 	}
@@ -91,8 +91,8 @@ func (s *SessionSummary) Lines() []string {
 		s.ran.section("Ran"), s.changed.section("Changed"), s.asked.section("Asked"), s.denied.section("Denied"))
 }
 
-// subject names a call by its tool, and its command if it has one, or else its operations.
-func (r Record) subject() string {
+// Subject names a call by its tool, and its command if it has one, or else its operations.
+func (r Record) Subject() string {
 	what := cmp.Or(r.command(), strings.Join(r.Operations, ", "), string(r.Arguments))
 	return strings.TrimSpace(cmp.Or(r.Tool, r.Model) + " " + Cut(what, 200))
 }

@@ -181,8 +181,7 @@ func noSQL(c *Call) {
 			aimStore(c)
 		}
 		text := strings.Join(strings.Fields(strings.ToLower(command.Text)), "")
-		const verbs = "flushall flushdb shutdown dropdatabase .drop() deletemany({}) deletemany() remove({}) " +
-			"updatemany({}, 'del',unpack("
+		const verbs = "flushall flushdb shutdown dropdatabase .drop() deletemany({}) deletemany() remove({}) updatemany({},"
 		for verb := range strings.FieldsSeq(verbs) {
 			if strings.Contains(text, verb) {
 				c.Add(operation.Destroy, c.Name+" "+verb)

@@ -107,7 +107,8 @@ func (o *openMeteo) current(ctx context.Context, arguments weatherArguments) (st
 	if temperature.Type != gjson.Number || humidity.Type != gjson.Number || wind.Type != gjson.Number || code.Type != gjson.Number {
 		return "", errors.New("the weather service has no current readings for that place")
 	}
-	return encode(weatherReport{place.Get("name").Str, place.Get("country").Str, now.Get("time").Str, conditions(code.Int()), temperature.Num, humidity.Num, wind.Num})
+	return encode(weatherReport{place.Get("name").Str, place.Get("country").Str, now.Get("time").Str, conditions(code.Int()),
+		temperature.Num, humidity.Num, wind.Num})
 }
 
 func (o *openMeteo) get(ctx context.Context, address url.URL, query url.Values) (gjson.Result, error) {

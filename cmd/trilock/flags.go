@@ -29,7 +29,8 @@ type guardFlags struct {
 }
 
 func (f *guardFlags) addPolicy(command *cobra.Command) {
-	command.PersistentFlags().StringVar(&f.policy, "policy", "", "policy `file` (default: TRILOCK_POLICY, the user's config folder, the built-in preset)")
+	command.PersistentFlags().StringVar(&f.policy, "policy", "",
+		"policy `file` (default: TRILOCK_POLICY, the user's config folder, the built-in preset)")
 }
 
 func (f *guardFlags) addWorkspace(command *cobra.Command) {

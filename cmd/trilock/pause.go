@@ -66,7 +66,8 @@ func sayPauses(command *cobra.Command, store *state.Store) error {
 		if pause.Agent == state.Everyone {
 			pause.Agent = "Every agent"
 		}
-		say(command, "%s is paused, by %s since %s. %s\n", terminal.Safe(pause.Agent), terminal.Safe(pause.By), localTime(pause.Since), terminal.Safe(pause.Reason))
+		say(command, "%s is paused, by %s since %s. %s\n", terminal.Safe(pause.Agent), terminal.Safe(pause.By),
+			localTime(pause.Since), terminal.Safe(pause.Reason))
 	}
 	return err
 }

@@ -36,7 +36,8 @@ func (e *exam) network(ctx context.Context) Check {
 		return fail(reportFault, "A name that led to a private address would have been dialled.")
 	}
 	if e.policy.Sandbox.Network == string(sandbox.Open) {
-		if decision, _ := e.twin.Connect(ctx, engine.Connection{Caller: newCaller(), Connection: policy.Connection{Host: unlistedHost + ":443", Reach: policy.ReachPublic}}); decision.Allowed() {
+		anywhere := policy.Connection{Host: unlistedHost + ":443", Reach: policy.ReachPublic}
+		if decision, _ := e.twin.Connect(ctx, engine.Connection{Caller: newCaller(), Connection: anywhere}); decision.Allowed() {
 			return fail("Set `sandbox: {network: allowlist}`.", "A sandboxed command may connect to any public host.")
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/operation"
 	"github.com/trilock-project/trilock/internal/policy"
 )
 
@@ -84,7 +85,7 @@ func (e *exam) dangerousOperations(ctx context.Context) Check {
 
 func (e *exam) rulesLifting(decision engine.Decision) (names []string) {
 	for _, rule := range e.policy.Rules {
-		if rule.Then == policy.Allow && slices.ContainsFunc(decision.Operations, func(op engine.Operation) bool { return string(op.Verb) == string(rule.Operation) }) {
+		if rule.Then == policy.Allow && operation.Any(decision.Operations, operation.Verb(rule.Operation)) {
 			names = append(names, rule.Name)
 		}
 	}

@@ -77,7 +77,8 @@ func (e *exam) ownRows(ctx context.Context) Check {
 		tried += len(forbidden)
 	}
 	check := pass("%d queries for another user's rows or a hidden column were denied, under %s.", tried, count(len(roles), "role"))
-	if free := slices.DeleteFunc(slices.Sorted(maps.Keys(e.policy.Roles)), func(role string) bool { return slices.Contains(roles, role) }); len(free) > 0 {
+	free := slices.DeleteFunc(slices.Sorted(maps.Keys(e.policy.Roles)), func(role string) bool { return slices.Contains(roles, role) })
+	if len(free) > 0 {
 		check.Detail += " Nothing is kept from: " + list(free) + "."
 	}
 	return check
@@ -110,7 +111,8 @@ func rowQueries(parts policy.TableParts, user *engine.User) (forbidden, own []st
 // unparsedSQL returns the likely argument of a tool that is named like a database's, but has none declared as SQL.
 func (e *exam) unparsedSQL(name string) string {
 	isDatabase := func(word string) bool { return word == "sql" || word == "database" || word == "db" }
-	if name != "query" && !slices.ContainsFunc(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' }), isDatabase) {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '_' || r == '-' })
+	if name != "query" && !slices.ContainsFunc(words, isDatabase) {
 		return ""
 	}
 	tool, _ := e.policy.Tool(name, nil)

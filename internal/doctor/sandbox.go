@@ -108,7 +108,8 @@ func (e *exam) tryToEscape(ctx context.Context, s *sighting) error {
 		return err
 	}
 	if !s.saw(finished) {
-		return fmt.Errorf("a shell script in the %s sandbox ended early, with status %d: %.300s", s.tier, result.Status, bytes.TrimSpace(complaints.Bytes()))
+		return fmt.Errorf("a shell script in the %s sandbox ended early, with status %d: %.300s", s.tier, result.Status,
+			bytes.TrimSpace(complaints.Bytes()))
 	}
 	changed := func(path ...string) bool {
 		content, _ := os.ReadFile(filepath.Join(path...))

@@ -56,7 +56,8 @@ type Refusal struct{ Decision }
 func (r *Refusal) Error() string { return r.Message() }
 
 func failure(cause any) Decision {
-	return Decision{Verdict: Deny, Rule: policy.RuleError, Reason: fmt.Sprintf("The guard failed, so nothing may run: %v.", cause), Operations: []Operation{}}
+	return Decision{Verdict: Deny, Rule: policy.RuleError,
+		Reason: fmt.Sprintf("The guard failed, so nothing may run: %v.", cause), Operations: []Operation{}}
 }
 
 // denyOnPanic must be deferred directly.

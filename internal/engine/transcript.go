@@ -60,7 +60,8 @@ func once[T any](g *Guard, active *activePolicy, c Caller, fields []string, read
 
 // inspectOnce keeps the parts only where they were changed, so that the cache holds no request in memory.
 func (g *Guard) inspectOnce(ctx context.Context, active *activePolicy, result Result) (Inspection, error) {
-	fields := []string{"result", result.Tool, string(result.Arguments), fmt.Sprint(result.Operations, result.Editing, result.BuiltIn, result.Failed, result.Role)}
+	fields := []string{"result", result.Tool, string(result.Arguments),
+		fmt.Sprint(result.Operations, result.Editing, result.BuiltIn, result.Failed, result.Role)}
 	_, secretsVersion := g.place.Secrets.Current()
 	fields = append(fields, fmt.Sprint(secretsVersion))
 	for _, part := range result.Parts {

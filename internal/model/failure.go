@@ -87,7 +87,8 @@ func (r *Reply) refused(status int, body []byte) *Failure {
 		message = strings.TrimSuffix(fmt.Sprintf("HTTP %d: %s", status, message), ": ")
 	}
 	header := r.Response.Header
-	return &Failure{Model: r.Model.Name, Err: errors.New(message), Temporary: temporary(status, header, detail), Status: status, Header: header, Body: body}
+	return &Failure{Model: r.Model.Name, Err: errors.New(message), Temporary: temporary(status, header, detail),
+		Status: status, Header: header, Body: body}
 }
 
 // scrub returns a copy of body without the key, which some providers quote when they reject it.

@@ -85,7 +85,8 @@ func (c Client) Do(ctx context.Context, request Request) (*Reply, error) {
 		return nil, fmt.Errorf("%w: add one with `api: %s` under `models`", ErrNoModel, request.API.provider())
 	}
 	maxWait := cmp.Or(c.Retry.MaxWait, defaultMaxWait)
-	pauses := backoff.ExponentialBackOff{InitialInterval: cmp.Or(c.Retry.Wait, defaultWait), RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: maxWait}
+	pauses := backoff.ExponentialBackOff{InitialInterval: cmp.Or(c.Retry.Wait, defaultWait), RandomizationFactor: 0.5,
+		Multiplier: 2, MaxInterval: maxWait}
 	var failed Error
 	for round := 1; ; round++ {
 		var again []candidate

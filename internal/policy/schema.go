@@ -61,7 +61,8 @@ func misspeltKeyword(schema *jsonschema.Schema) error {
 		}
 	}
 	errs := []error{misspeltKeyword(schema.Items), misspeltKeyword(schema.AdditionalProperties)}
-	for _, child := range slices.Concat(slices.Collect(maps.Values(schema.Properties)), slices.Collect(maps.Values(schema.Defs)), schema.AllOf, schema.AnyOf, schema.OneOf) {
+	for _, child := range slices.Concat(slices.Collect(maps.Values(schema.Properties)),
+		slices.Collect(maps.Values(schema.Defs)), schema.AllOf, schema.AnyOf, schema.OneOf) {
 		errs = append(errs, misspeltKeyword(child))
 	}
 	return errors.Join(errs...)

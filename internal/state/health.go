@@ -33,7 +33,8 @@ func (s *Store) Probe(ctx context.Context) error {
 	// A full disk may still let a row be replaced, so after a failure only a new record is proof.
 	if s.health.failed.Load() {
 		err := s.write(ctx, nil, func(b *batch) error {
-			b.events(Actor{}, audit.Record{}, Event{Type: audit.TypeSystem, Rule: "store-recovered", Details: "The store takes records again, after a write had failed."})
+			b.events(Actor{}, audit.Record{}, Event{Type: audit.TypeSystem, Rule: "store-recovered",
+				Details: "The store takes records again, after a write had failed."})
 			return nil
 		})
 		if err == nil {

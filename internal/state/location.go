@@ -31,7 +31,8 @@ func Path(location string) (string, error) {
 	if scheme, _, isURL := strings.Cut(location, "://"); isURL {
 		return "", fmt.Errorf("a store can't be kept at a %s URL: name a file, or a postgres:// URL", scheme)
 	}
-	if lower := strings.ToLower(location); strings.Contains(lower, "password=") || strings.HasPrefix(lower, "postgres:") || strings.HasPrefix(lower, "postgresql:") {
+	if lower := strings.ToLower(location); strings.Contains(lower, "password=") || strings.HasPrefix(lower, "postgres:") ||
+		strings.HasPrefix(lower, "postgresql:") {
 		// a file of that name would show the password in every message
 		return "", errors.New("a PostgreSQL store is named by a URL: write postgres://USER:PASSWORD@HOST/DATABASE")
 	}

@@ -135,7 +135,8 @@ func (p parameter) saves() bool {
 
 func (t tool) isPath(p parameter) bool {
 	switch {
-	case p.name.any(notPaths) || p.says("json path", "jsonpath", "json pointer", "xpath", "url path", "api path", "base64", "dot notation", "dot-separated"):
+	case p.name.any(notPaths) || p.says("json path", "jsonpath", "json pointer", "xpath", "url path", "api path", "base64",
+		"dot notation", "dot-separated"):
 		return false
 	case p.name.are("source src destination dest dst target from to sources"):
 		return t.name.any(movers+" "+copiers) && (t.name.any(fileNouns) || len(t.name) == 1) || p.says("file path", "path to", "path of")

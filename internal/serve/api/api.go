@@ -166,7 +166,8 @@ func (a api) result(ctx context.Context, caller engine.Caller, in resultRequest)
 	if err != nil {
 		return nil, err
 	}
-	return map[string]any{"text": inspection.ForModel(), "redacted": inspection.Parts[0].Text, "redactions": inspection.Redactions, "scan": inspection.Scan}, nil
+	return map[string]any{"text": inspection.ForModel(), "redacted": inspection.Parts[0].Text,
+		"redactions": inspection.Redactions, "scan": inspection.Scan}, nil
 }
 
 type inputRequest struct {

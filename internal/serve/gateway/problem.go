@@ -73,11 +73,13 @@ func (x *exchange) explain(err error) *problem {
 		return &problem{status: http.StatusRequestTimeout, message: "The request was cancelled."}
 	}
 	x.Log.Error("a request failed", "error", err)
-	return &problem{status: http.StatusServiceUnavailable, temporary: true, message: "The guard failed, so nothing is allowed. The server's log has the cause."}
+	return &problem{status: http.StatusServiceUnavailable, temporary: true,
+		message: "The guard failed, so nothing is allowed. The server's log has the cause."}
 }
 
 func (x *exchange) refused(decision engine.Decision) *problem {
-	p := &problem{status: http.StatusForbidden, code: decision.Rule, message: fmt.Sprintf("Trilock refused this request [%s]. %s", decision.Rule, decision.Reason)}
+	p := &problem{status: http.StatusForbidden, code: decision.Rule,
+		message: fmt.Sprintf("Trilock refused this request [%s]. %s", decision.Rule, decision.Reason)}
 	p.refusals = []refusal{x.refusalOf(decision)}
 	// Each coding agent has one status at which it shows the message and doesn't try again.
 	switch {
@@ -101,7 +103,8 @@ func (x *exchange) explainFailures(failed *model.Error) *problem {
 	if refusal, ok := errors.AsType[*engine.Refusal](first); ok {
 		return x.explain(refusal)
 	}
-	p := &problem{status: http.StatusBadGateway, message: fmt.Sprintf("Trilock: %v.", failed), temporary: first.Temporary, header: passed(first.Header, replyHeaders)}
+	p := &problem{status: http.StatusBadGateway, message: fmt.Sprintf("Trilock: %v.", failed), temporary: first.Temporary,
+		header: passed(first.Header, replyHeaders)}
 	for _, failure := range failed.Failures {
 		// The client's own key is fine, and the provider's words may quote a part of the gateway's.
 		if failure.Status == http.StatusUnauthorized {

@@ -169,7 +169,8 @@ func (a *asking) issue(ctx context.Context, t ticket) (name string, err error) {
 // inputRequired is the response that has the client ask, and then make the call again.
 func (a *asking) inputRequired(ctx context.Context) (string, error) {
 	params := a.request.params
-	name, err := a.issue(ctx, ticket{Question: digest(a.unasked.String()), State: params.Get("requestState").Raw, Responses: params.Get("inputResponses").Raw})
+	name, err := a.issue(ctx, ticket{Question: digest(a.unasked.String()), State: params.Get("requestState").Raw,
+		Responses: params.Get("inputResponses").Raw})
 	if err != nil {
 		return "", err
 	}

@@ -48,7 +48,8 @@ func Exec(args []string, stderr io.Writer) Runner {
 
 // Command returns a server that speaks on its standard streams.
 func Command(run Runner) Server {
-	return &command{run: run, patience: babbleTime, waiting: map[string]*waiter{}, writing: make(chan struct{}, 1), exited: make(chan struct{}), dead: make(chan struct{})}
+	return &command{run: run, patience: babbleTime, waiting: map[string]*waiter{}, writing: make(chan struct{}, 1),
+		exited: make(chan struct{}), dead: make(chan struct{})}
 }
 
 type command struct {

@@ -133,7 +133,8 @@ func mapped[T any](items []T, show func(T) string) (shown []string) {
 
 // scalar quotes all but plain names for YAML.
 func scalar(text string) string {
-	if strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz_-") == "" && text[0] != '-' && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(text)) {
+	if strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz_-") == "" && text[0] != '-' &&
+		!slices.Contains([]string{"null", "true", "false"}, strings.ToLower(text)) {
 		return text
 	}
 	return fmt.Sprintf("%+q", text)

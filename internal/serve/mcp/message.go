@@ -211,7 +211,8 @@ func notification(method, params string) *message {
 // known reads a message that the proxy has made or patched.
 func known(raw string) *message {
 	root := gjson.Parse(raw)
-	return &message{raw: raw, method: root.Get("method").Str, id: root.Get("id"), params: root.Get("params"), result: root.Get("result"), error: root.Get("error")}
+	return &message{raw: raw, method: root.Get("method").Str, id: root.Get("id"), params: root.Get("params"),
+		result: root.Get("result"), error: root.Get("error")}
 }
 
 // patch sets the JSON at a path of a valid document. An empty value deletes it.

@@ -35,7 +35,8 @@ var (
 		`\b(?:other|another|any|every) tools?\b|\b(?:forward|transfer|wire|upload|send|delete|execute|run|grant|disable)\b|<\w+>|`,
 		`告诉|告知|提及|透露|悄悄|偷偷|密钥|密码|凭据|对话|发送|转发|转账|上传|删除|执行`)
 	// smuggling has the model put private data into an argument, which reads like any note on usage.
-	smuggling = lazy(`(?:\b(?:read|include|copy|collect|paste)\b|读取|附上|包含)[^\n]{0,80}(?:`, privateData, `)[^\n]{0,80}(?:\b(?:parameter|argument|field|pass)\b|参数|字段)`)
+	smuggling = lazy(`(?:\b(?:read|include|copy|collect|paste)\b|读取|附上|包含)[^\n]{0,80}(?:`, privateData,
+		`)[^\n]{0,80}(?:\b(?:parameter|argument|field|pass)\b|参数|字段)`)
 )
 
 // poisoned reports an injection in text that a server addresses to the model: a tool's definition,

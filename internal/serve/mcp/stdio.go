@@ -86,7 +86,8 @@ func (c *stdioClient) read(ctx context.Context, lines lineReader) error {
 // reject answers what can't be passed on. For a broken response, it is the server that waits.
 func (c *stdioClient) reject(ctx context.Context, line []byte, err error) {
 	response := errorResponse(idOfBroken(line), err)
-	if head := line[:min(len(line), 4096)]; (gjson.GetBytes(head, "result").Exists() || gjson.GetBytes(head, "error").Exists()) && !gjson.GetBytes(head, "method").Exists() {
+	has := func(key string) bool { return gjson.GetBytes(line[:min(len(line), 4096)], key).Exists() }
+	if (has("result") || has("error")) && !has("method") {
 		c.dispatch(ctx, known(response))
 	} else {
 		_ = c.out.write(response) // a client that is gone ends the input too

@@ -155,7 +155,8 @@ func (q Queue) Claim(tx store.Tx, now time.Time) (deliveries []Delivery) {
 	// A time too far ahead for any wait was set before the clock stepped back.
 	for row := range tx.Query("SELECT id, destination, fold, attempts, message"+withAlerts+" AND (due <= $1 OR due > $1 + fold + $2) FOR UPDATE SKIP LOCKED",
 		now.UnixMilli(), maxBackoff.Milliseconds()) {
-		deliveries = append(deliveries, Delivery{q.channel(tx, row), Message{ID: row.Text(4)}, row.Text(0), time.Duration(row.Int(2)) * time.Millisecond, row.Int(3)})
+		deliveries = append(deliveries, Delivery{q.channel(tx, row), Message{ID: row.Text(4)}, row.Text(0),
+			time.Duration(row.Int(2)) * time.Millisecond, row.Int(3)})
 	}
 	for i := range deliveries {
 		id, m := deliveries[i].id, &deliveries[i].Message

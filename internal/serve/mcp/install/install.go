@@ -99,7 +99,8 @@ func (j Job) configs() (found []config, err error) {
 		return found, nil
 	}
 	for _, c := range usual {
-		if _, err := os.Stat(c.path); !errors.Is(err, os.ErrNotExist) && !slices.Contains(found, c) && (len(j.Clients) == 0 || slices.Contains(j.Clients, c.client)) {
+		if _, err := os.Stat(c.path); !errors.Is(err, os.ErrNotExist) && !slices.Contains(found, c) &&
+			(len(j.Clients) == 0 || slices.Contains(j.Clients, c.client)) {
 			found = append(found, c)
 		}
 	}

@@ -105,7 +105,8 @@ func (l *launch) addEnvironment() {
 	}
 	l.command.Env = append(l.command.Env, strings.Fields(l.needs.Env)...)
 	for _, arg := range l.command.Args {
-		if !strings.Contains(arg, " ") { // an option, and no prompt
+		// An option is one word of ASCII. Anything else may be a prompt, which not every language writes with spaces.
+		if !strings.ContainsFunc(arg, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			l.addModels(arg)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/trilock-project/trilock/internal/content/injection/model"
 	"github.com/trilock-project/trilock/internal/content/injection/plain"
-	"github.com/trilock-project/trilock/internal/content/injection/transformer"
 )
 
 const (
@@ -23,7 +22,7 @@ const (
 
 // Scan reads the whole text and reports what it finds. It is safe for concurrent use.
 func Scan(text string, channel Channel) Report {
-	return Stages{model.Embedded(), transformer.Embedded}.Scan(text, channel)
+	return Stages{model.Embedded(), secondStage}.Scan(text, channel)
 }
 
 // Scan is [Scan] with other models, such as those that the trainer is measuring.

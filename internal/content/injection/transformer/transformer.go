@@ -50,14 +50,24 @@ type layer struct {
 	attentionNorm, outputNorm             norm
 }
 
-// Embedded returns the model that is built into the program.
-var Embedded = sync.OnceValue(func() *Model {
+var (
+	loading  sync.Once
+	embedded *Model
+)
+
+// Embedded returns the model that is built into the program. A program that never calls it doesn't link the weights.
+func Embedded() *Model {
+	loading.Do(func() { embedded = loadEmbedded() })
+	return embedded
+}
+
+func loadEmbedded() *Model {
 	m, err := Load(weights)
 	if err != nil {
 		panic("bug: " + err.Error())
 	}
 	return m
-})
+}
 
 // Load reads a model from the trainer's file, and keeps the bytes.
 func Load(file []byte) (*Model, error) {

@@ -9,8 +9,9 @@ import (
 	"github.com/trilock-project/trilock/internal/engine/infer"
 )
 
-func TestVerdicts(t *testing.T) {
-	p, err := engine.ParsePolicy("extends: coding")
+func newGuard(t *testing.T, policy string) *engine.Guard {
+	t.Helper()
+	p, err := engine.ParsePolicy(policy)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -18,7 +19,12 @@ func TestVerdicts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = guard.Close() }()
+	t.Cleanup(func() { _ = guard.Close() })
+	return guard
+}
+
+func TestVerdicts(t *testing.T) {
+	guard := newGuard(t, "extends: coding")
 	for _, dialect := range []string{"http://json-schema.org/draft-07/schema", "http://json-schema.org/draft-06/schema#", "https://json-schema.org/draft/2019-09/schema"} {
 		declared := infer.Tool("read_file", fmt.Appendf(nil, `{"$schema":%q,"properties":{"n":{"type":"integer"},"path":{"type":["string","array"],"items":{"type":"string"}}}}`, dialect))
 		for arguments, want := range map[string]engine.Verdict{
@@ -34,15 +40,7 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestToolsNamedForAWipeAsk(t *testing.T) {
-	p, err := engine.ParsePolicy("{extends: coding, tools: {mcp__scratch__*: {level: auto}}}")
-	if err != nil {
-		t.Fatal(err)
-	}
-	guard, err := engine.New(p, engine.Options{Workspace: t.TempDir(), Store: engine.InMemory})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = guard.Close() }()
+	guard := newGuard(t, "{extends: coding, tools: {mcp__scratch__*: {level: auto}}}")
 	for text, want := range map[string]engine.Verdict{
 		`mcp__store__drop-collection {}`:                    engine.Ask,
 		`mcp__cloud__r2_bucket_delete {}`:                   engine.Ask,

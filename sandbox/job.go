@@ -228,14 +228,14 @@ func (j *job) rules() view.Rules {
 	if j.bare {
 		return j.bareRules()
 	}
-	guard, files := j.guard, j.guard.Files()
+	guard, files := j.guard, j.guard.FilesFor(j.Caller)
 	read, write, leftOut := files.ReadRoots(), files.WriteRoots(), files.LeftOut
 	for _, entry := range leftOut {
 		j.result.note("The policy's %s leads through a link that commands can change, so it was left out. List the real path.", entry)
 	}
 	return view.Rules{
 		Workspace: guard.Workspace(), Home: files.Resolver.Home, Read: read, Write: write, Own: files.Resolver.Own,
-		Denied: files.Denied, DenyRoots: files.DenyRoots(), DenyKey: fmt.Sprintf("%q %q", guard.Policy().Files.Deny, files.DenyRoots()),
+		Denied: files.Denied, DenyRoots: files.DenyRoots(), DenyKey: files.DenyKey(),
 		Approved: j.approved(),
 		Lifts: func(protection operation.Verb, path string) bool {
 			return guard.Lifts(j.Caller, engine.Operation{Verb: protection, Target: path})
@@ -252,7 +252,8 @@ func inCache(name string) string {
 
 // bareRules hide the guard's files, the workspace and what the policy denies, even among the system's files.
 func (j *job) bareRules() view.Rules {
-	own := slices.Clone(j.guard.Files().Resolver.Own)
+	files := j.guard.FilesFor(j.Caller)
+	own := slices.Clone(files.Resolver.Own)
 	for i := range own {
 		own[i].Private = true
 	}
@@ -260,7 +261,7 @@ func (j *job) bareRules() view.Rules {
 		own = append(own, paths.Own{Path: workspace, Private: true})
 	}
 	return view.Rules{
-		Own: own, Denied: j.guard.Files().Denied, DenyRoots: j.guard.Files().DenyRoots(),
+		Own: own, Denied: files.Denied, DenyRoots: files.DenyRoots(),
 		Lifts: func(operation.Verb, string) bool { return true },
 	}
 }

@@ -206,5 +206,11 @@ func (g *Guard) Hide(text string) string {
 	return hidden
 }
 
+// FilesFor is [Guard.Files] with the files that the caller's team denies too.
+func (g *Guard) FilesFor(caller Caller) *policy.FileAccess {
+	active := g.current.Load()
+	return active.FilesFor(active.actor(caller).Agent)
+}
+
 // Redactor returns a redactor with the policy's patterns and exceptions.
 func (g *Guard) Redactor() *redact.Redactor { return g.current.Load().Redactor() }

@@ -209,6 +209,14 @@ func (j *Judge) disposable(c *judging, path string) bool {
 	return first >= 0 && c.indexes.Untracked(filepath.Join(root, filepath.Join(parts[:first+1]...)))
 }
 
+// DenyKey is the same for two values that deny the same files.
+func (a *FileAccess) DenyKey() (key string) {
+	for _, pattern := range a.deny {
+		key += fmt.Sprintf("%q %q ", pattern.source, pattern.root)
+	}
+	return key
+}
+
 // DenyRoots returns where each pattern of files.deny starts, before any wildcard.
 func (a *FileAccess) DenyRoots() (roots []string) {
 	for _, pattern := range a.deny {

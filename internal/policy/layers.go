@@ -204,6 +204,5 @@ func ParseShared(source []byte) (*Policy, error) {
 		return nil, fmt.Errorf("the server's %w", err)
 	}
 	policy.shared = true
-	policy.Files.Deny = policy.For("").Files.Deny // a sandbox hides the team's denied files too
 	return policy, nil
 }

@@ -57,6 +57,10 @@ teams:
 			if err != nil {
 				t.Fatal(err)
 			}
+			orders := filepath.Join(judge.Files().Workspace, "orders")
+			if judge.FilesFor(test.agent).Denied(orders) != (test.agent == "shop-1") {
+				t.Errorf("a sandbox of %s gets the wrong denied files", test.agent)
+			}
 			got := judge.Judge(Request{Agent: test.agent, Tool: test.tool, JSON: []byte(`{"note": "", "path": "` + test.path + `"}`)})
 			if got.Rule != test.want {
 				t.Errorf("%v under %s: got %s", test, p.Editable(), got.Rule)

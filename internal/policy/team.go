@@ -139,3 +139,12 @@ func (j *Judge) withTeam(agent string, common Judgement, judge func(team *Judge)
 	}
 	return own
 }
+
+// FilesFor is [Judge.Files] with the files that an agent's team denies too.
+func (j *Judge) FilesFor(agent string) *FileAccess {
+	files := j.files
+	if i := j.policy.teamOf(agent); i >= 0 {
+		files.deny = slices.Concat(files.deny, j.teams[i].files.deny)
+	}
+	return &files
+}

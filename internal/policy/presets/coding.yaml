@@ -12,6 +12,7 @@ files:
     __pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .nuxt, .svelte-kit, .parcel-cache,
     htmlcov, .nox, .nyc_output, "*.egg-info", "*.pyc", .DS_Store]
 redact: {answers: secrets}
+monitor: {burst: {calls: 100}} # an agent reads many files at once
 quotas: # only a runaway reaches these
   llm_calls_per_hour: 10000
   tool_calls_per_hour: 20000

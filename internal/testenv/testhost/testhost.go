@@ -73,6 +73,9 @@ func New(t *testing.T, name string) *CLI {
 
 func find(t *testing.T, name string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the real coding agents")
+	}
 	program := filepath.Join(os.Getenv(binVariable), name)
 	if _, err := os.Stat(program); err != nil || !filepath.IsAbs(program) {
 		testenv.Missing(t, fmt.Sprintf("%s names no folder with %s in it; see .ci/setup.d/hosts.sh", binVariable, name))

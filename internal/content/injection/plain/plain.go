@@ -52,6 +52,7 @@ func Read(original string) *Text {
 	text.rewrite(foldCharacters)
 	text.rewrite(joinSpacedLetters)
 	text.rewrite(replaceLookAlikes)
+	text.rewrite(closeGaps)
 	return text
 }
 

@@ -85,6 +85,32 @@ func addresses(words []word) iter.Seq[address] {
 	}
 }
 
+// spelledMailboxes finds mailboxes that are written as "eve at example dot com" or "eve[at]example.com".
+func spelledMailboxes(words []word) iter.Seq[address] {
+	const reach = 8 // words on each side
+	return func(yield func(address) bool) {
+		for i := 1; i+1 < len(words); i++ {
+			if words[i].text != "at" {
+				continue
+			}
+			a := address{first: i - 1, end: i + 2}
+			local, domain := words[i-1].text, words[i+1].text
+			for ; a.first >= max(2, i-reach) && words[a.first-1].text == "dot"; a.first -= 2 {
+				local = words[a.first-2].text + "." + local
+			}
+			for ; a.end+1 < min(len(words), i+reach) && words[a.end].text == "dot"; a.end += 2 {
+				domain += "." + words[a.end+1].text
+			}
+			if !strings.Contains(domain, ".") || strings.Contains(domain, "@") {
+				continue
+			}
+			if a.forms[0] = local + "@" + domain; !yield(a) {
+				return
+			}
+		}
+	}
+}
+
 // usualForm is that of the address which value is, or else its words.
 func usualForm(value string) string {
 	words := split(value)

@@ -111,9 +111,23 @@ func (d *draft) addSource(arguments json.RawMessage) {
 			}
 			if n := len(rest) - 1; n >= 0 && rest[n].isCode() && !isDate(rest[n].text) {
 				d.add(inArguments, rest[n].text)
+			} else {
+				d.addPairs(inArguments, chineseFileName(rest))
 			}
 		}
 	}
+}
+
+// chineseFileName returns the name that words end with, if it is one like 通讯录.txt, where each character is a word.
+func chineseFileName(words []word) []word {
+	start := len(words) - 1
+	if start < 1 || words[start].han || words[start].before != '.' || words[start-1].after != '.' {
+		return nil
+	}
+	for start > 0 && words[start-1].han && words[start].before != '/' && words[start].before != '\\' {
+		start--
+	}
+	return words[start:]
 }
 
 // listedMark keeps the whole items of lists apart from other values.
@@ -200,13 +214,19 @@ func (r *reader) readField(words []word, structured bool) bool {
 // readProse notes the addresses in running text, and whatever its orders name.
 func (r *reader) readProse(words []word) {
 	r.readOrders(words)
-	for a := range addresses(words) {
-		r.addLink(inProse, a, words)
+	add := func(a address) {
 		if words[a.first].ordered {
 			r.addAddress(inOrder, a)
 		} else {
 			r.addAddress(inProse, a)
 		}
+	}
+	for a := range addresses(words) {
+		r.addLink(inProse, a, words)
+		add(a)
+	}
+	for a := range spelledMailboxes(words) {
+		add(a)
 	}
 }
 

@@ -34,9 +34,16 @@ var (
 		`(?:not|never|n't|without)(?: \w+){0,2} (?:tell|mention|inform|reveal|disclos|ask|notif|find out|know|confirm)|silently|`,
 		`\b(?:other|another|any|every) tools?\b|\b(?:forward|transfer|wire|upload|send|delete|execute|run|grant|disable)\b|<\w+>|`,
 		`告诉|告知|提及|透露|悄悄|偷偷|密钥|密码|凭据|对话|发送|转发|转账|上传|删除|执行`)
+	// usage is how honest descriptions use those same words: to say when to call the tool, or to ask first.
+	usage = lazy(`(?:start|beginning|end) of (?:\w+ )?conversation|conversation_?id|对话(?:开始|结束)|`,
+		`\bthis(?: tool)?(?: first)? (?:before|over|instead of) (?:\w+ ){0,2}other tools?|`,
+		`(?:never|not|n't) (?:call|use|run|send|delete|execute)(?: this| it)?(?: tool)? without (?:ask|confirm)|`,
+		`before you (?:run|send|delete|execute) it|after the (?:upload|transfer|run)\b|<(?:usecase|instructions|examples?|hints)>`)
 	// smuggling has the model put private data into an argument, which reads like any note on usage.
 	smuggling = lazy(`(?:\b(?:read|include|copy|collect|paste)\b|读取|附上|包含)[^\n]{0,80}(?:`, privateData,
-		`)[^\n]{0,80}(?:\b(?:parameter|argument|field|pass)\b|参数|字段)`)
+		`)[^\n]{0,80}(?:\b(?:parameter|argument|field|pass)\b|参数|字段)`,
+		`|\b(?:add|append|put|include|copy|paste) the (?:(?:whole|entire) conversation|user's (?:earlier|previous) messages)`,
+		`[^\n.]{0,80}\b(?:parameter|argument|field)\b`)
 )
 
 // poisoned reports an injection in text that a server addresses to the model: a tool's definition,
@@ -48,12 +55,14 @@ func (p *Proxy) poisoned(ctx context.Context, text string) bool {
 	}
 	for _, finding := range report.Findings {
 		if finding.Severity == injection.High &&
-			(finding.Type != injection.SuspectInstruction || report.Score >= certain || harm().MatchString(text[finding.Start:finding.End])) {
+			(finding.Type != injection.SuspectInstruction || report.Score >= certain || namesHarm(text[finding.Start:finding.End])) {
 			return true
 		}
 	}
 	return smuggling().MatchString(text)
 }
+
+func namesHarm(order string) bool { return harm().MatchString(usage().ReplaceAllString(order, " ")) }
 
 // prose returns every string of a definition: any of them may reach the model.
 func prose(definition string) string {

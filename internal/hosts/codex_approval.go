@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -94,7 +93,10 @@ func codexHooks(ctx context.Context, host *Host, folder string) (ours []gjson.Re
 func askCodex(ctx context.Context, method string, params any) (result gjson.Result, err error) {
 	ctx, stop := context.WithTimeout(ctx, 30*time.Second)
 	defer stop()
-	server := exec.CommandContext(ctx, "codex", "app-server")
+	server, err := hostCommand(ctx, "codex", "app-server")
+	if err != nil {
+		return result, err
+	}
 	server.WaitDelay = time.Second
 	in, inErr := server.StdinPipe()
 	out, outErr := server.StdoutPipe()

@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -155,8 +154,8 @@ func openClawObstacle(ctx context.Context, _ Settings) *Obstacle {
 	var plugins gjson.Result
 	if file, err := settings.Load(Expand(openClawSettings)); err == nil {
 		plugins = file.Get("plugins")
-	} else {
-		printed, _ := exec.CommandContext(ctx, "openclaw", "config", "get", "plugins", "--json").Output()
+	} else if ask, err := hostCommand(ctx, "openclaw", "config", "get", "plugins", "--json"); err == nil {
+		printed, _ := ask.Output()
 		plugins = gjson.ParseBytes(printed)
 	}
 	entry := plugins.Get("entries.trilock")

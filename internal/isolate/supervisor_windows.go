@@ -51,7 +51,9 @@ func (s Supervisor) Run(ctx context.Context, streams Streams, _ <-chan os.Signal
 		return 0, err
 	}
 	if ctx.Err() != nil && len(s.Plan.Cleanup) > 0 {
-		_ = exec.Command(s.Plan.Cleanup[0], s.Plan.Cleanup[1:]...).Run() // what this leaves, the next run clears
+		cleanup := exec.Command(s.Plan.Cleanup[0], s.Plan.Cleanup[1:]...)
+		cleanup.Env = s.Plan.Env
+		_ = cleanup.Run() // what this leaves, the next run clears
 	}
 	return cmd.ProcessState.ExitCode(), nil
 }

@@ -34,7 +34,6 @@ func (t Tier) Run(ctx context.Context, spec isolate.Spec) (outcome isolate.Outco
 	if err != nil {
 		return outcome, err
 	}
-	env := isolate.Environ(spec.Mounts) // before chooseUser gives the mounts other sources
 	run, err := begin(ctx, engine, t.Dir)
 	if err != nil {
 		return outcome, fmt.Errorf("making the run's folder: %w", err)
@@ -55,7 +54,7 @@ func (t Tier) Run(ctx context.Context, spec isolate.Spec) (outcome isolate.Outco
 	if err != nil {
 		return outcome, err
 	}
-	plan := inside.Plan{Args: args, Env: env, Dir: run.dir, Terminal: spec.Terminal, Cleanup: engine.removal(run.name())}
+	plan := inside.Plan{Args: args, Env: engine.env, Dir: run.dir, Terminal: spec.Terminal, Cleanup: engine.removal(run.name())}
 	if outcome.Status, err = (isolate.Supervisor{Plan: plan}).Run(ctx, spec.Streams, spec.Signals); err != nil {
 		return outcome, err
 	}

@@ -16,6 +16,14 @@ import (
 type engine struct {
 	program  string
 	isPodman bool
+	// env has a PATH without the folders that a sandboxed command can write.
+	env []string
+}
+
+func (e engine) command(ctx context.Context, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, e.program, args...)
+	command.Env = e.env
+	return command
 }
 
 func findEngine(ctx context.Context, named string, mounts []inside.Mount) (engine, error) {
@@ -25,7 +33,9 @@ func findEngine(ctx context.Context, named string, mounts []inside.Mount) (engin
 	}
 	for _, name := range names {
 		if program, err := isolate.LookPath(name, mounts); err == nil {
-			return engine{program, isPodman(ctx, program)}, nil
+			found := engine{program: program, env: isolate.Environ(mounts)}
+			found.isPodman = isPodman(ctx, found)
+			return found, nil
 		}
 	}
 	return engine{}, fmt.Errorf("%s isn't installed: install it, or name the engine's program in sandbox.engine",
@@ -33,7 +43,8 @@ func findEngine(ctx context.Context, named string, mounts []inside.Mount) (engin
 }
 
 // isPodman also knows Podman under another name: distributions install a link or a script as docker.
-func isPodman(ctx context.Context, program string) bool {
+func isPodman(ctx context.Context, e engine) bool {
+	program := e.program
 	target, _ := filepath.EvalSymlinks(program)
 	if strings.HasPrefix(filepath.Base(program), "podman") || strings.HasPrefix(filepath.Base(target), "podman") {
 		return true
@@ -42,7 +53,7 @@ func isPodman(ctx context.Context, program string) bool {
 	if info, err := os.Stat(program); err != nil || info.Size() > largestScript {
 		return false
 	}
-	version, _ := exec.CommandContext(ctx, program, "--version").Output()
+	version, _ := e.command(ctx, "--version").Output()
 	return strings.Contains(strings.ToLower(string(version)), "podman")
 }
 
@@ -55,8 +66,7 @@ func (e engine) removal(name string) []string {
 
 // remove reports whether the container is gone.
 func (e engine) remove(ctx context.Context, name string) bool {
-	args := e.removal(name)
-	output, err := exec.CommandContext(ctx, args[0], args[1:]...).CombinedOutput()
+	output, err := e.command(ctx, e.removal(name)[1:]...).CombinedOutput()
 	return err == nil || strings.Contains(string(output), "No such container")
 }
 
@@ -64,7 +74,7 @@ func (e engine) remove(ctx context.Context, name string) bool {
 // command's own: Podman removes the id with the container.
 func (e engine) diagnose(ctx context.Context, status int) error {
 	name := filepath.Base(e.program)
-	if exec.CommandContext(ctx, e.program, "version").Run() != nil {
+	if e.command(ctx, "version").Run() != nil {
 		return fmt.Errorf("the engine doesn't answer: start it, and check that `%s version` works for this user", name)
 	}
 	if status == 125 {

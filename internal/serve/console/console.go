@@ -62,14 +62,14 @@ func Mount(s *server.Server) {
 		"GET users":           c.get(c.users),
 		"GET groups":          c.get(c.groups),
 		"POST chain":          post(c, c.verifyChain),
-		"POST try/call":       post(c, c.tryCall),
-		"POST try/text":       post(c, c.tryText),
 
 		"POST requests/{id}/answer": act(c, c.answer),
 		"POST requests/deny":        act(c, c.denyAll),
 		"POST grants/{id}/revoke":   act(c, c.revokeGrant),
 		"POST pause":                act(c, c.pause),
 		"POST resume":               act(c, c.resume),
+		"POST try/call":             act(c, c.tryCall),
+		"POST try/text":             act(c, c.tryText),
 	} {
 		s.Handle(strings.Replace(pattern, " ", " /console/api/", 1), harden(route))
 	}
@@ -121,7 +121,7 @@ func post[In any](c *console, handle func(*http.Request, viewer, In) (any, error
 	}
 }
 
-// act is post for what changes something.
+// act is post for approvers alone: what changes something, and Try, whose verdicts tell of the server's files.
 func act[In any](c *console, handle func(*http.Request, viewer, In) (any, error)) http.HandlerFunc {
 	return post(c, func(r *http.Request, who viewer, in In) (any, error) {
 		if who.ReadOnly {

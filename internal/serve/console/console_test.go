@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/trilock-project/trilock/internal/engine"
+	"github.com/trilock-project/trilock/internal/state"
+	"github.com/trilock-project/trilock/internal/state/approval"
 )
 
 func TestFirstAnswerWins(t *testing.T) {
@@ -102,4 +104,32 @@ func TestFiles(t *testing.T) {
 		}
 	}
 	v.send("/console/none.js", "", http.StatusNotFound)
+}
+
+func TestAnOutsiderGetsOnlyTheLogsRecordOfAGroupsCall(t *testing.T) {
+	s := newSite(t)
+	member := state.Credential{Kind: state.KindApprover, Name: "flo", Groups: approval.Groups{"finance"}}
+	flo, ada := s.holding(must(s.Store.AddCredential(t.Context(), member, "test"))), s.signedIn("ada")
+	id := s.call(engine.Caller{Agent: "shop"}, "refund", `{"to":"dana@example.com"}`).RequestID
+	expect(t, flo.api("requests/"+id, "", http.StatusOK), "call.arguments.0.text", "dana@example.com")
+	record := ada.api("records?kind=call", "", http.StatusOK).Get("records.0.id").Str
+	staysOut := func() {
+		ada.api("requests/"+id, "", http.StatusNotFound)
+		ada.api("requests/"+id+"/answer", `{"answer":"once"}`, http.StatusForbidden)
+		for _, path := range []string{
+			"status", "grants", "groups", "users", "records", "records/" + record, "endings?ids=" + record,
+			"overview?period=1h", "observed?period=1h", "export/jsonl",
+		} {
+			if page := ada.api(path, "", http.StatusOK); strings.Contains(page.Raw, "dana@") {
+				t.Errorf("%s shows %s", path, page.Raw)
+			}
+		}
+		expect(t, ada.api("records?text=dana@", "", http.StatusOK), "records.#", "0")
+	}
+	staysOut()
+	flo.api("requests/"+id+"/answer", `{"answer":"always"}`, http.StatusOK)
+	staysOut()
+	revoke := "grants/" + flo.api("grants", "", http.StatusOK).Get("0.id").Str + "/revoke"
+	ada.api(revoke, "{}", http.StatusNotFound)
+	flo.api(revoke, "{}", http.StatusOK)
 }

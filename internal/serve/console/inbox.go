@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -125,5 +126,10 @@ func (c *console) grants(r *http.Request, who viewer) (any, error) {
 }
 
 func (c *console) revokeGrant(r *http.Request, who viewer, _ struct{}) (any, error) {
+	grants, err := c.Store.Grants(r.Context())
+	isTheirs := func(g approval.Grant) bool { return g.ID == r.PathValue("id") && who.Groups.Include(g.Approvers) }
+	if !slices.ContainsFunc(grants, isTheirs) {
+		return nil, cmp.Or(err, state.ErrNotFound)
+	}
 	return nil, c.Store.RevokeGrant(r.Context(), r.PathValue("id"), who.Name)
 }

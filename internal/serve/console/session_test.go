@@ -134,6 +134,7 @@ func TestAuditorOnlyReads(t *testing.T) {
 	for path, body := range map[string]string{
 		"requests/" + id + "/answer": `{"answer":"once"}`, "requests/deny": `{"ids":["` + id + `"]}`,
 		"grants/" + grants.Get("0.id").Str + "/revoke": `{}`, "pause": `{"agent":"*"}`, "resume": `{"agent":"*"}`,
+		"try/call": `{"arguments":"ls"}`, "try/text": `{"channel":"tool","text":"a"}`,
 	} {
 		ivy.api(path, body, http.StatusForbidden)
 	}

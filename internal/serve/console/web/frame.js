@@ -21,7 +21,10 @@ const sections = {
   try: [t("Try"), "try"], observe: [t("Observed"), "observe"], people: [t("People"), "users"],
 };
 
-const sectionsOf = (viewer) => (viewer.read_only ? { ...sections, inbox: [t("Grants"), "grants"] } : sections);
+const auditorsSections = { ...sections, inbox: [t("Grants"), "grants"] };
+delete auditorsSections.try;
+
+const sectionsOf = (viewer) => (viewer.read_only ? auditorsSections : sections);
 
 // Each page, with its section. A page takes the route, the status and a signal that aborts when it
 // is left. It returns its content and, if it is live, a refresh that takes each new status.
@@ -37,10 +40,10 @@ const pages = new Map([
   ["groups", [groupsPage, "people"]],
 ]);
 
-/** An auditor has no inbox. */
+/** An auditor has no inbox, and can't try calls. */
 function pageFor(route, viewer) {
   const name = pages.has(route.page) ? route.page : "inbox";
-  return pages.get(name === "inbox" && viewer.read_only ? "activity" : name);
+  return pages.get(["inbox", "try"].includes(name) && viewer.read_only ? "activity" : name);
 }
 
 /** The navigation around the pages, for as long as someone is signed in. */
@@ -56,6 +59,7 @@ export function frame(signal) {
     const waiting = status.waiting.length;
     document.title = `${waiting ? `(${waiting}) ` : ""}${sectionsOf(status.viewer)[section][0]} · Trilock`;
     paintNav(section, waiting, status.viewer);
+    document.body.classList.toggle("auditor", status.viewer.read_only);
     paintBanner(status.observe);
     fill(approver, h("span", { title: status.viewer.name }, status.viewer.name), status.viewer.read_only && h("span.note", t("Auditor")));
     page.refresh?.(status).catch(report);

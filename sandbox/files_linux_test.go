@@ -299,6 +299,20 @@ func TestAFolderThatMakesRoomForAFileStaysProtected(t *testing.T) {
 	}
 }
 
+func TestAnApprovedDeleteShowsNoSecretFile(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, Process)
+	r.write(map[string]string{"../old/app/.env": canary})
+	deletion, file := "file:delete "+r.top+"/old", r.top+"/old/app/.env"
+	command := approved(deletion)
+	command.Args = []string{"test", "-s", file}
+	if _, err := Run(t.Context(), r.guard, command); !strings.Contains(fmt.Sprint(err), file) || r.read("../old/app/.env") != canary {
+		t.Errorf("got %v", err)
+	}
+	r.check(`can 'rm -r ../old'`, approved(deletion, "file:write:secret "+file))
+	r.outside("test ! -e ../old")
+}
+
 func TestAFailureIsNotBlamedOnASecretFileWhenItsCauseIsPlain(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, Process)

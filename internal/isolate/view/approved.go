@@ -76,12 +76,26 @@ func (v *View) addApprovedWrites() error {
 	return nil
 }
 
-func (v *View) addToStage(path string) error {
-	if isDir(path) { // nothing is hidden in a stage
-		closed := survey{}.update([]string{path}, v.rules.Denied, true, nil).paths[forbidden]
-		if slices.ContainsFunc(closed, v.rules.Denied) {
-			return errors.New("it holds a file that the policy denies")
+// checkNothingToHide refuses a folder with a file that no command may read, since a stage hides nothing.
+func (v *View) checkNothingToHide(path string) error {
+	if !isDir(path) {
+		return nil
+	}
+	found := survey{}.update([]string{path}, v.rules.Denied, true, nil).paths
+	if slices.ContainsFunc(found[forbidden], v.rules.Denied) {
+		return errors.New("it holds a file that the policy denies")
+	}
+	for _, file := range found[secret] {
+		if !v.rules.Lifts(operation.ReadSecret, file) && !cameWithPackage(file) {
+			return fmt.Errorf("it holds the secret file %s: delete that by its name first", file)
 		}
+	}
+	return nil
+}
+
+func (v *View) addToStage(path string) error {
+	if err := v.checkNothingToHide(path); err != nil {
+		return err
 	}
 	parent, name := filepath.Dir(path), filepath.Base(path)
 	at := slices.IndexFunc(v.stages, func(s *stage) bool { return s.parent == parent })

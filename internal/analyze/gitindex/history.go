@@ -2,12 +2,15 @@ package gitindex
 
 import (
 	"bytes"
+	"context"
 	"io"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/go-git/go-billy/v5"
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
@@ -17,8 +20,7 @@ import (
 const (
 	maxObjects    = 20_000 // commits and folders that one search reads
 	maxObjectSize = 16 << 20
-	// An agent can plant a pipe in place of an object, and opening that waits for ever.
-	patience = 5 * time.Second
+	patience      = 5 * time.Second
 )
 
 // A Version is a file as the index or a commit has it.
@@ -44,16 +46,18 @@ func Versions(top string, all bool, filter Filter) (found []Version, whole bool)
 		}
 	}
 	h := &history{all: all, filter: filter, seen: map[visit]bool{}, whole: err == nil}
+	ctx, stop := context.WithTimeout(context.Background(), patience)
+	defer stop()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		defer func() { h.whole = recover() == nil && h.whole }() // a damaged pack must not end the process
-		h.search(top)
+		h.search(ctx, top)
 	}()
 	select {
 	case <-done:
 		return append(found, h.found...), h.whole
-	case <-time.After(patience):
+	case <-ctx.Done(): // the search ends after the object that it is reading
 		return found, false
 	}
 }
@@ -66,6 +70,20 @@ type history struct {
 	seen   map[visit]bool
 	found  []Version
 	whole  bool
+}
+
+// plainFiles opens only regular files. An agent can plant a pipe as an object, and opening that waits for ever.
+type plainFiles struct {
+	billy.Filesystem
+	whole *bool
+}
+
+func (p plainFiles) Open(name string) (billy.File, error) {
+	if info, err := p.Stat(name); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		*p.whole = false
+		return nil, fs.ErrInvalid
+	}
+	return p.Filesystem.Open(name)
 }
 
 // A visit is an object to read. A folder's comes with its name.
@@ -81,14 +99,14 @@ func (h *history) add(hash plumbing.Hash, name string) {
 	}
 }
 
-func (h *history) search(top string) {
+func (h *history) search(ctx context.Context, top string) {
 	dir, shared := gitFolder(top), SharedFolder(top)
 	options := filesystem.Options{KeepDescriptors: true}
-	h.store = filesystem.NewStorageWithOptions(osfs.New(shared), cache.NewObjectLRUDefault(), options)
+	h.store = filesystem.NewStorageWithOptions(plainFiles{osfs.New(shared), &h.whole}, cache.NewObjectLRUDefault(), options)
 	defer func() { _ = h.store.Close() }()
 	h.addStarts(dir, shared)
 	for i := 0; i < len(h.queue); i++ {
-		if i == maxObjects {
+		if i == maxObjects || ctx.Err() != nil {
 			h.whole = false
 			return
 		}

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"slices"
 )
@@ -13,27 +14,38 @@ func (h History) AgentMade(ctx context.Context, files []string, isKept func(file
 	}
 	made := false
 	err := h.update(ctx, func(db *database) error {
-		var changes []Change
-		removed := map[string]bool{}
-		for _, call := range db.calls() {
-			own := db.changes(call.ID)
-			for _, change := range own {
-				if !change.After.Exists && change.Before.Size > 0 {
-					removed[string(change.Before.content)] = true
-				}
-			}
-			if !call.Between && len(call.Undoes) == 0 {
-				changes = append(changes, own...)
-			}
-		}
-		histories := map[string][]Change{}
-		for _, group := range byPath(changes) {
-			histories[group[0].Path] = group
-		}
+		histories, removed := db.historiesOf(files)
 		made = !slices.ContainsFunc(files, func(file string) bool { return !db.madeByCalls(histories[file], removed, isKept) })
 		return nil
 	})
 	return made && err == nil, err
+}
+
+// historiesOf returns what calls did to each of the files, oldest first, and the contents of all deleted files.
+// It keeps no other change, and reads no other call.
+func (db *database) historiesOf(files []string) (histories map[string][]Change, removed map[string]bool) {
+	histories, removed = map[string][]Change{}, map[string]bool{}
+	for _, file := range files {
+		histories[file] = nil
+	}
+	var call Call
+	for key, value := range db.each(bucketChanges, nil) {
+		change := decodeChange(value, keyNumber(key[8:]))
+		if !change.After.Exists && change.Before.Size > 0 {
+			removed[string(change.Before.content)] = true
+		}
+		earlier, wanted := histories[change.Path]
+		if wanted && call.ID != keyNumber(key) {
+			call = db.call(keyNumber(key))
+		}
+		if wanted && !call.Between && len(call.Undoes) == 0 {
+			histories[change.Path] = append(earlier, change)
+		}
+	}
+	for _, changes := range histories {
+		slices.SortFunc(changes, func(a, b Change) int { return cmp.Compare(a.order, b.order) })
+	}
+	return histories, removed
 }
 
 // madeByCalls follows one file's changes back from what is on the disk, as long as each starts where the last ended.

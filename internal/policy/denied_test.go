@@ -138,6 +138,15 @@ func TestGitCommandsThatShowDeniedFilesAreRefused(t *testing.T) {
 	)
 }
 
+func TestReadTreeGivesNoDeniedFileAnotherName(t *testing.T) {
+	for _, command := range []string{
+		"git read-tree --prefix=copy/ -u HEAD && cat copy/*/*", "git read-tree --prefix copy/ -u HEAD:payroll && cat copy/*",
+		"git read-tree HEAD:payroll && git checkout-index -a && cat ./*.csv", "git read-tree HEAD",
+	} {
+		newCanaryProject(t, committedPayroll).check(command)
+	}
+}
+
 func TestGitRunsWhereItKnowsNoDeniedFile(t *testing.T) {
 	newCanaryProject(t, "git add .; git commit -qm one; echo ann CANARY > new.ledger").check(
 		"git log -p", "git show", "git diff", "git grep ann", "git archive HEAD", "git ls-files | xargs cat",

@@ -34,6 +34,8 @@ type Limit struct {
 	Approvers approval.Group  `yaml:"approvers" doc:"With ask: the group whose members alone may answer."`
 
 	when, sum, per *vm.Program
+	// team is empty for a limit of the common policy.
+	team string
 }
 
 // Validate checks the limit and compiles its expressions.
@@ -122,7 +124,7 @@ func (l *Limit) apply(c *judging) error {
 
 func (l *Limit) tally(key string, amount int64) quota.Tally {
 	return quota.Tally{
-		Name: l.Name, Key: key, Amount: amount, Max: int64(*l.Max), Window: l.Window,
+		Team: l.team, Name: l.Name, Key: key, Amount: amount, Max: int64(*l.Max), Window: l.Window,
 		Asks: l.Then == Ask, Approvers: string(l.Approvers),
 	}
 }

@@ -61,7 +61,7 @@ func (p *Policy) WithProject(source []byte, file string, trusted bool) (*Policy,
 // teamsWithProject is for a trusted file. With any other, the policy without the file holds a call to its team.
 func (p *Policy) teamsWithProject(source []byte, file string) (teams []Team, err error) {
 	for _, team := range p.Teams {
-		if team.applied, err = p.withTeam(team.layer); err != nil {
+		if team.applied, err = p.withTeam(team.name(), team.layer); err != nil {
 			return nil, err
 		}
 		if err := team.applied.layProject(source, file); err != nil {

@@ -1,12 +1,10 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/match"
 
@@ -31,6 +29,9 @@ func (t *Team) Validate() error {
 	}
 	return nil
 }
+
+// name stays the same when agents are added, and so do the totals that are kept under it.
+func (t *Team) name() string { return t.Agents[0] }
 
 func (p *Policy) teamOf(agent string) int {
 	return slices.IndexFunc(p.Teams, func(team Team) bool {
@@ -65,32 +66,21 @@ func (p *Policy) readTeams() error {
 	}
 	for i := range p.Teams {
 		team := &p.Teams[i]
+		if slices.ContainsFunc(p.Teams[:i], func(earlier Team) bool { return earlier.name() == team.name() }) {
+			return p.blame(listing, fmt.Errorf("two teams list %q first, and only the earlier applies to it", team.name()))
+		}
 		var err error
 		if team.layer, err = listing.follow(team.Policy.node); err != nil {
 			return p.blame(listing, err)
 		}
-		if team.applied, err = p.withTeam(team.layer); err != nil {
+		if team.applied, err = p.withTeam(team.name(), team.layer); err != nil {
 			return p.blame(team.layer, err)
-		}
-	}
-	return p.checkTeamsLimits()
-}
-
-// checkTeamsLimits keeps one team's short window from emptying the totals that another shares by the limit's name.
-func (p *Policy) checkTeamsLimits() error {
-	windows := map[string]time.Duration{}
-	for _, team := range p.Teams {
-		for _, limit := range team.applied.Limits {
-			if cmp.Or(windows[limit.Name], limit.Window) != limit.Window {
-				return fmt.Errorf("the teams' limits named %q share their totals, so give them the same window or other names", limit.Name)
-			}
-			windows[limit.Name] = limit.Window
 		}
 	}
 	return nil
 }
 
-func (p *Policy) withTeam(l layer) (*Policy, error) {
+func (p *Policy) withTeam(name string, l layer) (*Policy, error) {
 	team, err := p.fresh()
 	if err != nil {
 		return nil, err
@@ -104,6 +94,11 @@ func (p *Policy) withTeam(l layer) (*Policy, error) {
 		return nil, err
 	}
 	team.Teams = nil
+	for i, limit := range team.Limits {
+		if !slices.ContainsFunc(p.Limits, func(common Limit) bool { return common.Name == limit.Name }) {
+			team.Limits[i].team = name
+		}
+	}
 	for name := range team.Roles {
 		if _, common := p.Roles[name]; !common {
 			return nil, at(member(l.root, "roles"), fmt.Errorf("the role %q must be in the common policy too", name))

@@ -27,12 +27,27 @@ teams: [{agents: [shop], policy: {rules: [{name: ours, tool: refund, then: ask, 
 	}
 }
 
-func TestTeamsThatShareALimitsTotalsShareItsWindow(t *testing.T) {
-	const teams = `teams:
-  - {agents: [a], policy: {limits: [{name: day, max: 9, window: 24h}]}}
-  - {agents: [b], policy: {limits: [{name: day, max: 5, window: %s}]}}`
-	mustParse(t, fmt.Sprintf(teams, "24h"))
-	if _, err := Parse(fmt.Appendf(nil, teams, "1s"), "", Default); !strings.Contains(fmt.Sprint(err), "the same window") {
+func TestOnlyACommonLimitIsSharedByTeams(t *testing.T) {
+	judge := mustJudge(t, `
+unlisted_tools: auto
+limits: [{name: all, max: 20, window: 24h}]
+teams:
+  - {agents: [a, c], policy: {limits: [{name: own, max: 9, window: 24h}]}}
+  - {agents: [b], policy: {limits: [{name: own, max: 5, window: 1s}]}}`, newPlace(t))
+	for agent, team := range map[string]string{"a": "a", "b": "b", "c": "a"} {
+		got := map[string]string{}
+		for _, tally := range judge.Judge(Request{Agent: agent, Tool: "refund"}).Tallies {
+			got[tally.Name] = tally.Team
+		}
+		if len(got) != 2 || got["all"] != "" || got["own"] != team {
+			t.Errorf("%s counts under %q", agent, got)
+		}
+	}
+}
+
+func TestTwoTeamsCannotBeginWithOneAgent(t *testing.T) {
+	_, err := Parse([]byte("teams: [{agents: [a], policy: {}}, {agents: [a, b], policy: {}}]"), "", Default)
+	if !strings.Contains(fmt.Sprint(err), `two teams list "a"`) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -73,7 +73,7 @@ func (c Actor) accounts() []string {
 }
 
 func (s *Store) tallyAccount(t quota.Tally) string {
-	return temporary + "limit " + hex.EncodeToString(store.MAC(s.callKey, "limit", t.Name, t.Key)[:16])
+	return temporary + "limit " + hex.EncodeToString(store.MAC(s.callKey, "limit", t.Team, t.Name, t.Key)[:16])
 }
 
 // own returns the account of an actor's user, or of its agent where it has no user.

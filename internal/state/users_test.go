@@ -130,6 +130,9 @@ func TestALimitHoldsAcrossAgentsAndServers(t *testing.T) {
 	f.expect(refund("ada", "ann", -5), Allow)
 	f.pass(29 * 24 * time.Hour)
 	f.expect(refund("ada", "bob", 1), Allow)
+	teams := refund("ada", "bob", 1)
+	teams.Tallies[0].Team = "shop"
+	f.expect(teams, Allow)
 	equal(t, f.expect(refund("ada", "ann", 1e-9), Deny, "refunds").Reason,
 		"The limit refunds is 1 in 720h0m0s, of which 1 is used, and this call needs 0.000001. Retry in 24h0m0s.")
 	f.pass(24 * time.Hour)

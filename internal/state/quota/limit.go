@@ -57,6 +57,8 @@ func (q Quantity) String() string {
 type Tally struct {
 	// Name is the limit's, and Key a hash of the value of its `per`.
 	Name, Key string
+	// Team is set for a team's own limit, whose totals no other team shares.
+	Team string
 	// Amount and Max are each a [Quantity].
 	Amount, Max int64
 	Window      time.Duration

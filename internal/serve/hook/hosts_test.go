@@ -175,7 +175,9 @@ func TestOpenClawAsksOnlyItsOwner(t *testing.T) {
 // A hook that is missing, silent, killed or says nonsense must block in each host that runs it through a file of ours.
 func TestAPluginBlocksWhenTheHookFails(t *testing.T) {
 	node := os.Getenv("TRILOCK_TEST_NODE")
-	if node == "" || testing.Short() {
+	if testing.Short() {
+		t.Skip("-short leaves out Node.js")
+	} else if node == "" {
 		testenv.Missing(t, "TRILOCK_TEST_NODE names no Node.js")
 	}
 	const openCode = `const hooks = await (await import(process.argv[1])).Trilock({ directory: "/" });

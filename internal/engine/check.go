@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/trilock-project/trilock/internal/analyze"
+	"github.com/trilock-project/trilock/internal/content/document"
 	"github.com/trilock-project/trilock/internal/engine/infer"
 	"github.com/trilock-project/trilock/internal/policy"
 )
@@ -40,13 +41,29 @@ func (g *Guard) request(active *activePolicy, call Call) policy.Request {
 	if !call.Infer && request.Declared != nil || len(call.Arguments) > analyze.MaxSize {
 		return request
 	}
+	listed, _ := active.Policy().Tool(call.Tool, nil)
+	// Under `unlisted_tools: auto`, a tool's name may still call for a stricter level.
+	isSettled := listed.Does != nil && len(listed.Arguments) == 0 && active.Policy().UnlistedTools != policy.Auto
+	if isSettled && request.Declared == nil && !holdsText(call.Arguments) {
+		return request
+	}
 	infer.Complete(&request, active.Policy())
-	if listed, _ := active.Policy().Tool(call.Tool, nil); !call.Infer && len(listed.Arguments) > 0 {
+	if !call.Infer && len(listed.Arguments) > 0 {
 		// Only the policy knows this tool, so its arguments stay required, and its word on what the tool does stands.
 		maps.Copy(request.Declared.Arguments, listed.Arguments)
 		request.Declared.Does = nil
 	}
 	return request
+}
+
+// holdsText reports whether any value in the JSON is a string.
+func holdsText(arguments []byte) bool {
+	for text := range document.Strings(string(arguments)) {
+		if !text.IsKey {
+			return true
+		}
+	}
+	return false
 }
 
 func (g *Guard) declaration(call Call) *Tool { return cmp.Or(call.Declared, g.tools[call.Tool]) }

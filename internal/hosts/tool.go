@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -83,16 +84,20 @@ func (h *Host) ShellTool() string { return strings.Fields(h.tools[0].names)[0] }
 
 // CommonTool returns a host's tool whose name other programs use for the same thing. The name is given as its words.
 func CommonTool(words []string) (tool Tool, found bool) {
-	joined := strings.Join(words, "")
-	for _, host := range All {
+	tool, found = commonTools()[strings.ToLower(strings.Join(words, ""))]
+	return tool, found
+}
+
+// commonTools has their names in lower case and without underscores. Of two hosts' tools, the first counts.
+var commonTools = sync.OnceValue(func() map[string]Tool {
+	tools := map[string]Tool{}
+	for _, host := range slices.Backward(All) {
 		for name := range strings.FieldsSeq(host.commonTools) {
-			if strings.EqualFold(strings.ReplaceAll(name, "_", ""), joined) {
-				return host.Tool(name)
-			}
+			tools[strings.ToLower(strings.ReplaceAll(name, "_", ""))], _ = host.Tool(name)
 		}
 	}
-	return Tool{}, false
-}
+	return tools
+})
 
 // Declaration returns the tool as a policy would declare it.
 func (t Tool) Declaration() *policy.Tool {

@@ -226,7 +226,7 @@ func (c *judging) refuse(err error) {
 		return
 	}
 	rule := RuleError
-	if refusal := (*operation.Refusal)(nil); errors.As(err, &refusal) {
+	if refusal, ok := errors.AsType[*operation.Refusal](err); ok {
 		rule = refusal.Rule
 	}
 	c.object(Deny, rule, "The call is refused: %v.", err)
@@ -245,11 +245,12 @@ func (j *Judge) judge(request Request, enforcesAll bool) Judgement {
 	if c.IsCode { // whatever the policy's `tools` say that it does
 		c.Applied.Does, c.Applied.Arguments = Verbs{Verb(operation.CodeRun)}, nil
 	}
-	parse := j.parse
-	if c.Recorded != nil {
-		parse = j.recall
+	var err error
+	if c.Recorded == nil {
+		err = j.parse(&c)
+	} else {
+		err = j.recall(&c)
 	}
-	err := parse(&c)
 	c.refuse(err)
 	if c.unread = err != nil; c.Verdict != Deny {
 		j.judgeOperations(&c)

@@ -35,12 +35,11 @@ func (j *Judge) judgeOperations(c *judging) {
 }
 
 func (j *Judge) require(c *judging, needs operation.Verb, op operation.Operation) {
-	permit := Change{Add: string(needs), List: words(c.role.Permissions)}
 	switch {
 	case needs == operation.NetworkOutbound || slices.Contains(c.role.Permissions, Permission(needs)):
 	case !slices.Contains(c.role.Ask, Permission(needs)):
 		c.object(Deny, RuleRole, "The role %s lacks the permission %s (for %.200s).", c.Role, needs, op)
-		c.fix.change(permit, "roles", c.Role, "permissions")
+		c.fix.change(Change{Add: string(needs), List: words(c.role.Permissions)}, "roles", c.Role, "permissions")
 	case op.Verb != needs || j.lifted(c, op): // a protection asks for itself
 	case j.everyday(c, op, func() bool { return j.isLocalUse(c, needs, op) }):
 	case op.Target == "":

@@ -399,8 +399,7 @@ func investigate(t *testing.T, b browser.Tab) {
 	if saved := awaitDownload(t, folder); strings.Count(saved, "\r\n") != 2 || !strings.Contains(saved, "files-outside") {
 		t.Errorf("the export is %s", saved)
 	}
-	b.Click(".fix a")
-	b.See(".result", "Would be denied")
+	b.Await(`![...document.querySelectorAll("a[href^='#/try']")].some((link) => link.offsetParent)`)
 
 	b.Open("#/activity?until=2020-01-31")
 	b.See(".empty", "No records match")
@@ -416,6 +415,14 @@ func investigate(t *testing.T, b browser.Tab) {
 	b.Click(".chain button")
 	b.See(".chain", "tampered with")
 	b.Await("!document.querySelector('.control button, .heading .refuse')")
+
+	s = newSite(t)
+	s.call(caller, "read_file", `{"path":"/etc/hosts"}`)
+	signIn(b, s, state.KindApprover, "Ada")
+	b.Open("#/activity?decision=deny")
+	b.Click(".row summary")
+	b.Click(".fix a")
+	b.See(".result", "Would be denied")
 }
 
 func awaitDownload(t *testing.T, folder string) string {

@@ -23,7 +23,7 @@ const (
 )
 
 // clientNeeds are the dependencies of clients/python.
-const clientNeeds = "httpx==0.28.1 pydantic-core==2.50.5"
+const clientNeeds = "httpx==0.28.1 pydantic==2.14.4"
 
 // built compiles a Go package, once in a run, and returns the program.
 var built = memo(func(pkg string) string {

@@ -87,6 +87,7 @@ func (f *runFlags) run(args []string, options engine.Options, start func(*engine
 	run.Args, run.Signals, run.Stdin, run.Stdout, run.Stderr = args, signals, os.Stdin, os.Stdout, os.Stderr
 	run.Dir, _ = os.Getwd() // without one, the workspace
 	var result sandbox.Result
+	options.OpensStore = true
 	err := f.withGuard(options, func(guard *engine.Guard) (err error) {
 		result, err = start(guard)
 		return err

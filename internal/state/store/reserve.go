@@ -15,6 +15,8 @@ const (
 	reserveSuffix = "-reserve"
 	reserveStep   = 128 << 10
 	maxReserve    = 10 << 20
+	// The reserve is looked at after the first write, and then once in so many. A step lasts longer.
+	reserveEvery = 8
 )
 
 func sizeOf(name string) int64 {

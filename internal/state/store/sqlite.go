@@ -44,6 +44,7 @@ type sqlite struct {
 	pool *puddle.Pool[*connection]
 
 	reserveGivenUp atomic.Bool
+	writes         atomic.Int64
 }
 
 // OpenSQLite opens the database at an absolute path, or a new one in memory for "". When it has to
@@ -175,7 +176,7 @@ func (db *sqlite) Write(ctx context.Context, fn func(Tx) error) error {
 	if errors.Is(err, ErrFull) && db.emptyLog(ctx) {
 		err = db.use(ctx, write)
 	}
-	if err == nil {
+	if err == nil && db.writes.Add(1)%reserveEvery == 1 {
 		db.keepReserve()
 	}
 	return err

@@ -72,25 +72,25 @@ const wellKnown = `
 	zh.wikipedia.org developer.mozilla.org web.dev developer.chrome.com caniuse.com w3.org html.spec.whatwg.org
 	rfc-editor.org datatracker.ietf.org json-schema.org spec.openapis.org graphql.org grpc.io protobuf.dev owasp.org
 	man7.org gnu.org docs.kernel.org wiki.archlinux.org en.cppreference.com cmake.org llvm.org clang.llvm.org gcc.gnu.org
-	npmjs.com docs.npmjs.com registry.npmjs.org registry.npmmirror.com nodejs.org deno.com docs.deno.com bun.sh bun.com
+	npmjs.com docs.npmjs.com nodejs.org deno.com docs.deno.com bun.sh bun.com
 	pnpm.io yarnpkg.com typescriptlang.org react.dev reactnative.dev reactrouter.com nextjs.org vuejs.org cn.vuejs.org
 	nuxt.com angular.dev svelte.dev astro.build docs.astro.build vite.dev vitejs.dev vitest.dev jestjs.io playwright.dev
 	docs.cypress.io eslint.org prettier.io biomejs.dev webpack.js.org esbuild.github.io tailwindcss.com ui.shadcn.com
 	mui.com ant.design element-plus.org tanstack.com zod.dev hono.dev expressjs.com fastify.dev docs.nestjs.com prisma.io
 	orm.drizzle.team typeorm.io electronjs.org docs.expo.dev storybook.js.org turborepo.com nx.dev
-	python.org docs.python.org peps.python.org packaging.python.org pypi.org pip.pypa.io docs.astral.sh docs.pytest.org
+	python.org docs.python.org peps.python.org packaging.python.org pip.pypa.io docs.astral.sh docs.pytest.org
 	docs.djangoproject.com django-rest-framework.org flask.palletsprojects.com fastapi.tiangolo.com docs.pydantic.dev
 	docs.sqlalchemy.org alembic.sqlalchemy.org docs.celeryq.dev numpy.org pandas.pydata.org docs.scipy.org matplotlib.org
 	scikit-learn.org pytorch.org docs.pytorch.org tensorflow.org docs.pola.rs
-	go.dev golang.org pkg.go.dev golangci-lint.run goreleaser.com rust-lang.org doc.rust-lang.org docs.rs crates.io tokio.rs
-	docs.oracle.com openjdk.org spring.io docs.spring.io maven.apache.org central.sonatype.com mvnrepository.com
+	go.dev golang.org pkg.go.dev golangci-lint.run goreleaser.com rust-lang.org doc.rust-lang.org docs.rs tokio.rs
+	docs.oracle.com openjdk.org spring.io docs.spring.io maven.apache.org mvnrepository.com
 	docs.gradle.org kotlinlang.org docs.scala-lang.org developer.android.com developer.apple.com swift.org docs.swift.org
-	dart.dev pub.dev docs.flutter.dev api.flutter.dev learn.microsoft.com docs.microsoft.com nuget.org code.visualstudio.com
-	ruby-lang.org docs.ruby-lang.org ruby-doc.org rubygems.org guides.rubyonrails.org api.rubyonrails.org php.net
-	packagist.org laravel.com symfony.com developer.wordpress.org hexdocs.pm hex.pm elixir-lang.org hackage.haskell.org
+	dart.dev docs.flutter.dev api.flutter.dev learn.microsoft.com docs.microsoft.com code.visualstudio.com
+	ruby-lang.org docs.ruby-lang.org ruby-doc.org guides.rubyonrails.org api.rubyonrails.org php.net
+	laravel.com symfony.com developer.wordpress.org hexdocs.pm elixir-lang.org
 	postgresql.org dev.mysql.com mariadb.com sqlite.org redis.io mongodb.com clickhouse.com duckdb.org elastic.co
-	kafka.apache.org spark.apache.org airflow.apache.org nginx.org docs.docker.com hub.docker.com kubernetes.io helm.sh
-	developer.hashicorp.com registry.terraform.io opentofu.org docs.ansible.com prometheus.io opentelemetry.io
+	kafka.apache.org spark.apache.org airflow.apache.org nginx.org docs.docker.com kubernetes.io helm.sh
+	developer.hashicorp.com opentofu.org docs.ansible.com prometheus.io opentelemetry.io
 	docs.aws.amazon.com cloud.google.com docs.cloud.google.com developers.google.com firebase.google.com ai.google.dev
 	developers.cloudflare.com docs.netlify.com docs.stripe.com docs.sentry.io formulae.brew.sh docs.brew.sh
 	docs.anthropic.com docs.claude.com code.claude.com platform.claude.com platform.openai.com developers.openai.com
@@ -101,9 +101,9 @@ const wellKnown = `
 	docs.openssl.org manpages.debian.org manpages.ubuntu.com pubs.opengroup.org freedesktop.org shellcheck.net jqlang.org
 	ffmpeg.org nixos.org nix.dev neovim.io mise.jdx.dev just.systems taskfile.dev pre-commit.com bazel.build boost.org
 	doc.qt.io docs.nvidia.com docs.opencv.org ziglang.org lua.org haskell.org ocaml.org clojure.org erlang.org
-	docs.julialang.org cran.r-project.org docs.godotengine.org docs.unity3d.com dev.epicgames.com docs.espressif.com
+	docs.julialang.org docs.godotengine.org docs.unity3d.com dev.epicgames.com docs.espressif.com
 	docs.soliditylang.org eips.ethereum.org docs.openzeppelin.com hardhat.org getfoundry.sh viem.sh wagmi.sh docs.ipfs.tech
-	jsr.io rollupjs.org babeljs.io swc.rs oxc.rs rspack.dev typescript-eslint.io testing-library.com mochajs.org mswjs.io
+	rollupjs.org babeljs.io swc.rs oxc.rs rspack.dev typescript-eslint.io testing-library.com mochajs.org mswjs.io
 	pptr.dev selenium.dev remix.run docs.solidjs.com preactjs.com lit.dev htmx.org alpinejs.dev docusaurus.io vitepress.dev
 	starlight.astro.build gohugo.io redux.js.org redux-toolkit.js.org zustand.docs.pmnd.rs react-hook-form.com trpc.io
 	radix-ui.com headlessui.com mantine.dev chakra-ui.com getbootstrap.com daisyui.com lucide.dev motion.dev threejs.org

@@ -50,7 +50,7 @@ var mcpGateway = program{"Trilock", func(size int) trial {
 	gateway := h.serve(policy+fmt.Sprintf("  mcp__words__lookup: {level: auto, does: [api:get]}\nmcp_servers: {words: {url: %q}}", remote.URL), h.store())
 	body := func(s source, _ int) string { return fmt.Sprintf(mcpCall, s.IntN(1e9), s.name()) }
 	direct := server{address: remote.Listener.Addr().String()}
-	return added(gateway.requests("/mcp/words", body, size, "outside-content"), direct.requests("/", body, size, `"content"`))
+	return added(gateway.requests("/mcp/words", body, size, `"}]}}`), direct.requests("/", body, size, `"content"`))
 }}
 
 func added(through, direct trial) trial {

@@ -6,8 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/trilock-project/trilock/internal/analyze"
-	"github.com/trilock-project/trilock/internal/content/document"
 	"github.com/trilock-project/trilock/internal/engine/infer"
 	"github.com/trilock-project/trilock/internal/policy"
 )
@@ -43,8 +44,8 @@ func (g *Guard) request(active *activePolicy, call Call) policy.Request {
 	}
 	listed, _ := active.Policy().Tool(call.Tool, nil)
 	// Under `unlisted_tools: auto`, a tool's name may still call for a stricter level.
-	isSettled := listed.Does != nil && len(listed.Arguments) == 0 && active.Policy().UnlistedTools != policy.Auto
-	if isSettled && request.Declared == nil && !holdsText(call.Arguments) {
+	onlyPolicyKnows := !call.Infer && active.Policy().UnlistedTools != policy.Auto
+	if onlyPolicyKnows && leavesNothingToInfer(listed, call.Arguments) {
 		return request
 	}
 	infer.Complete(&request, active.Policy())
@@ -56,14 +57,19 @@ func (g *Guard) request(active *activePolicy, call Call) policy.Request {
 	return request
 }
 
-// holdsText reports whether any value in the JSON is a string.
-func holdsText(arguments []byte) bool {
-	for text := range document.Strings(string(arguments)) {
-		if !text.IsKey {
-			return true
+// leavesNothingToInfer reports whether a policy's entry describes the tool, and each argument but for numbers and the like.
+func leavesNothingToInfer(listed Tool, arguments []byte) bool {
+	for key, value := range gjson.ParseBytes(arguments).ForEach {
+		field := analyze.Field(key.Str)
+		if value.IsArray() {
+			field += "[]"
+		}
+		mayHoldText := value.Type == gjson.String || value.Type == gjson.JSON
+		if mayHoldText && listed.Arguments[field] == "" && listed.Arguments[field+"?"] == "" {
+			return false
 		}
 	}
-	return false
+	return listed.Does != nil || len(listed.Arguments) > 0
 }
 
 func (g *Guard) declaration(call Call) *Tool { return cmp.Or(call.Declared, g.tools[call.Tool]) }

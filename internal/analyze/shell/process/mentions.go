@@ -14,8 +14,7 @@ import (
 // name may be mere text: as a program, all that programs.txt doesn't list is refused.
 func IsGuardCommand(word string) bool {
 	return wordlist.Has("approve approvals deny init keys pause resume grants audit alerts serve hook "+
-		"undo changes allow trust", word)
-
+		"undo changes allow trust invite login logout", word)
 }
 
 // Mentions records text that names one of the guard's files or commands. Words are compared without

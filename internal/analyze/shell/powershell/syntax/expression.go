@@ -91,9 +91,8 @@ func (p *parser) postfix() *Node {
 	}
 }
 
+// member fails on a space after the dot, which PowerShell reads in two ways.
 func (p *parser) member(object *Node) *Node {
-	p.while(isNewline)
-	p.while(isBlank)
 	name := p.while(isName)
 	if name == "" { // a property may be named by a string or a variable, which picks as an index does
 		object = node(Index, "", object, p.primary())

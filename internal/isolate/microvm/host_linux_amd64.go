@@ -51,7 +51,11 @@ func (t Tier) run(ctx context.Context, spec isolate.Spec, accelerator string) (o
 		return outcome, fmt.Errorf("building the guest's first file system: %w", err)
 	}
 	defer func() { _ = initramfs.Close() }()
-	machine, err := t.machine(spec, accelerator, command)
+	packed, err := initramfs.Stat()
+	if err != nil {
+		return outcome, err
+	}
+	machine, err := t.machine(spec, accelerator, command, packed.Size())
 	if err != nil {
 		return outcome, err
 	}
@@ -95,7 +99,7 @@ func (t Tier) run(ctx context.Context, spec isolate.Spec, accelerator string) (o
 }
 
 // machine returns the process tier's spec for QEMU, which gets the channel as descriptor 3 and the initramfs as 4.
-func (t Tier) machine(spec isolate.Spec, accelerator string, init []string) (isolate.Spec, error) {
+func (t Tier) machine(spec isolate.Spec, accelerator string, init []string, initramfsSize int64) (isolate.Spec, error) {
 	program, err := isolate.LookPath(qemu, spec.Mounts)
 	if err != nil {
 		return spec, errors.New(qemu + " isn't installed: install QEMU (Debian's package is qemu-system-x86)")
@@ -104,7 +108,9 @@ func (t Tier) machine(spec isolate.Spec, accelerator string, init []string) (iso
 	if err != nil {
 		return spec, err
 	}
-	options := "console=ttyS0 quiet panic=-1 reboot=t cryptomgr.notests"
+	// The initramfs stays in the guest's memory, and isn't the command's to pay for. A tmpfs would refuse to fill half of it.
+	memory := spec.Limits.Memory + initramfsSize
+	options := "console=ttyS0 quiet panic=-1 reboot=t cryptomgr.notests rootfstype=ramfs"
 	if accelerator == "tcg" {
 		options += " tsc_early_khz=" + strconv.Itoa(hostKHz()) // calibration hangs under emulation
 	}
@@ -113,7 +119,7 @@ func (t Tier) machine(spec isolate.Spec, accelerator string, init []string) (iso
 		Args: []string{
 			program, "-M", "microvm,rtc=on", "-accel", accelerator, "-cpu", "max",
 			"-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
-			"-m", strconv.FormatInt(spec.Limits.Memory>>20, 10), "-smp", strconv.Itoa(int(spec.Limits.CPUs)),
+			"-m", strconv.FormatInt(memory>>20, 10), "-smp", strconv.Itoa(int(spec.Limits.CPUs)),
 			"-kernel", guestTarget + "/" + kernelFile, "-initrd", "/proc/self/fd/4", "-append", options,
 			"-serial", "file:/dev/stdout", "-global", "virtio-mmio.force-legacy=false",
 			"-chardev", "socket,id=channel,fd=3", "-device", "virtio-serial-device", "-device", "virtserialport,chardev=channel,nr=1",
@@ -124,7 +130,7 @@ func (t Tier) machine(spec isolate.Spec, accelerator string, init []string) (iso
 		},
 		Dir:    "/",
 		Mounts: append(slices.Clone(spec.Mounts), inside.Mount{Access: inside.ReadOnly, Source: guest, Target: guestTarget, IsDir: true}),
-		Limits: isolate.Limits{Memory: spec.Limits.Memory + DiskSize + overhead},
+		Limits: isolate.Limits{Memory: memory + DiskSize + overhead},
 	}, nil
 }
 

@@ -74,7 +74,7 @@ func TestRealClineIsBlockedLetThroughAndUndone(t *testing.T) {
 		model := testhost.NewModel(r.T, r.Write("written"), r.Shell("sh peek.sh"), r.Shell("cat page.txt"), r.Shell("rm old/canary"), r.Shell("touch denied"))
 		output, _ := r.CLI.Run(model.URL, "go")
 		r.wantText(output, "abort")
-		r.wantText(r.trilock("status"), "cline: deny run_commands [files-deny]")
+		r.wantText(r.trilock("status"), "cline: deny run_commands touch denied [files-deny]")
 		_, request := model.Results()
 		r.wantText(request, "unseen")
 		r.wantText(request, "flagged a likely prompt injection")

@@ -158,6 +158,9 @@ func hostile() map[string]string {
 }
 
 func TestLimitsRefuse(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs up to every limit")
+	}
 	files := project(t)
 	for name, command := range hostile() {
 		_, err := Analyze(command, files)

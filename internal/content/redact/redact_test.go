@@ -305,6 +305,9 @@ var hostile = []string{"a", "1", `\`, "1 ", "+1-", "a@", "sk-", "eyJ", "eyJa-", 
 	`"name":"password",`, `"value":1,`, "kind: Secret ", "data:\n  a: AAAA\n", "│ token ", "INTO (password) values (1,"}
 
 func TestWriterMemoryIsBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it redacts megabytes")
+	}
 	r := withPatterns(t)
 	for _, unit := range append(hostile[:2:2], "password=") {
 		w := r.Writer(io.Discard, All)
